@@ -1,0 +1,58 @@
+# `make` builds build/strata. FLAVOUR picks the compiler options; give each flavour its own BUILD folder.
+VERSION := 0.1.0
+FLAVOUR ?= release
+BUILD ?= build
+
+FLAGS_release := -O2 -g -flto=auto
+FLAGS_quick := -O1 -g1
+FLAGS_sanitize := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FLAGS_threads := -O1 -g -fsanitize=thread
+FLAGS_coverage := -O1 -g --coverage -fprofile-update=atomic
+FLAGS_fuzz := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+
+PACKAGES := zlib libelf libdw libarchive inih jansson
+INCLUDES := -Iinclude -Isrc -Itools -I$(BUILD)/generated -D_GNU_SOURCE -DSTRATA_VERSION='"$(VERSION)"'
+# Contraction would fuse multiply-adds on some hosts only, and results must be equal on all.
+OPTIONS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror) -ffp-contract=off -pthread \
+	$(FLAGS_$(FLAVOUR)) $(CFLAGS)
+LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -lm -ldl
+
+sources = $(sort $(shell find $(1) -name '*.c' -not -path '*/programs/*' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+LIBRARY_OBJECTS := $(call objects,$(call sources,src))
+RECORDER_OBJECTS := $(call objects,$(call sources,tools/record))
+COMMAND_OBJECTS := $(call objects,$(call sources,tools/strata))
+
+.PHONY: all clean FORCE
+.SECONDARY:
+.DELETE_ON_ERROR:
+all: $(BUILD)/strata
+
+include $(sort $(wildcard make/*.mk))
+
+$(BUILD)/strata: $(COMMAND_OBJECTS) $(RECORDER_OBJECTS) $(LIBRARY_OBJECTS)
+	$(CC) $(OPTIONS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(INCLUDES) $(CPPFLAGS) $(OPTIONS) -MMD -MP -c -o $@ $<
+
+# Each file in tools/strata/commands is a subcommand.
+GENERATED_HEADERS += $(BUILD)/generated/commands.def
+$(BUILD)/obj/tools/strata/main.o: $(BUILD)/generated/commands.def
+$(BUILD)/generated/commands.def: FORCE
+	@mkdir -p $(@D)
+	@for name in $(sort $(basename $(notdir $(wildcard tools/strata/commands/*.c)))); do \
+		echo "COMMAND($$name)"; done >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+.PHONY: generated-headers print-lint-flags
+generated-headers: $(GENERATED_HEADERS)
+print-lint-flags:
+	$(info -std=c11 -Itests -Ibench $(subst ',,$(INCLUDES)))

@@ -1,0 +1,48 @@
+/* Compiler hints and integer helpers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+static inline uint64_t min_u64(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static inline uint64_t max_u64(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+static inline uint64_t divide_up(uint64_t value, uint64_t divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+static inline bool is_power_of_two(uint64_t value) {
+    return value && !(value & (value - 1));
+}
+
+/* The value must not be zero. */
+static inline unsigned log2_floor(uint64_t value) {
+    return 63 - (unsigned)__builtin_clzll(value);
+}
+
+static inline uint64_t round_up_to_power_of_two(uint64_t value) {
+    return value <= 1 ? 1 : UINT64_C(2) << log2_floor(value - 1);
+}
+
+static inline uint64_t low_mask(unsigned bits) {
+    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
+}
+
+/* Zero when there is nothing to divide by, so that an idle part reports 0 and never NaN. */
+static inline double ratio(double numerator, double denominator) {
+    return denominator != 0 ? numerator / denominator : 0;
+}

@@ -1,0 +1,138 @@
+/* What a trace is made of. Static facts live in `struct instruction`; a batch lists executed blocks, which point at
+ * them, and the addresses that they touched. Where blocks and batches are cut carries no meaning: a consumer must give
+ * the same result however the same records are cut. The enumerations are stored in traces, so add only at the end. */
+#pragma once
+
+#include "base/util.h"
+
+/* The work an instruction does, apart from its memory operands. */
+enum op_class {
+    OP_ALU, /* also anything whose class the trace does not give */
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_FP_ADD, /* add, compare, min and max, convert, moves between register files */
+    OP_FP_MULTIPLY,
+    OP_FP_MULTIPLY_ADD,
+    OP_FP_MISC, /* sign injection, moves within the file */
+    OP_FP_DIVIDE,
+    OP_FP_SQRT,
+    OP_VECTOR, /* packed integer work and shuffles */
+    OP_MOVE,   /* only moves data to or from memory: a plain load, store or prefetch */
+    OP_FENCE,
+    OP_ATOMIC, /* read-modify-write, or store-conditional; a load-reserved is an OP_MOVE */
+    OP_CSR,
+    OP_SYSCALL,
+    OP_CLASS_COUNT,
+};
+
+enum branch_kind {
+    BRANCH_NONE,
+    BRANCH_CONDITIONAL,
+    BRANCH_JUMP,
+    BRANCH_INDIRECT_JUMP,
+    BRANCH_CALL,
+    BRANCH_INDIRECT_CALL,
+    BRANCH_RETURN,
+    BRANCH_OTHER, /* changes the flow in a way that the trace does not name */
+    BRANCH_KIND_COUNT,
+};
+
+enum access_kind {
+    ACCESS_LOAD,
+    ACCESS_STORE,
+    ACCESS_MODIFY,     /* a load, then a store to the same address */
+    ACCESS_PREFETCH,   /* by software; neither a load nor a store */
+    ACCESS_MISC,       /* a read that trains no prefetcher; counts as a load */
+    ACCESS_CLEAN,      /* write the line back if it is dirty; size 0 means the whole cache */
+    ACCESS_INVALIDATE, /* drop the line; size 0 means the whole cache */
+    ACCESS_KIND_COUNT,
+};
+
+enum {
+    MAX_SOURCES = 7,
+    MAX_DESTINATIONS = 5,
+    MAX_OPERANDS = 8,
+    MAX_ACCESS_SIZE = 4095,
+    MAX_BLOCK_LENGTH = 255,
+    REGISTER_COUNT = 256, /* numbered by the trace; 0 is never used, so a zero register is left out */
+};
+
+struct operand {
+    uint16_t size : 12; /* bytes; 0 if unknown */
+    uint16_t kind : 4;  /* enum access_kind */
+};
+
+enum instruction_flags {
+    /* Not an instruction: accesses with no fetch before them, or those past an instruction's MAX_OPERANDS.
+     * Either all of a block's records are bare or none is. */
+    INSTRUCTION_BARE = 1,
+    INSTRUCTION_UNDECODED = 2, /* its class and registers could not be found */
+};
+
+/* Unused slots are zero and there is no padding, so two of these compare and hash as bytes. */
+struct instruction {
+    uint64_t pc;       /* 0 if unknown */
+    uint32_t encoding; /* 0 if unknown or longer than 4 bytes */
+    uint8_t length;    /* bytes; 0 if unknown */
+    uint8_t op;        /* enum op_class */
+    uint8_t branch;    /* enum branch_kind */
+    uint8_t flags;     /* enum instruction_flags */
+    uint8_t source_count, destination_count, operand_count;
+    /* How many of the first sources form the address; the rest are data. 0 if the trace cannot tell them apart. */
+    uint8_t address_source_count;
+    uint8_t sources[MAX_SOURCES];
+    uint8_t destinations[MAX_DESTINATIONS];
+    struct operand operands[MAX_OPERANDS]; /* in the order they happen */
+};
+_Static_assert(sizeof(struct instruction) == 48, "no padding");
+
+/* One execution of a run of instructions. Only the last can be a branch. */
+struct block {
+    const struct instruction *code;
+    uint64_t target; /* where a taken branch went; otherwise 0 */
+    /* Blocks of one source with the same non-zero id have the same records, so a consumer may keep what it worked out
+     * for one. Ids are small and dense. 0 promises nothing. */
+    uint32_t id;
+    uint16_t address_count; /* the sum of the records' operand counts */
+    uint8_t length;         /* 1 to MAX_BLOCK_LENGTH */
+    bool taken;
+};
+
+enum marker_kind {
+    MARKER_NONE,
+    MARKER_END,          /* of the trace; every later batch is empty and carries it again */
+    MARKER_REGION_BEGIN, /* the program's own region of interest; `value` is its number */
+    MARKER_REGION_END,
+    MARKER_SIGNAL, /* this thread passes its `value`th synchronisation point, counted from 1 */
+    MARKER_WAIT,   /* this thread cannot go on until `thread` has passed its `value`th */
+};
+
+struct marker {
+    uint32_t kind; /* enum marker_kind */
+    uint32_t thread;
+    uint64_t value;
+};
+
+/* Consecutive records of one thread, perhaps none, and then perhaps a marker. All it points at belongs to the source
+ * and lasts until the next call on that source. */
+struct batch {
+    const struct block *blocks;
+    size_t block_count;
+    const uint64_t *addresses; /* one for each operand, in order */
+    const uint64_t *times;     /* beside each address, if the trace has TRACE_HAS_TIMES; otherwise NULL */
+    size_t address_count;
+    uint32_t thread; /* numbered from 0 in order of appearance */
+    struct marker marker;
+};
+
+static inline bool block_is_bare(const struct block *block) {
+    return block->code->flags & INSTRUCTION_BARE;
+}
+
+static inline bool access_loads(enum access_kind kind) {
+    return kind == ACCESS_LOAD || kind == ACCESS_MODIFY || kind == ACCESS_MISC;
+}
+
+static inline bool access_stores(enum access_kind kind) {
+    return kind == ACCESS_STORE || kind == ACCESS_MODIFY;
+}

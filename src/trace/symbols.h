@@ -1,0 +1,43 @@
+/* Names for a program's addresses, as they travel in a trace. Addresses are those at run time. A zeroed table is
+ * empty. Names are offsets into `strings`; offset 0 is the empty name. */
+#pragma once
+
+#include "base/util.h"
+
+struct symbol {
+    uint64_t start, size;
+    uint32_t name;   /* demangled */
+    uint32_t module; /* the executable or library that holds it */
+};
+
+/* Holds from `start` to the next row's start. */
+struct line_row {
+    uint64_t start;
+    uint32_t file;
+    uint32_t line; /* 0 where there is no line */
+};
+
+struct symbol_array {
+    struct symbol *items;
+    size_t count, capacity;
+};
+
+struct symbols {
+    struct symbol_array functions;
+    struct symbol_array objects; /* global data, and areas named "[stack]" and "[heap]" */
+    struct line_row *lines;
+    size_t line_count, line_capacity;
+    char *strings;
+    size_t string_bytes, string_capacity;
+};
+
+/* Stores a copy of a name and returns its offset. */
+uint32_t symbols_add_name(struct symbols *symbols, const char *name);
+/* Orders everything by address; the look-ups need it. */
+void symbols_sort(struct symbols *symbols);
+void symbols_free(struct symbols *symbols);
+
+const char *symbols_name(const struct symbols *symbols, uint32_t name);
+/* These return NULL where nothing covers the address. */
+const struct symbol *symbols_find(const struct symbol_array *array, uint64_t address);
+const struct line_row *symbols_find_line(const struct symbols *symbols, uint64_t pc);

@@ -1,0 +1,71 @@
+"""Fixtures shared by the end-to-end tests, which drive the built command as a user would."""
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+class Strata:
+    """Runs the command in one folder."""
+
+    def __init__(self, folder):
+        self.path = Path(os.environ.get("STRATA", ROOT / "build" / "strata"))
+        self.folder = folder
+
+    def __call__(self, *words, status=0, **options):
+        options = {"capture_output": True, "text": True, "timeout": 600, "cwd": self.folder, **options}
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run([self.path, *map(str, words)], **options)
+        assert done.returncode == status, done.stderr
+        return done
+
+    def result(self, verb, *words):
+        return json.loads(self(verb, "--json", "-", *words).stdout)
+
+    def stats(self, verb, *words):
+        return self.result(verb, *words)["stats"]
+
+
+@pytest.fixture
+def strata(tmp_path):
+    return Strata(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    """compiled("traces/x.c", *flags) builds a program once; static RISC-V at -O2 -g unless told otherwise."""
+    built = {}
+
+    def build(source, *flags, target="riscv64-linux-gnu-", static=True):
+        key = (source, flags, target, static)
+        if key not in built:
+            binary = tmp_path_factory.mktemp("program") / Path(source).stem
+            compiler = target + ("g++" if source.endswith(".cc") else "gcc")
+            subprocess.run([compiler, "-O2", "-g", f"-I{ROOT / 'include'}", *(["-static"] if static else []),
+                            ROOT / source, "-o", binary, *flags, "-lm"], check=True)
+            built[key] = binary
+        return built[key]
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def recorded(compiled, tmp_path_factory):
+    """recorded("traces/x.c", *arguments, flags=(...)) gives the path of that run's trace, made once."""
+    traces = {}
+
+    def record(source, *arguments, flags=()):
+        key = (source, arguments, flags)
+        if key not in traces:
+            binary = compiled(source, *flags)
+            trace = tmp_path_factory.mktemp("trace") / f"{binary.name}.strata"
+            Strata(binary.parent)("record", "-o", trace, "--", f"./{binary.name}", *arguments)
+            traces[key] = trace
+        return traces[key]
+
+    return record
