@@ -29,7 +29,9 @@ COMMAND_OBJECTS := $(call objects,$(call sources,tools/strata))
 .DELETE_ON_ERROR:
 all: $(BUILD)/strata
 
+include make/rules/embed.mk
 include $(sort $(wildcard make/*.mk))
+include make/rules/tests.mk make/rules/tools.mk
 
 $(BUILD)/strata: $(COMMAND_OBJECTS) $(RECORDER_OBJECTS) $(LIBRARY_OBJECTS)
 	$(CC) $(OPTIONS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)

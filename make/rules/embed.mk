@@ -1,5 +1,4 @@
 # $(eval $(call embed,NAME,FILES)) puts FILES in the library as `const struct embedded_file NAME[]`.
-# Fragments that use it must sort after this one.
 define embed
 LIBRARY_OBJECTS += $(BUILD)/obj/$(BUILD)/generated/$(1).o
 $(BUILD)/generated/$(1).c: scripts/embed $(2) $(sort $(dir $(2)))
