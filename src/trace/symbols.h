@@ -33,7 +33,8 @@ struct symbols {
 
 /* Stores a copy of a name and returns its offset. */
 uint32_t symbols_add_name(struct symbols *symbols, const char *name);
-/* Orders everything by address; the look-ups need it. */
+/* Orders everything by address; the look-ups need it. Of symbols at one address the largest is found, and of those the
+ * one named first. A row with a line wins over one without. */
 void symbols_sort(struct symbols *symbols);
 void symbols_free(struct symbols *symbols);
 
