@@ -1,0 +1,26 @@
+/* Branch prediction as fetch sees it: a direction predictor, a BTB, a return stack and an indirect-target table. */
+#pragma once
+
+#include "kernel/policy.h"
+#include "trace/source.h"
+
+struct branch_config {
+    struct policy_choice direction;
+};
+
+enum prediction {
+    PREDICTION_RIGHT,
+    PREDICTION_FIXED_AT_DECODE, /* wrong, but decode knows where to go */
+    PREDICTION_WRONG,           /* found out only when the branch executes */
+};
+
+struct branch_unit;
+
+/* Its state and statistics belong to `core`. */
+struct branch_unit *branch_unit_create(struct component *core, const struct branch_config *config,
+                                       const struct trace_info *info);
+void branch_unit_destroy(struct branch_unit *unit);
+
+/* Predicts one branch, then learns from it. Branches come in program order. */
+enum prediction branch_unit_predict(struct branch_unit *unit, const struct instruction *branch, bool taken,
+                                    uint64_t target);

@@ -1,0 +1,65 @@
+/* A core: it pulls records from a trace and turns them into time. */
+#pragma once
+
+#include "base/param.h"
+#include "cpu/branch/unit.h"
+#include "cpu/mmu/mmu.h"
+#include "kernel/port.h"
+#include "trace/source.h"
+
+enum core_kind { CORE_OUT_OF_ORDER, CORE_IN_ORDER, CORE_BLOCKING };
+
+struct core_config {
+#define PARAM PARAM_FIELD
+#include "cpu/params.def"
+#undef PARAM
+};
+extern const struct param core_params[];
+
+/* Checks what the rows' limits cannot. `section` names the keys in the error. */
+bool core_config_check(const struct core_config *config, const char *section, struct error *error);
+
+struct core;
+
+/* Steps all the awake cores of one event queue from one event. Create one for each partition, before any core. */
+struct core_clock *core_clock_create(const struct placement *placement);
+
+struct core_setup {
+    const struct core_config *config;
+    const struct branch_config *branch;
+    const struct mmu_config *mmu;
+    struct core_clock *clock;
+    struct trace_source *source; /* unread; the caller closes it after the simulation is destroyed */
+    uint64_t limit;              /* units to take from it, or UINT64_MAX */
+    uint8_t number, space;
+    bool shares_space;
+    /* The cores that run this program's threads, this one among them: thread T is on team[T % team_size]. The array
+     * must outlive the core and be full by init. NULL when the source gives all the threads. */
+    struct core *const *team;
+    unsigned team_size;
+    const char *level_names[MAX_CACHE_LEVELS]; /* the data path's caches, for the CPI stack; NULL past the last */
+    /* Fired at the core's own tick when it has committed its last record and drained its stores. */
+    void (*on_finish)(void *context, struct core *core);
+    void *context;
+};
+
+/* Also creates the core's branch unit and MMU. Statistics groups: "core", "cpi" and "branch". The totals of "core" are
+ * reported with no prefix (`instructions`, `cycles`, `ipc`, `loads`, `stores`). */
+struct core *core_create(const struct placement *placement, const struct core_setup *setup);
+struct component *core_component(struct core *core);
+struct mmu *core_mmu(struct core *core);
+
+/* Each connects to a first-level cache. The MMU's walker has a third port for the data cache. */
+struct port *core_fetch_port(struct core *core);
+struct port *core_data_port(struct core *core);
+
+/* Events here fire right after the commit that brings core_committed to their count. */
+struct count_queue *core_commit_events(struct core *core);
+/* Units committed or warmed so far. */
+uint64_t core_committed(const struct core *core);
+unsigned core_commit_width(const struct core *core);
+/* The least time that a message to another core takes, which bounds the quantum. */
+tick_t core_message_latency(const struct core *core);
+
+/* Before any event has fired: passes up to `count` units through the predictors, TLBs and caches with no timing. */
+bool core_warm(struct core *core, uint64_t count, struct error *error);

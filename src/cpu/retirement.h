@@ -1,0 +1,29 @@
+/* What a core tells its probes about each committed instruction. */
+#pragma once
+
+#include "kernel/packet.h"
+
+/* Why a commit slot went unused; a used one is STALL_BASE. */
+enum stall {
+#define STALL(name, NAME, meaning) STALL_##NAME,
+#include "cpu/stalls.def"
+#undef STALL
+    STALL_LEVEL, /* plus the level that served the load */
+    STALL_COUNT = STALL_LEVEL + LEVEL_COUNT,
+};
+
+struct retirement {
+    uint64_t pc;
+    uint64_t address; /* virtual, of its first memory operand; 0 if it has none */
+    /* The slots left empty since the commit before; its own slot, which is STALL_BASE, comes on top. A cycle has
+     * core_commit_width slots. Slots lost to a misprediction are the fault of the instruction before this one. */
+    uint64_t empty_slots;
+    uint64_t fetched, dispatched, issued, completed, committed; /* cycles */
+    uint32_t encoding;
+    uint8_t stall;  /* enum stall: why those slots were empty */
+    uint8_t op;     /* enum op_class */
+    uint8_t branch; /* enum branch_kind */
+    uint8_t level;  /* that served its slowest load */
+    uint8_t loads, stores;
+    bool mispredicted;
+};

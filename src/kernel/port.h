@@ -1,0 +1,54 @@
+/* Models meet only through ports. Sending is a call that the receiver accepts or refuses at once; whatever follows
+ * from an accepted packet happens at least a tick later, in the receiver's own event. After a refusal the sender sends
+ * nothing more on that channel until its `retry` is called. */
+#pragma once
+
+#include "kernel/component.h"
+
+struct port;
+
+struct port_ops {
+    bool (*receive)(struct port *port, const struct packet *packet);
+    /* The peer may now have room on the channel. Sending from inside this call is allowed. */
+    void (*retry)(struct port *port, enum channel channel);
+    /* The fast path of a first-level cache, for a fetch, load or store that will happen at `when`, now or soon. On a
+     * hit it counts the access, holds the line until then and returns true; the data comes `hit_latency` after `when`.
+     * Otherwise it changes nothing. */
+    bool (*try_hit)(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
+                    tick_t when);
+    /* Does all that the packet would do, at once and with no timing, and turns it into its answer. */
+    void (*functional)(struct port *port, struct packet *packet);
+};
+
+struct port {
+    const struct port_ops *ops;
+    struct component *owner;
+    struct port *peer;
+    uint32_t index;      /* the owner's own */
+    uint32_t line_bytes; /* a request to this port stays within one such line */
+    tick_t hit_latency;
+    uint8_t refused; /* a bit for each channel on which this port owes its peer a retry */
+};
+
+/* Once, when the owner is created; checkpoints then save the port. */
+void port_init(struct port *port, struct component *owner, const struct port_ops *ops, uint32_t index);
+void port_connect(struct port *first, struct port *second);
+
+static inline bool port_is_blocked(const struct port *port, enum channel channel) {
+    return port->peer->refused & 1U << channel;
+}
+
+static inline bool port_send(struct port *port, const struct packet *packet) {
+    if (port->peer->ops->receive(port->peer, packet))
+        return true;
+    port->peer->refused |= 1U << packet_channel(packet);
+    return false;
+}
+
+/* The receiver calls this whenever room appears; it does nothing unless a retry is owed. */
+static inline void port_offer_retry(struct port *port, enum channel channel) {
+    if (port->refused & 1U << channel) {
+        port->refused &= ~(1U << channel);
+        port->peer->ops->retry(port->peer, channel);
+    }
+}
