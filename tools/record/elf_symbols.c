@@ -1,0 +1,176 @@
+#include "record/elf_symbols.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The C++ ABI's demangler, from libsupc++, which has no C header. */
+char *cxa_demangle(const char *name, char *buffer, size_t *length, int *status) __asm__("__cxa_demangle");
+
+struct candidate {
+    const char *name;
+    uint64_t start, size, section_end;
+    bool is_code, is_label;
+};
+
+struct candidates {
+    Elf *elf;
+    struct candidate *items;
+    size_t count, capacity;
+};
+
+static void consider_symbol(void *context, const char *name, const GElf_Sym *symbol) {
+    struct candidates *candidates = context;
+    GElf_Shdr section;
+    if (!gelf_getshdr(elf_getscn(candidates->elf, symbol->st_shndx), &section) || !(section.sh_flags & SHF_ALLOC))
+        return;
+    unsigned type = GELF_ST_TYPE(symbol->st_info);
+    bool is_code = section.sh_flags & SHF_EXECINSTR;
+    bool is_label = type == STT_NOTYPE && name[0] != '$' && name[0] != '.'; /* as assembly code has them */
+    bool wanted =
+        is_code ? type == STT_FUNC || type == STT_GNU_IFUNC || is_label : type == STT_OBJECT && symbol->st_size;
+    if (wanted)
+        APPEND(candidates->items, candidates->count, candidates->capacity) = (struct candidate){
+            name, symbol->st_value, symbol->st_size, section.sh_addr + section.sh_size, is_code, is_label};
+}
+
+static int compare_numbers(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+/* By address; among aliases, the name that a programmer knows comes first: "malloc" before "__libc_malloc". */
+static int compare_candidates(const void *left, const void *right) {
+    const struct candidate *a = left, *b = right;
+    const int keys[] = {
+        compare_numbers(a->start, b->start),
+        compare_numbers(b->size, a->size),
+        a->is_label - b->is_label,
+        compare_numbers(strspn(a->name, "_"), strspn(b->name, "_")),
+        compare_numbers(strlen(a->name), strlen(b->name)),
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i])
+            return keys[i];
+    return strcmp(a->name, b->name);
+}
+
+static uint32_t add_demangled(struct symbols *symbols, const char *name) {
+    char *unversioned = text_format("%.*s", (int)strcspn(name, "@"), name);
+    char *demangled = strncmp(name, "_Z", 2) == 0 ? cxa_demangle(unversioned, NULL, NULL, NULL) : NULL;
+    uint32_t offset = symbols_add_name(symbols, demangled ? demangled : unversioned);
+    free(demangled);
+    free(unversioned);
+    return offset;
+}
+
+/* A symbol without a size reaches to the next one. */
+static uint64_t end_of(const struct candidate *candidate, const struct candidate *last) {
+    if (candidate->size)
+        return candidate->start + candidate->size;
+    for (const struct candidate *next = candidate + 1; next <= last; next++)
+        if (next->start > candidate->start)
+            return min_u64(next->start, candidate->section_end);
+    return candidate->section_end;
+}
+
+static void add_symbols(struct symbols *symbols, const struct elf_file *file, uint64_t bias) {
+    struct candidates candidates = {.elf = file->elf};
+    elf_file_visit_symbols(file, consider_symbol, &candidates);
+    if (!candidates.count)
+        return;
+    qsort(candidates.items, candidates.count, sizeof *candidates.items, compare_candidates);
+    uint32_t module = symbols_add_name(symbols, basename(file->path));
+    uint64_t covered = 0;
+    const struct candidate *last = &candidates.items[candidates.count - 1];
+    for (const struct candidate *candidate = candidates.items; candidate <= last; candidate++) {
+        if (candidate->start < covered)
+            continue;
+        uint64_t end = end_of(candidate, last);
+        covered = max_u64(end, candidate->start + 1);
+        if (end + bias <= candidate->start + bias)
+            continue;
+        struct symbol_array *array = candidate->is_code ? &symbols->functions : &symbols->objects;
+        APPEND(array->items, array->count, array->capacity) = (struct symbol){
+            candidate->start + bias, end - candidate->start, add_demangled(symbols, candidate->name), module};
+    }
+    free(candidates.items);
+}
+
+struct line_reader {
+    struct symbols *symbols;
+    uint64_t bias;
+    const char *folder;    /* where the unit was compiled; may be NULL */
+    struct map file_names; /* from libdw's string, by its address, to ours */
+};
+
+static uint32_t file_name_of(struct line_reader *reader, const char *path) {
+    uint64_t *name = map_at(&reader->file_names, (uintptr_t)path);
+    if (!*name) {
+        char *whole = path[0] != '/' && reader->folder ? text_format("%s/%s", reader->folder, path) : text_copy(path);
+        *name = symbols_add_name(reader->symbols, whole);
+        free(whole);
+    }
+    return *name;
+}
+
+/* libdw sorts a unit's rows by address, with the end of a sequence first. Of the others at one address the last holds.
+ */
+static void add_unit_lines(struct line_reader *reader, Dwarf_Lines *lines, size_t count) {
+    struct symbols *symbols = reader->symbols;
+    size_t first = symbols->line_count;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *line = dwarf_onesrcline(lines, i);
+        const char *path = dwarf_linesrc(line, NULL, NULL);
+        Dwarf_Addr address;
+        int number;
+        bool ends;
+        if (dwarf_lineaddr(line, &address) || dwarf_lineno(line, &number) || dwarf_lineendsequence(line, &ends))
+            continue;
+        struct line_row row = {.start = address + reader->bias};
+        if (!ends && path && number > 0) {
+            row.file = file_name_of(reader, path);
+            row.line = number;
+        }
+        if (symbols->line_count > first && symbols->lines[symbols->line_count - 1].start == row.start)
+            symbols->line_count--;
+        const struct line_row *previous = symbols->line_count > first ? &symbols->lines[symbols->line_count - 1] : NULL;
+        if (!previous || previous->file != row.file || previous->line != row.line)
+            APPEND(symbols->lines, symbols->line_count, symbols->line_capacity) = row;
+    }
+}
+
+static void add_lines(struct symbols *symbols, const struct elf_file *file, uint64_t bias) {
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (!dwarf)
+        return;
+    struct line_reader reader = {.symbols = symbols, .bias = bias};
+    Dwarf_Die unit_entry;
+    uint8_t type;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, &type, &unit_entry, NULL) == 0;) {
+        Dwarf_Lines *lines;
+        size_t count;
+        if ((type != DW_UT_compile && type != DW_UT_skeleton) || dwarf_getsrclines(&unit_entry, &lines, &count) != 0)
+            continue;
+        Dwarf_Attribute folder;
+        reader.folder = dwarf_formstring(dwarf_attr(&unit_entry, DW_AT_comp_dir, &folder));
+        add_unit_lines(&reader, lines, count);
+    }
+    map_free(&reader.file_names);
+    dwarf_end(dwarf);
+}
+
+void elf_symbols_add(struct symbols *symbols, const struct elf_file *file, uint64_t bias) {
+    add_symbols(symbols, file, bias);
+    add_lines(symbols, file, bias);
+}
+
+void elf_symbols_add_area(struct symbols *symbols, const char *name, uint64_t start, uint64_t end) {
+    struct symbol_array *objects = &symbols->objects;
+    if (start < end)
+        APPEND(objects->items, objects->count, objects->capacity) =
+            (struct symbol){.start = start, .size = end - start, .name = symbols_add_name(symbols, name)};
+}

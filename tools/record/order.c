@@ -1,0 +1,49 @@
+#include "record/order.h"
+
+/* Atomics on a byte work on the aligned word around it, so the word is what is released. */
+static uint64_t word_of(uint64_t address) {
+    return address / 4;
+}
+
+static uint64_t pair_of(uint32_t waiter, uint32_t signaller) {
+    return (uint64_t)waiter * TRACE_MAX_THREADS + signaller;
+}
+
+struct sync_point order_signal(struct order *order, uint32_t thread, struct marker *marker) {
+    *marker = (struct marker){.kind = MARKER_SIGNAL, .thread = thread, .value = ++order->signals[thread]};
+    return order_latest(order, thread);
+}
+
+struct sync_point order_latest(const struct order *order, uint32_t thread) {
+    return (struct sync_point){thread, order->signals[thread]};
+}
+
+bool order_is_after(struct order *order, uint32_t thread, struct sync_point point) {
+    if (point.thread == thread || !point.count)
+        return true;
+    const uint64_t *awaited = map_find(&order->awaited, pair_of(thread, point.thread));
+    return awaited && *awaited >= point.count;
+}
+
+bool order_wait(struct order *order, uint32_t thread, struct sync_point point, struct marker *marker) {
+    if (order_is_after(order, thread, point))
+        return false;
+    *map_at(&order->awaited, pair_of(thread, point.thread)) = point.count;
+    *marker = (struct marker){.kind = MARKER_WAIT, .thread = point.thread, .value = point.count};
+    return true;
+}
+
+void order_release(struct order *order, uint64_t address, struct sync_point point) {
+    *map_at(&order->releases, word_of(address)) = point.count * TRACE_MAX_THREADS + point.thread;
+}
+
+bool order_acquire(struct order *order, uint32_t thread, uint64_t address, struct marker *marker) {
+    const uint64_t *packed = map_find(&order->releases, word_of(address));
+    return packed && order_wait(order, thread,
+                                (struct sync_point){*packed % TRACE_MAX_THREADS, *packed / TRACE_MAX_THREADS}, marker);
+}
+
+void order_free(struct order *order) {
+    map_free(&order->releases);
+    map_free(&order->awaited);
+}

@@ -1,0 +1,34 @@
+/* Turns the synchronisation of a recorded run into markers. The recorder reports releases and acquires in the order
+ * in which they happened, so a wait always names a signal that is already in the trace, and replay cannot deadlock.
+ * A zeroed order is empty. */
+#pragma once
+
+#include "base/map.h"
+#include "trace/source.h"
+
+/* A thread's `count`th signal. With count 0 there is nothing to wait for. */
+struct sync_point {
+    uint32_t thread;
+    uint64_t count;
+};
+
+struct order {
+    uint64_t signals[TRACE_MAX_THREADS];
+    struct map releases; /* by word address: the latest point published there */
+    struct map awaited;  /* by pair of threads: the highest count that the one has awaited of the other */
+};
+
+/* The thread passes a new point here; `marker` must go into its stream. */
+struct sync_point order_signal(struct order *order, uint32_t thread, struct marker *marker);
+struct sync_point order_latest(const struct order *order, uint32_t thread);
+/* Whether the thread's stream already puts it after `point`. */
+bool order_is_after(struct order *order, uint32_t thread, struct sync_point point);
+/* Puts the thread after `point`. True if that takes a marker, which must then go into its stream. */
+bool order_wait(struct order *order, uint32_t thread, struct sync_point point, struct marker *marker);
+
+/* Whoever next acquires `address` comes after `point`. */
+void order_release(struct order *order, uint64_t address, struct sync_point point);
+/* As order_wait, for the latest release of `address`. */
+bool order_acquire(struct order *order, uint32_t thread, uint64_t address, struct marker *marker);
+
+void order_free(struct order *order);

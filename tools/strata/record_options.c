@@ -1,0 +1,72 @@
+#include "strata/record_options.h"
+
+#include "base/memory.h"
+#include "strata/command.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { KEY_SYSROOT = 0x5200, KEY_ENV, KEY_CPUS, KEY_ROI };
+
+static const struct argp_option option_table[] = {
+    {"sysroot", KEY_SYSROOT, "DIR", 0,
+     "Look for the program's shared libraries under DIR (default: Debian's cross sysroot)", 0},
+    {"env", KEY_ENV, "NAME[=VALUE]", 0,
+     "Give the program this variable; a bare NAME passes on your own. Its environment is otherwise empty", 0},
+    {"cpus", KEY_CPUS, "N", 0, "Tell the program that it has N processors (default 4)", 0},
+    {"roi", KEY_ROI, NULL, 0, "Keep only the regions that the program marks with strata/roi.h", 0},
+    {0},
+};
+
+/* Takes `variable`. A later value of a name replaces the earlier one. */
+static void set_variable(struct record_options *options, char *variable) {
+    size_t prefix = strcspn(variable, "=") + 1, count = 0;
+    for (; options->environment && options->environment[count]; count++) {
+        if (strncmp(options->environment[count], variable, prefix) == 0) {
+            free(options->environment[count]);
+            options->environment[count] = variable;
+            return;
+        }
+    }
+    options->environment = reallocate(options->environment, count + 2, sizeof(char *));
+    options->environment[count] = variable;
+    options->environment[count + 1] = NULL;
+}
+
+static void parse_variable(struct argp_state *state, const char *text) {
+    if (!*text || *text == '=')
+        argp_error(state, "--env: '%s' has no name; write NAME=VALUE", text);
+    else if (strchr(text, '='))
+        set_variable(state->input, text_copy(text));
+    else if (getenv(text))
+        set_variable(state->input, text_format("%s=%s", text, getenv(text)));
+    else
+        argp_error(state, "--env: %s is not set in your environment; write %s=VALUE", text, text);
+}
+
+static unsigned parse_cpus(struct argp_state *state, const char *text) {
+    uint64_t cpus = command_count(state, "--cpus", text);
+    if (cpus < 1 || cpus > TRACE_MAX_THREADS)
+        argp_error(state, "--cpus: %s is out of range; set it between 1 and %d", text, TRACE_MAX_THREADS);
+    return cpus;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    struct record_options *options = state->input;
+    switch (key) {
+    case KEY_SYSROOT: options->sysroot = text; return 0;
+    case KEY_ENV: parse_variable(state, text); return 0;
+    case KEY_CPUS: options->cpus = parse_cpus(state, text); return 0;
+    case KEY_ROI: options->only_regions = true; return 0;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp record_argp = {.options = option_table, .parser = parse_option};
+
+void record_options_free(struct record_options *options) {
+    for (char **variable = options->environment; variable && *variable; variable++)
+        free(*variable);
+    free(options->environment);
+    options->environment = NULL;
+}
