@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 
+#include <string.h>
+
 enum {
     INPUT_WINDOW_MAX = 1 << 18, /* the most that input_fill can be asked for */
-    INPUT_PADDING = 64,         /* bytes after `end` that may be loaded, so that parsers can work a word at a time */
+    INPUT_PADDING = 64,         /* line feeds after `end`, so that parsers can work a word at a time */
 };
 
 struct input {
@@ -19,8 +21,12 @@ struct input {
 
 /* "-" is standard input. */
 struct input *input_open(const char *path, struct error *error);
-/* Bytes that are already in memory, and are not unpacked. They must outlive the input. */
+/* The next `size` bytes of `outer`, unpacked. `outer` must outlive the result. */
+struct input *input_open_within(struct input *outer, uint64_t size, struct error *error);
+/* A copy of bytes that are in memory; they are not unpacked. */
 struct input *input_from_memory(const char *name, const void *bytes, size_t size);
+/* From now on a compressed regular file is unpacked ahead of the reader, on a thread of its own. */
+void input_read_ahead(struct input *input);
 /* Harmless on NULL. */
 void input_close(struct input *input);
 
@@ -38,6 +44,13 @@ static inline bool input_fill(struct input *input, size_t wanted, struct error *
 
 /* Takes `size` bytes, however many, or the rest of the stream; *taken says which. A null buffer discards them. */
 bool input_read(struct input *input, void *buffer, size_t size, size_t *taken, struct error *error);
+
+/* A little-endian number of up to 8 bytes. Every supported host is little-endian. */
+static inline uint64_t input_number(const uint8_t *bytes, size_t size) {
+    uint64_t value = 0;
+    memcpy(&value, bytes, size);
+    return value;
+}
 
 /* How many unpacked bytes lie before `next`. */
 uint64_t input_offset(const struct input *input);

@@ -1,0 +1,122 @@
+/* Dinero IV's three forms: din, extended din and binary. */
+#include "trace/formats/text.h"
+
+enum { LABEL_COUNT = 6, DIN_SIZE = 4, BINARY_SIZE = 8, BINARY_SAMPLE = 4096 };
+
+static const uint8_t kinds[LABEL_COUNT] = {ACCESS_LOAD, ACCESS_STORE, TEXT_FETCH,
+                                           ACCESS_MISC, ACCESS_CLEAN, ACCESS_INVALIDATE};
+
+/* Dinero ignores whatever follows a blank after the last field. */
+static ALWAYS_INLINE const char *finish_line(const char *at) {
+    return *at != '\n' && scan_is_one_of(*at, SCAN_BLANKS) ? scan_next_line(at) : scan_finish(at);
+}
+
+/* Most labels and sizes have one digit. */
+static ALWAYS_INLINE bool scan_short_hex(const char **at, uint64_t *value) {
+    if (UNLIKELY(!scan_is_digit(**at) || (*at)[1] > ' '))
+        return scan_hex(at, value);
+    *value = (uint64_t)(*(*at)++ - '0');
+    return true;
+}
+
+static ALWAYS_INLINE const char *parse_din(struct reader *reader, const char *line) {
+    const char *at = scan_past(line, SCAN_SEPARATORS);
+    uint64_t label, address;
+    if (!scan_short_hex(&at, &label) || label >= LABEL_COUNT || !scan_separator(&at) || !scan_hex(&at, &address))
+        return NULL;
+    return text_reference(reader, finish_line(at), kinds[label], address & ~(uint64_t)(DIN_SIZE - 1), DIN_SIZE, 0);
+}
+
+static ALWAYS_INLINE const char *parse_extended(struct reader *reader, const char *line) {
+    static const uint8_t labels_from_1[256] = {['r'] = 1, ['w'] = 2, ['i'] = 3, ['m'] = 4, ['c'] = 5, ['v'] = 6};
+    const char *at = scan_past(line, SCAN_SEPARATORS);
+    unsigned label = labels_from_1[(uint8_t)*at++ | 0x20];
+    uint64_t address, size;
+    if (!label || !scan_separator(&at) || !scan_hex(&at, &address) || !scan_separator(&at) ||
+        !scan_short_hex(&at, &size))
+        return NULL;
+    return text_reference(reader, finish_line(at), kinds[label - 1], address, size, 0);
+}
+
+static bool read_din(struct reader *reader, struct error *error) {
+    return text_read(reader, parse_din, error);
+}
+
+static bool read_extended(struct reader *reader, struct error *error) {
+    return text_read(reader, parse_extended, error);
+}
+
+struct reference {
+    int kind;
+    uint64_t address, size;
+};
+
+static struct reference decode_binary(const uint8_t *record) {
+    return (struct reference){record[6] < LABEL_COUNT ? kinds[record[6]] : TEXT_UNKNOWN, input_number(record, 4),
+                              input_number(record + 4, 2)};
+}
+
+static enum fit recognise_binary(const struct input *input) {
+    size_t count = min_u64(input_available(input) / BINARY_SIZE, BINARY_SAMPLE), sound = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct reference reference = decode_binary(input->next + i * BINARY_SIZE);
+        sound += reference.kind != TEXT_UNKNOWN && reference.size <= MAX_ACCESS_SIZE &&
+                 (reference.size || reference.kind == ACCESS_CLEAN || reference.kind == ACCESS_INVALIDATE);
+    }
+    return count && sound >= count - count / 50 ? FIT_GOOD : FIT_NONE;
+}
+
+static bool start_binary(struct reader *reader, struct error *error) {
+    (void)error;
+    const struct input *input = reader->input;
+    for (const uint8_t *record = input->next; record + BINARY_SIZE <= input->end; record += BINARY_SIZE)
+        if (decode_binary(record).kind == TEXT_FETCH)
+            return true;
+    reader->source.info.facts &= ~reader->format->sampled_facts;
+    return true;
+}
+
+static bool read_binary(struct reader *reader, struct error *error) {
+    struct input *input = reader->input;
+    for (;; input->next += BINARY_SIZE) {
+        if (!reader_fill(reader, BINARY_SIZE, error))
+            return false;
+        if (reader->finished)
+            return true;
+        if (input_available(input) < BINARY_SIZE)
+            return reader_cut(reader, input_offset(input) / BINARY_SIZE + 1, error);
+        struct reference reference = decode_binary(input->next);
+        const char *fault = reference.kind == TEXT_UNKNOWN
+                                ? "the label is above 5"
+                                : text_reference_fault(reader, reference.kind, reference.size);
+        if (fault)
+            return reader_damaged(reader, input_offset(input) / BINARY_SIZE + 1, fault, error);
+        if (!text_add_reference(&reader->builder, reference.kind, reference.address, reference.size, 0))
+            return true;
+    }
+}
+
+const struct format format_din = {
+    .name = "din",
+    .facts = TEXT_FETCH_FACTS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,
+    .sampled_facts = TEXT_FETCH_FACTS,
+    .read = read_din,
+    .shape = "LABEL ADDRESS, in hex, with a label from 0 to 5",
+};
+
+const struct format format_xdin = {
+    .name = "xdin",
+    .facts = TEXT_FETCH_FACTS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,
+    .sampled_facts = TEXT_FETCH_FACTS,
+    .read = read_extended,
+    .shape = "r|w|i|m|c|v ADDRESS SIZE, in hex",
+};
+
+const struct format format_din_binary = {
+    .name = "din-binary",
+    .facts = TEXT_FETCH_FACTS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,
+    .sampled_facts = TEXT_FETCH_FACTS,
+    .recognise = recognise_binary,
+    .start = start_binary,
+    .read = read_binary,
+};

@@ -1,0 +1,93 @@
+/* The trace source around a format's functions. */
+#include "trace/formats/reader.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const char reader_too_many_threads[] = "the trace has more threads than the limit of 1024";
+_Static_assert(TRACE_MAX_THREADS == 1024, "the message states the limit");
+
+static bool next_batch(struct trace_source *source, struct batch *batch, struct error *error) {
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+    const struct trace_options *options = &reader->options;
+    uint32_t own_thread = options->lanes > 1 ? options->lane : 0;
+    if (!reader->finished && !reader->format->read(reader, error))
+        return false;
+    *batch = (struct batch){.thread = own_thread};
+    if (reader->builder.full || reader->finished) {
+        struct batch taken;
+        builder_take(&reader->builder, source->info.facts & TRACE_HAS_TIMES, &taken);
+        if (options->lanes <= 1 || taken.thread % options->lanes == options->lane)
+            *batch = taken;
+    }
+    if (reader->finished)
+        batch->marker.kind = MARKER_END;
+    return true;
+}
+
+static double progress(const struct trace_source *source) {
+    const struct reader *reader = CONTAINER_OF(source, struct reader, source);
+    return reader->input ? input_progress(reader->input) : 0;
+}
+
+static void close_reader(struct trace_source *source) {
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+    if (reader->format->stop)
+        reader->format->stop(reader);
+    input_close(reader->input);
+    map_free(&reader->thread_numbers);
+    free((char *)source->name);
+    free(reader->state);
+    free(reader);
+}
+
+struct reader *reader_create(const struct format *format, struct input *input, const struct trace_options *options) {
+    static const struct trace_source_ops ops = {.next = next_batch, .progress = progress, .close = close_reader};
+    struct reader *reader = reallocate(NULL, 1, sizeof *reader);
+    memset(reader, 0, offsetof(struct reader, builder.blocks)); /* the large arrays are written before they are read */
+    reader->source = (struct trace_source){
+        .ops = &ops,
+        .name = text_copy(input->name),
+        .format = format->name,
+        .info = {.facts = format->facts, .threads = format->threaded ? 0 : 1},
+        .reopenable = input->regular,
+    };
+    snprintf(reader->source.info.origin, sizeof reader->source.info.origin, "%s", format->name);
+    reader->format = format;
+    reader->input = input;
+    reader->options = *options;
+    reader->state = allocate(1, max_u64(format->state_size, 1));
+    reader->text.fit = FIT_GOOD;
+    return reader;
+}
+
+bool reader_start(struct reader *reader, struct error *error) {
+    return !reader->format->start || reader->format->start(reader, error);
+}
+
+bool reader_thread_number(struct reader *reader, uint64_t id, uint32_t *number) {
+    uint64_t *known = map_find(&reader->thread_numbers, id);
+    if (!known) {
+        size_t count = reader->thread_numbers.count;
+        if (count == TRACE_MAX_THREADS)
+            return false;
+        *(known = map_insert(&reader->thread_numbers, id)) = count;
+    }
+    *number = (uint32_t)*known;
+    return true;
+}
+
+bool reader_cut(const struct reader *reader, uint64_t number, struct error *error) {
+    return error_at_byte(error, reader->input->name, input_offset(reader->input),
+                         "the file is cut short in %s record %" PRIu64 "; copy or make it again", reader->format->name,
+                         number);
+}
+
+bool reader_damaged(const struct reader *reader, uint64_t number, const char *cause, struct error *error) {
+    return error_at_byte(error, reader->input->name, input_offset(reader->input),
+                         "%s record %" PRIu64 ": %s; the file is damaged, or needs another --from",
+                         reader->format->name, number, cause);
+}

@@ -1,0 +1,96 @@
+/* What a reader of another tool's format is made of. A format is one file here and one line of formats.def. */
+#pragma once
+
+#include "base/map.h"
+#include "trace/formats/builder.h"
+#include "trace/input.h"
+#include "trace/source.h"
+
+/* How well the start of a file matches a format. The best match wins, and a tie asks for --from. */
+enum fit {
+    FIT_NONE,
+    FIT_LOOSE, /* readable, but not as its tool writes it */
+    FIT_LIST,  /* a plain list, which gives way to a known tool's format */
+    FIT_GOOD,
+    FIT_CERTAIN, /* the file says what it is */
+};
+
+struct reader;
+
+struct format {
+    const char *name;  /* as --from spells it */
+    const char *alias; /* another spelling, or NULL */
+    size_t state_size;
+    uint32_t facts;
+    uint32_t sampled_facts; /* of a text format: those of `facts` that hold only if its first records show them */
+    bool threaded;
+
+    /* A binary format looks at the window. A text format has none: it is known by reading the first lines. */
+    enum fit (*recognise)(const struct input *input);
+    /* Optional. Fails, saying why, if the window holds a relative of this format that cannot be read. */
+    bool (*excuse)(const struct input *input, struct error *error);
+    /* Optional. Reads any header and completes the source's info. The window holds the start of the file. */
+    bool (*start)(struct reader *reader, struct error *error);
+    /* Adds records until the builder is full or it sets `finished`. It may also return early, as it must now and then
+     * in a stretch without records, so that the caller can be interrupted. */
+    bool (*read)(struct reader *reader, struct error *error);
+    /* Optional. Frees what the state holds. */
+    void (*stop)(struct reader *reader);
+
+    /* Text formats only. */
+    const char *shape; /* what a line looks like, for messages */
+    /* Optional. Says whether a line that is no record is one that the tool's logs are known to hold. */
+    bool (*expects)(struct reader *reader, const char *line);
+    bool has_commas; /* its tool writes commas or semicolons */
+};
+
+/* Where a text reader stands. */
+struct text_position {
+    uint64_t line; /* lines done */
+    uint64_t records;
+    uint64_t title_lines;  /* before the first record, and not comments */
+    uint64_t misfits;      /* lines that are errors, which only a trial passes over */
+    const char *complaint; /* why the parser refused a line that has the right shape */
+    bool trial;            /* the first lines are being read to see how well they fit */
+    enum fit fit;
+    struct word_slot {
+        uint64_t word;
+        int meaning;
+    } words[32];
+};
+
+struct reader {
+    struct trace_source source;
+    const struct format *format;
+    struct input *input;
+    struct trace_options options;
+    void *state; /* the format's own, zeroed */
+    bool finished;
+    struct map thread_numbers;
+    struct text_position text;
+    struct builder builder;
+};
+
+#define FORMAT(name) extern const struct format format_##name;
+#include "trace/formats/formats.def"
+#undef FORMAT
+
+/* Takes over the input. The reader has yet to be started. */
+struct reader *reader_create(const struct format *format, struct input *input, const struct trace_options *options);
+bool reader_start(struct reader *reader, struct error *error);
+
+/* Numbers the trace's thread ids in order of appearance. Fails past TRACE_MAX_THREADS. */
+bool reader_thread_number(struct reader *reader, uint64_t id, uint32_t *number);
+extern const char reader_too_many_threads[];
+
+/* For a binary format at a record's start: fills the window as input_fill does, and sets `finished` at the end. */
+static inline bool reader_fill(struct reader *reader, size_t wanted, struct error *error) {
+    if (!input_fill(reader->input, wanted, error))
+        return false;
+    reader->finished = !input_available(reader->input);
+    return true;
+}
+
+/* These fail at the input's position, which is the start of record `number`, counted from 1. */
+bool reader_cut(const struct reader *reader, uint64_t number, struct error *error);
+bool reader_damaged(const struct reader *reader, uint64_t number, const char *cause, struct error *error);

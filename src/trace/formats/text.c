@@ -1,0 +1,134 @@
+#include "trace/formats/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum { TITLE_LINES_MAX = 100, TRIAL_MISFITS = 16 };
+
+const char *text_whole_lines(const struct input *input) {
+    const uint8_t *end = input->end;
+    if (!input->ended) {
+        end -= end > input->next && end[-1] == '\r'; /* its LF may be yet to come */
+        while (end > input->next && !scan_is_one_of((char)end[-1], SCAN_LINE_ENDS))
+            end--;
+    }
+    return (const char *)end;
+}
+
+bool text_fill(struct reader *reader, const char **limit, struct error *error) {
+    struct input *input = reader->input;
+    *limit = text_whole_lines(input);
+    if (*limit > (const char *)input->next)
+        return true;
+    if (!reader_fill(reader, TEXT_LINE_MAX, error))
+        return false;
+    *limit = text_whole_lines(input);
+    if (!reader->finished && *limit == (const char *)input->next)
+        return error_at_line(error, input->name, reader->text.line + 1,
+                             "the line is longer than the limit of 128 KiB; check that this is a %s trace",
+                             reader->format->name);
+    return true;
+}
+
+struct text_quote text_quote(const char *line) {
+    struct text_quote quote = {0};
+    size_t length = (size_t)(scan_line_end(line) - line), shown = min_u64(length, sizeof quote.text - 4);
+    for (size_t i = 0; i < shown; i++)
+        quote.text[i] = line[i] == '\t' ? ' ' : line[i] >= ' ' && line[i] <= '~' ? line[i] : '?';
+    if (shown < length)
+        memcpy(quote.text + shown, "...", 3);
+    return quote;
+}
+
+int text_look_up(const struct text_word *words, const char *at, size_t length) {
+    while (words->word && (strlen(words->word) != length || strncasecmp(words->word, at, length) != 0))
+        words++;
+    return words->meaning;
+}
+
+/* Records open with a number, or with a letter and a number; a title does not. */
+static bool opens_like_record(const char *line) {
+    const char *at = scan_past(line, SCAN_SEPARATORS);
+    uint64_t value;
+    if (isalpha((uint8_t)at[0]) && scan_is_one_of(at[1], SCAN_SEPARATORS))
+        return scan_is_digit(*scan_past(at + 1, SCAN_SEPARATORS));
+    return scan_has_hex_prefix(at) ||
+           (scan_is_digit(*at) && scan_hex(&at, &value) && scan_is_one_of(*at, SCAN_SEPARATORS | SCAN_LINE_ENDS));
+}
+
+bool text_other_line(struct reader *reader, const char *line, struct error *error) {
+    struct text_position *text = &reader->text;
+    const struct format *format = reader->format;
+    const char *complaint = text->complaint;
+    text->complaint = NULL;
+    if (!complaint) {
+        if (scan_finish(line) || (format->expects && format->expects(reader, line)))
+            return true;
+        if (!text->records && text->title_lines < TITLE_LINES_MAX && !opens_like_record(line)) {
+            if (!text->title_lines++)
+                warnings_add(reader->options.warnings,
+                             "%s:%" PRIu64 ": \"%s\" is not a %s record, and was taken as a title", reader->input->name,
+                             text->line + 1, text_quote(line).text, format->name);
+            return true;
+        }
+    }
+    if (text->trial)
+        return ++text->misfits < TRIAL_MISFITS + text->records;
+    if (complaint)
+        return error_at_line(error, reader->input->name, text->line + 1, "\"%s\": %s; mend or remove the line",
+                             text_quote(line).text, complaint);
+    bool cut = scan_line_end(line) == (const char *)reader->input->end;
+    return error_at_line(error, reader->input->name, text->line + 1, "\"%s\" is not a %s record (%s); %s",
+                         text_quote(line).text, format->name, format->shape,
+                         cut ? "the file seems cut short, so remove its last line"
+                             : "mend the line, or name another format with --from");
+}
+
+static uint32_t facts_shown(const struct batch *batch) {
+    uint32_t facts = 0;
+    for (size_t i = 0; i < batch->block_count; i++) {
+        const struct instruction *first = batch->blocks[i].code;
+        facts |= (block_is_bare(&batch->blocks[i]) ? 0 : TRACE_HAS_INSTRUCTIONS) | (first->pc ? TRACE_HAS_PCS : 0) |
+                 (first->length ? TRACE_HAS_LENGTHS : 0) | (first->operands[0].size ? TRACE_HAS_SIZES : 0);
+    }
+    return facts;
+}
+
+/* Whether the last line that is not a comment has a comma or semicolon between its first two fields. */
+static bool has_commas(const struct input *input) {
+    const char *last = NULL;
+    TEXT_FOR_SAMPLE(line, input)
+    if (!scan_finish(line))
+        last = line;
+    if (!last)
+        return false;
+    last = scan_past(last, SCAN_SEPARATORS);
+    last = scan_past(last + strcspn(last, " \t,;\r\n"), SCAN_BLANKS);
+    return *last == ',' || *last == ';';
+}
+
+struct text_trial text_try(const struct format *format, const struct input *input) {
+    size_t size = (size_t)(text_whole_lines(input) - (const char *)input->next);
+    struct reader *reader =
+        reader_create(format, input_from_memory(input->name, input->next, size), &(struct trace_options){0});
+    const struct text_position *text = &reader->text;
+    reader->text.trial = true;
+    struct error ignored;
+    struct batch batch = {0};
+    uint32_t shown = 0;
+    for (bool going = reader_start(reader, &ignored); going && batch.marker.kind != MARKER_END;)
+        if ((going = trace_next(&reader->source, &batch, &ignored)))
+            shown |= facts_shown(&batch);
+
+    struct text_trial trial = {
+        .fit = text->fit,
+        .records = text->records,
+        .facts = reader->source.info.facts & (shown | ~format->sampled_facts),
+    };
+    if (!text->records || text->records < text->misfits || text->records + 4 < text->title_lines)
+        trial.fit = FIT_NONE;
+    else if (trial.fit == FIT_GOOD && !format->has_commas && has_commas(input))
+        trial.fit = FIT_LOOSE;
+    trace_close(&reader->source);
+    return trial;
+}

@@ -1,0 +1,122 @@
+/* The loop that every text format runs. A format gives a parser for one line; blank lines, comments, titles, line
+ * ends and errors are dealt with here. The same parser recognises the format, by a trial on the first lines. */
+#pragma once
+
+#include "trace/formats/reader.h"
+#include "trace/formats/scan.h"
+
+enum { TEXT_LINE_MAX = INPUT_WINDOW_MAX / 2 };
+
+/* Adds a line's record and returns the next line. NULL means that the line is no record, unless the builder is full:
+ * then it is offered again. */
+typedef const char *text_parser(struct reader *reader, const char *line);
+
+/* Gives the end of the window's whole lines, and sets `finished` if there are no more. */
+bool text_fill(struct reader *reader, const char **limit, struct error *error);
+/* Passes over a line that the parser refused, or fails. */
+bool text_other_line(struct reader *reader, const char *line, struct error *error);
+
+static ALWAYS_INLINE bool text_read(struct reader *reader, text_parser *parse, struct error *error) {
+    const char *limit;
+    if (!text_fill(reader, &limit, error))
+        return false;
+    const char *line = (const char *)reader->input->next;
+    while (line < limit) {
+        const char *next = parse(reader, line);
+        if (LIKELY(next)) {
+            reader->text.records++;
+        } else if (reader->builder.full) {
+            break;
+        } else if (text_other_line(reader, line, error)) {
+            next = scan_next_line(line);
+        } else {
+            return false;
+        }
+        reader->text.line++;
+        line = next;
+    }
+    reader->input->next = (const uint8_t *)line < reader->input->end ? (const uint8_t *)line : reader->input->end;
+    return true;
+}
+
+/* For a parser to return when a line has the right shape but cannot be used. */
+static inline const char *text_complain(struct reader *reader, const char *complaint) {
+    reader->text.complaint = complaint;
+    return NULL;
+}
+
+/* What a line of an address trace does: an access kind, or one of these. */
+enum { TEXT_FETCH = ACCESS_KIND_COUNT, TEXT_UNKNOWN };
+enum { TEXT_FETCH_FACTS = TRACE_HAS_INSTRUCTIONS | TRACE_HAS_PCS | TRACE_HAS_LENGTHS };
+
+/* Why a reference cannot be added, or NULL if it can. */
+static ALWAYS_INLINE const char *text_reference_fault(const struct reader *reader, int kind, uint64_t size) {
+    if (kind != TEXT_FETCH)
+        return size > MAX_ACCESS_SIZE ? "the size is above the limit of 4095 bytes" : NULL;
+    if (UNLIKELY(!(reader->source.info.facts & TRACE_HAS_INSTRUCTIONS)))
+        return "this is the first fetch, and it comes after 256 KiB of data accesses, which were read as a trace "
+               "without instructions";
+    return size > UINT8_MAX ? "the fetch is longer than the limit of 255 bytes" : NULL;
+}
+
+/* A fetch is an instruction, and the accesses after it are its operands. */
+static ALWAYS_INLINE bool text_add_reference(struct builder *builder, int kind, uint64_t address, uint64_t size,
+                                             uint64_t pc) {
+    if (kind == TEXT_FETCH)
+        return builder_instruction(builder, address, (unsigned)size);
+    return builder_access(builder, pc, kind, (unsigned)size, address);
+}
+
+/* A parser's last step, given its next line or NULL. */
+static ALWAYS_INLINE const char *text_reference(struct reader *reader, const char *next, int kind, uint64_t address,
+                                                uint64_t size, uint64_t pc) {
+    if (UNLIKELY(!next))
+        return NULL;
+    const char *fault = text_reference_fault(reader, kind, size);
+    if (UNLIKELY(fault))
+        return text_complain(reader, fault);
+    return text_add_reference(&reader->builder, kind, address, size, pc) ? next : NULL;
+}
+
+/* A list of these ends with a null word, whose meaning is that of any other word. */
+struct text_word {
+    const char *word;
+    int meaning;
+};
+
+int text_look_up(const struct text_word *words, const char *at, size_t length);
+
+/* Takes a word in either case and gives its meaning. A reader uses one list, and remembers the answers. */
+static ALWAYS_INLINE int text_word(struct reader *reader, const struct text_word *words, const char **at) {
+    const char *start = *at;
+    unsigned length = scan_word_length(start);
+    *at += length;
+    if (UNLIKELY(length - 1 >= 8))
+        return text_look_up(words, start, length);
+    uint64_t word = input_number((const uint8_t *)start, 8) << (64 - 8 * length);
+    struct word_slot *slot = &reader->text.words[(word ^ word >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 59];
+    if (UNLIKELY(slot->word != word))
+        *slot = (struct word_slot){word, text_look_up(words, start, length)};
+    return slot->meaning;
+}
+
+/* Visits the lines of the window, for a format that has something to settle before it reads. */
+#define TEXT_FOR_SAMPLE(line, input)                                                                                   \
+    for (const char *(line) = (const char *)(input)->next, *limit_ = text_whole_lines(input); (line) < limit_;         \
+         (line) = scan_next_line(line))
+const char *text_whole_lines(const struct input *input);
+
+struct text_trial {
+    enum fit fit;
+    uint64_t records;
+    uint32_t facts;
+};
+
+/* Reads the lines of the window as this format, without moving the input. */
+struct text_trial text_try(const struct format *format, const struct input *input);
+
+/* The start of a line, fit to quote in a message. */
+struct text_quote {
+    char text[64];
+};
+struct text_quote text_quote(const char *line);

@@ -1,0 +1,97 @@
+/* Turns a path into a trace source, by way of the native reader or a format from the registry. */
+#include "trace/open.h"
+
+#include "trace/formats/registry.h"
+#include "trace/formats/text.h"
+#include "trace/native/reader.h"
+
+#include <sys/stat.h>
+
+static bool names_native(const char *format) {
+    return strcasecmp(format, "strata") == 0 || strcasecmp(format, "native") == 0;
+}
+
+bool trace_check_format(const char *name, struct error *error) {
+    return names_native(name) || format_named(name, error);
+}
+
+static bool fill_window(struct input *input, struct error *error) {
+    return input_fill(input, INPUT_WINDOW_MAX, error) &&
+           (input_available(input) || error_set(error, "%s: the file is empty; check how it was made", input->name));
+}
+
+static void skip_byte_order_mark(struct input *input) {
+    if (input_available(input) >= 3 && memcmp(input->next, "\xef\xbb\xbf", 3) == 0)
+        input->next += 3;
+}
+
+/* Leaves the input at the first byte that the format reads. */
+static const struct format *choose_format(struct input *input, const char *name, bool *familiar, struct error *error) {
+    const uint8_t *start = input->next;
+    skip_byte_order_mark(input);
+    const struct format *format = name ? format_named(name, error) : format_recognise(input, familiar, error);
+    if (format && format->recognise)
+        input->next = start;
+    return format;
+}
+
+static struct trace_source *open_foreign(struct input *input, const struct trace_options *options,
+                                         struct error *error) {
+    bool familiar;
+    const struct format *format = choose_format(input, options->format, &familiar, error);
+    if (!format) {
+        input_close(input);
+        return NULL;
+    }
+    struct reader *reader = reader_create(format, input, options);
+    if (!reader_start(reader, error)) {
+        trace_close(&reader->source);
+        return NULL;
+    }
+    if (!format->recognise && format->sampled_facts)
+        reader->source.info.facts = text_try(format, input).facts;
+    input_read_ahead(input);
+    return &reader->source;
+}
+
+static struct trace_source *open_input(const char *path, struct input *input, const struct trace_options *options,
+                                       struct error *error) {
+    if (!fill_window(input, error)) {
+        input_close(input);
+        return NULL;
+    }
+    (void)path;
+    return open_foreign(input, options, error);
+}
+
+struct trace_source *trace_open_input(struct input *input, const struct trace_options *options, struct error *error) {
+    return open_input(input->name, input, options, error);
+}
+
+static bool is_directory(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+struct trace_source *trace_open(const char *path, const struct trace_options *options, struct error *error) {
+    static const struct trace_options defaults;
+    options = options ? options : &defaults;
+    if (options->format && !trace_check_format(options->format, error))
+        return NULL;
+    struct input *input = input_open(path, error);
+    return input ? open_input(path, input, options, error) : NULL;
+}
+
+bool trace_is_likely(const char *path) {
+    if (is_directory(path))
+        return false;
+    struct error ignored;
+    struct input *input = input_open(path, &ignored);
+    bool likely = !input || !input_fill(input, INPUT_WINDOW_MAX, &ignored); /* a fault is for its reader to report */
+    if (!likely && input_available(input)) {
+        bool familiar;
+        likely = choose_format(input, NULL, &familiar, &ignored) || familiar;
+    }
+    input_close(input);
+    return likely;
+}

@@ -1,0 +1,164 @@
+/* gzip is left to zlib, which passes other bytes through, because libarchive's own gzip filter accepts a wrong CRC.
+ * A zip file gives its one member, or the chunk.NNNN members of a DynamoRIO trace one after another. */
+#include "trace/unpack.h"
+
+#include "base/memory.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { FEED_BYTES = 1 << 16 };
+
+struct unpacker {
+    const char *name;
+    struct archive *archive;
+    gzFile file;
+    struct input *outer;
+    uint64_t outer_bytes; /* still to take */
+    uint64_t members;
+    bool ended, feed_failed;
+    struct error feed_error;
+    uint8_t feed[FEED_BYTES];
+};
+
+static bool damaged(const struct unpacker *unpacker, const char *detail, struct error *error) {
+    return error_set(error, "%s: the compressed data is cut short or damaged (%s); copy or make the file again",
+                     unpacker->name, detail ? detail : "no detail");
+}
+
+static bool feed_from_file(struct unpacker *unpacker, size_t *taken, struct error *error) {
+    int count = gzread(unpacker->file, unpacker->feed, FEED_BYTES);
+    if (count > 0) {
+        *taken = (size_t)count;
+        return true;
+    }
+    int code;
+    const char *message = gzerror(unpacker->file, &code); /* the only sign of a cut file */
+    if (code == Z_ERRNO)
+        return error_from_errno(error, unpacker->name, "read");
+    const char *after_name = strstr(message, ": ");
+    return code == Z_OK || damaged(unpacker, after_name ? after_name + 2 : message, error);
+}
+
+static bool feed_from_input(struct unpacker *unpacker, size_t *taken, struct error *error) {
+    size_t wanted = min_u64(FEED_BYTES, unpacker->outer_bytes);
+    if (!input_read(unpacker->outer, unpacker->feed, wanted, taken, error))
+        return false;
+    unpacker->outer_bytes -= *taken;
+    return *taken == wanted || damaged(unpacker, "unexpected end of file", error);
+}
+
+static la_ssize_t feed(struct archive *archive, void *context, const void **buffer) {
+    (void)archive;
+    struct unpacker *unpacker = context;
+    size_t taken = 0;
+    *buffer = unpacker->feed;
+    if (!unpacker->feed_failed)
+        unpacker->feed_failed =
+            !(unpacker->file ? feed_from_file : feed_from_input)(unpacker, &taken, &unpacker->feed_error);
+    return unpacker->feed_failed ? -1 : (la_ssize_t)taken;
+}
+
+static bool fail(const struct unpacker *unpacker, struct error *error) {
+    if (!unpacker->feed_failed)
+        return damaged(unpacker, archive_error_string(unpacker->archive), error);
+    *error = unpacker->feed_error;
+    return false;
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool next_member(struct unpacker *unpacker, struct error *error) {
+    for (;;) {
+        struct archive_entry *entry;
+        int status = archive_read_next_header(unpacker->archive, &entry);
+        if (status < ARCHIVE_WARN || unpacker->feed_failed)
+            return fail(unpacker, error);
+        if (status == ARCHIVE_EOF) {
+            unpacker->ended = true;
+            return true;
+        }
+        const char *name = archive_entry_pathname(entry);
+        if (archive_entry_filetype(entry) == AE_IFDIR || starts_with(name, "__MACOSX/"))
+            continue;
+        if (unpacker->members++ && !starts_with(name, "chunk."))
+            return error_set(error, "%s: this zip archive holds several files; unpack it and name the trace",
+                             unpacker->name);
+        return true;
+    }
+}
+
+static struct unpacker *start(struct unpacker *unpacker, struct error *error) {
+    struct archive *archive = unpacker->archive = archive_read_new();
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_format_zip_streamable(archive);
+    archive_read_support_format_empty(archive);
+    archive_read_support_format_raw(archive);
+    if (archive_read_open(archive, unpacker, NULL, feed, NULL) == ARCHIVE_OK ? next_member(unpacker, error)
+                                                                             : fail(unpacker, error))
+        return unpacker;
+    unpacker_close(unpacker);
+    return NULL;
+}
+
+struct unpacker *unpacker_from_descriptor(const char *name, int descriptor, struct error *error) {
+    gzFile file = gzdopen(descriptor, "rb");
+    if (!file) {
+        error_from_errno(error, name, "open");
+        close(descriptor);
+        return NULL;
+    }
+    gzbuffer(file, FEED_BYTES / 2); /* at this size gzread skips its own buffer */
+    struct unpacker *unpacker = allocate(1, sizeof *unpacker);
+    unpacker->name = name;
+    unpacker->file = file;
+    return start(unpacker, error);
+}
+
+struct unpacker *unpacker_from_input(struct input *outer, uint64_t size, struct error *error) {
+    struct unpacker *unpacker = allocate(1, sizeof *unpacker);
+    unpacker->name = outer->name;
+    unpacker->outer = outer;
+    unpacker->outer_bytes = size;
+    return start(unpacker, error);
+}
+
+void unpacker_close(struct unpacker *unpacker) {
+    if (!unpacker)
+        return;
+    archive_read_free(unpacker->archive);
+    if (unpacker->file)
+        gzclose(unpacker->file);
+    free(unpacker);
+}
+
+bool unpacker_read(struct unpacker *unpacker, uint8_t *buffer, size_t size, size_t *taken, struct error *error) {
+    for (*taken = 0; *taken < size && !unpacker->ended;) {
+        /* A failed call loses what it had copied, so each asks for little. */
+        la_ssize_t count = archive_read_data(unpacker->archive, buffer + *taken, min_u64(size - *taken, FEED_BYTES));
+        if (count < 0)
+            return fail(unpacker, error);
+        *taken += (size_t)count;
+        if (count == 0 && !next_member(unpacker, error))
+            return false;
+    }
+    return true;
+}
+
+bool unpacker_is_packed(const struct unpacker *unpacker) {
+    return (unpacker->file && !gzdirect(unpacker->file)) || archive_filter_count(unpacker->archive) > 1 ||
+           (archive_format(unpacker->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+}
+
+uint64_t unpacker_position(const struct unpacker *unpacker) {
+    if (unpacker->file && !gzdirect(unpacker->file))
+        return (uint64_t)gzoffset(unpacker->file);
+    return (uint64_t)archive_filter_bytes(unpacker->archive, -1);
+}
