@@ -60,7 +60,8 @@ static struct trace_source *open_input(const char *path, struct input *input, co
         input_close(input);
         return NULL;
     }
-    (void)path;
+    if (options->format ? names_native(options->format) : native_recognise(input->next, input_available(input)))
+        return native_open(path, input, options, error);
     return open_foreign(input, options, error);
 }
 

@@ -10,3 +10,7 @@ bool native_recognise(const uint8_t *bytes, size_t size);
 /* Owns the unread input, also on failure. */
 struct trace_source *native_open(const char *path, struct input *input, const struct trace_options *options,
                                  struct error *error);
+
+/* Reads a trace that may be cut or damaged, as far as its chunks are whole. The fault becomes a warning, unless no
+ * chunk is whole. */
+struct trace_source *native_salvage(const char *path, struct warnings *warnings, struct error *error);
