@@ -1,0 +1,26 @@
+/* The options that commands share, as argp children. Each takes a zeroed struct as its input. */
+#pragma once
+
+#include "machine/run.h"
+
+#include <argp.h>
+
+/* MACHINE: -c and -s. */
+struct machine_options {
+    const char *name;
+    const char **overrides; /* each KEY=VALUE */
+    size_t override_count, override_capacity;
+};
+extern const struct argp machine_argp;
+
+/* Loads the machine and applies the overrides, leaving it unchecked so that more can follow. */
+struct machine_config *machine_options_load(const struct machine_options *options, struct error *error);
+/* The same, checked. */
+struct machine_config *machine_options_config(const struct machine_options *options, struct error *error);
+void machine_options_free(struct machine_options *options);
+
+/* REGION: --skip, --warmup and --limit. Its input is a `struct region`. */
+extern const struct argp region_argp;
+
+/* REGION, --mode, --from and --warmup-mode. Its input is a `struct run_request`. */
+extern const struct argp request_argp;
