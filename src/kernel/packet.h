@@ -13,13 +13,16 @@ enum packet_kind {
     PACKET_WRITE,          /* from a core: a store */
     PACKET_READ_EXCLUSIVE, /* from a cache: a line to write in */
     PACKET_WRITEBACK,      /* a whole dirty line; not answered */
+    PACKET_EVICT,          /* a clean line has left a cache; not answered */
     PACKET_TRANSLATE,      /* from a core to its MMU; the answer's address is physical */
     /* Snoops travel up. */
     PACKET_INVALIDATE,
     PACKET_DOWNGRADE,
     /* Responses. */
     PACKET_DATA,
-    PACKET_SNOOP_ACK,
+    PACKET_SNOOP_ACK, /* to a directory; `state` is what the sender held */
+    PACKET_UNBLOCK,   /* to a directory: its answer has arrived */
+    PACKET_EVICT_ACK, /* from a directory: it has seen a write-back or an eviction */
     PACKET_KIND_COUNT,
 };
 
@@ -27,6 +30,21 @@ enum packet_kind {
 enum packet_cause { CAUSE_FETCH, CAUSE_LOAD, CAUSE_STORE, CAUSE_WALK, CAUSE_PREFETCH, CAUSE_WRITEBACK, CAUSE_COUNT };
 
 enum line_state { LINE_INVALID, LINE_SHARED, LINE_EXCLUSIVE, LINE_MODIFIED };
+
+enum packet_flag {
+    PACKET_DIRTY = 1 << 0,      /* the data is newer than the level below's */
+    PACKET_PARTIAL = 1 << 1,    /* a write-back that is a store passed on, not an eviction */
+    PACKET_HAS_COPY = 1 << 2,   /* the sender's caches hold the line: an upgrade, or an eviction that leaves a copy */
+    PACKET_SHARED = 1 << 3,     /* a read of a line that other cores hold */
+    PACKET_UNANSWERED = 1 << 4, /* a prefetch handed to the cache below */
+    PACKET_SPANNING = 1 << 5,   /* one line of an access that counts once; its parts have one id */
+    /* A directory's verdict on a miss: the line was lost to another core's store, which did or did not touch the bytes
+     * now wanted. */
+    PACKET_TRUE_SHARING = 1 << 6,
+    PACKET_FALSE_SHARING = 1 << 7,
+    PACKET_FROM_SHARED =
+        1 << 8, /* a request from a shared cache, which the network must not queue behind those to one */
+};
 
 /* Where a request was served. Caches count from 0, the first level. */
 enum { MAX_CACHE_LEVELS = 6, LEVEL_MEMORY = MAX_CACHE_LEVELS, LEVEL_REMOTE, LEVEL_COUNT };
