@@ -26,9 +26,15 @@ struct component_ops {
     void (*dump)(const struct component *component, FILE *stream);
     /* Saves or restores what component_state and component_keep do not cover, such as a growing map. */
     void (*checkpoint)(struct component *component, struct snapshot *snapshot);
+    /* A checkpoint has replaced the state of every component. */
+    void (*restored)(struct component *component);
     void (*finish)(struct component *component);
     /* Frees what the component allocated by itself. */
     void (*destroy)(struct component *component);
+    /* A helper of which each event queue has one, such as a clock that steps several models. So that nothing depends
+     * on the number of queues, it takes no place in the order of creation and posts no message in its own name, and
+     * checkpoints leave it out: a restore cancels its events, and `restored` hooks then rebuild them. */
+    bool per_queue;
 };
 
 enum { NO_INSTANCE = -1 };
@@ -56,11 +62,15 @@ struct component {
     uint32_t id;          /* in order of creation */
     uint32_t debug_flags; /* a bit for each enum debug_flag that is on now */
     int instance;
+    unsigned partition;
+    struct holdings *holdings; /* the kernel's record of what it owns */
     char name[32];
 };
 
 /* Returns a zeroed struct of `size` bytes that begins with the component. */
 void *component_create(const struct placement *placement, const struct component_ops *ops, size_t size);
+/* Cancels its events and frees it ahead of the simulation. Not from one of its own hooks. */
+void component_destroy(struct component *component);
 /* Zeroed, cache-line aligned memory that lives as long as the component and that checkpoints copy: no pointers. */
 void *component_state(struct component *component, size_t count, size_t size);
 /* Has checkpoints copy a pointer-free part of the component's own struct. */

@@ -18,18 +18,20 @@ enum priority {
     PRIORITY_EXIT,
 };
 
+enum event_state { EVENT_IDLE, EVENT_SCHEDULED, EVENT_SQUASHED, EVENT_POOLED, EVENT_COUNTING };
+
 struct component;
 
 /* Embedded in its owner, outside any memory that checkpoints copy: the kernel saves it. */
 struct event {
-    struct event *next, *previous;
+    struct event *child, *next, *previous;
     tick_t when;
     uint64_t order;
     struct component *owner; /* its `fire` hook is called */
     uint32_t payload;
     uint16_t kind; /* the owner's own */
     uint8_t priority;
-    uint8_t state;
+    uint8_t state; /* enum event_state */
 };
 
 /* An event from the queue's pool, released after it fires. */
@@ -46,9 +48,14 @@ struct event_queue {
 
 /* Once for each embedded event, when its owner is created. */
 void event_init(struct event *event, struct component *owner, uint16_t kind, enum priority priority);
-bool event_is_scheduled(const struct event *event);
+
+static inline bool event_is_scheduled(const struct event *event) {
+    return event->state != EVENT_IDLE;
+}
+
 /* The event must not be scheduled, and `when` must not be in the past. */
 void event_schedule(struct event *event, tick_t when);
+/* Harmless if it is not scheduled. */
 void event_deschedule(struct event *event);
 /* Schedules it whether or not it was scheduled. */
 void event_reschedule(struct event *event, tick_t when);
@@ -56,7 +63,8 @@ void event_reschedule(struct event *event, tick_t when);
 void event_squash(struct event *event);
 
 /* Fires a pooled event, holding a copy of the packet, at the receiver. A component may post to itself for now or
- * later. To another it takes at least a tick, and to another queue at least the simulation's quantum. */
+ * later. To another it takes at least a tick, and to another queue at least the simulation's quantum. The packet may
+ * be NULL. */
 void message_post(struct component *sender, struct component *receiver, tick_t when, uint16_t kind, uint32_t payload,
                   const struct packet *packet);
 

@@ -1,0 +1,61 @@
+/* The inside of an event queue, for the kernel alone. The earliest event is held apart, so the horizon is always exact.
+ * The others are in a timing wheel whose slots are small heaps or, if beyond its span when scheduled, in one far heap.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "kernel/event.h"
+
+enum { WHEEL_WORDS = 16, WHEEL_SLOTS = 64 * WHEEL_WORDS, HOST_LINE = 64 };
+
+/* An event's `order` holds its priority, the scheduling component's id and that component's sequence. */
+enum { ORDER_SEQUENCE_BITS = 48, ORDER_ID_BITS = 13, MAX_COMPONENTS = 1 << ORDER_ID_BITS };
+
+struct message_list {
+    struct message *messages;
+    size_t count, capacity;
+};
+
+struct queue {
+    _Alignas(HOST_LINE) struct event_queue clock;
+    tick_t limit;        /* events from this tick on wait for the next call of queue_run */
+    struct event *first; /* `never` when there is none */
+    struct event *far;
+    struct event *pool;
+    unsigned slot_shift;
+    bool tracing; /* each event is logged */
+    uint64_t fired, far_scheduled, squashed, pooled;
+    uint64_t occupied_words;
+    uint64_t occupied[WHEEL_WORDS];
+    struct event never;
+    struct event *slots[WHEEL_SLOTS];
+
+    struct message_block *blocks;
+    struct message_list outbox; /* for other queues */
+    tick_t exit_at;             /* the earliest end of the run that its components asked for */
+    struct component *failed;
+    tick_t failed_at;
+    struct error failure;
+};
+
+static inline struct queue *queue_of(struct event_queue *clock) {
+    return CONTAINER_OF(clock, struct queue, clock);
+}
+
+void queue_init(struct queue *queue, uint64_t ticks_per_second);
+void queue_free(struct queue *queue);
+/* Fires the events before `limit`. */
+void queue_run(struct queue *queue, tick_t limit);
+/* From inside an event: makes queue_run return sooner. */
+void queue_shorten_run(struct queue *queue, tick_t limit);
+/* Adds an event whose time, order and state are set. */
+void queue_insert(struct queue *queue, struct event *event);
+/* Adds a pooled copy of a message. */
+void queue_deliver(struct queue *queue, const struct message *message);
+/* Its events in firing order; the caller frees the array. */
+struct event **queue_list(const struct queue *queue, size_t *count);
+/* Whether the wheel, its bits and the heaps agree. */
+bool queue_check(const struct queue *queue, struct error *error);
+
+/* The next place in the order of the events that `sender` schedules. */
+uint64_t event_take_order(struct component *sender, enum priority priority);

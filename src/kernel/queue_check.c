@@ -1,0 +1,65 @@
+/* Looking into a queue without changing it. */
+#include "base/memory.h"
+#include "kernel/heap.h"
+#include "kernel/queue.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static int compare_events(const void *a, const void *b) {
+    const struct event *first = *(struct event *const *)a, *second = *(struct event *const *)b;
+    return event_precedes(second, first) - event_precedes(first, second);
+}
+
+struct event **queue_list(const struct queue *queue, size_t *count) {
+    struct event **events = NULL;
+    size_t capacity = 0;
+    *count = 0;
+    if (queue->first == &queue->never)
+        return NULL;
+    APPEND(events, *count, capacity) = queue->first;
+    for (size_t slot = 0; slot <= WHEEL_SLOTS; slot++)
+        for (struct event *event = slot < WHEEL_SLOTS ? queue->slots[slot] : queue->far; event;
+             event = heap_walk(event))
+            APPEND(events, *count, capacity) = event;
+    qsort(events, *count, sizeof(struct event *), compare_events);
+    return events;
+}
+
+static const char *heap_fault(const struct queue *queue, const struct event *root) {
+    if (root && root->previous)
+        return "a heap's root has a parent";
+    for (const struct event *event = root; event; event = heap_walk(event)) {
+        if (event->state == EVENT_IDLE || event->state == EVENT_COUNTING)
+            return "a queued event is not marked as scheduled";
+        if (!event_precedes(queue->first, event))
+            return "the first event is not the earliest";
+        const struct event *left = event;
+        for (const struct event *child = event->child; child; left = child, child = child->next)
+            if (child->previous != left || !event_precedes(event, child))
+                return "a heap is out of order";
+    }
+    return NULL;
+}
+
+static const char *slot_fault(const struct queue *queue, size_t slot) {
+    const struct event *root = queue->slots[slot];
+    if ((queue->occupied[slot / 64] >> slot % 64 & 1) != (root != NULL) ||
+        (queue->occupied_words >> slot / 64 & 1) != (queue->occupied[slot / 64] != 0))
+        return "an occupancy bit is wrong";
+    const char *fault = heap_fault(queue, root);
+    for (const struct event *event = root; event && !fault; event = heap_walk(event)) {
+        tick_t turn = event->when >> queue->slot_shift;
+        if (turn % WHEEL_SLOTS != slot || turn - (queue->clock.now >> queue->slot_shift) >= WHEEL_SLOTS)
+            fault = "an event is in the wrong slot";
+    }
+    return fault;
+}
+
+bool queue_check(const struct queue *queue, struct error *error) {
+    const char *fault =
+        queue->first->when < queue->clock.now ? "an event is in the past" : heap_fault(queue, queue->far);
+    for (size_t slot = 0; slot < WHEEL_SLOTS && !fault; slot++)
+        fault = slot_fault(queue, slot);
+    return !fault || error_set(error, "the event queue is corrupt at tick %" PRIu64 ": %s", queue->clock.now, fault);
+}
