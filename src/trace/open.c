@@ -1,6 +1,7 @@
 /* Turns a path into a trace source, by way of the native reader or a format from the registry. */
 #include "trace/open.h"
 
+#include "trace/formats/drmemtrace.h"
 #include "trace/formats/registry.h"
 #include "trace/formats/text.h"
 #include "trace/native/reader.h"
@@ -79,19 +80,26 @@ struct trace_source *trace_open(const char *path, const struct trace_options *op
     options = options ? options : &defaults;
     if (options->format && !trace_check_format(options->format, error))
         return NULL;
+    if (is_directory(path))
+        return drmemtrace_open_folder(path, options, error);
     struct input *input = input_open(path, error);
     return input ? open_input(path, input, options, error) : NULL;
 }
 
+bool trace_is_folder(const char *path) {
+    return drmemtrace_is_folder(path);
+}
+
 bool trace_is_likely(const char *path) {
     if (is_directory(path))
-        return false;
+        return trace_is_folder(path);
     struct error ignored;
     struct input *input = input_open(path, &ignored);
     bool likely = !input || !input_fill(input, INPUT_WINDOW_MAX, &ignored); /* a fault is for its reader to report */
     if (!likely && input_available(input)) {
         bool familiar;
-        likely = choose_format(input, NULL, &familiar, &ignored) || familiar;
+        likely = native_recognise(input->next, input_available(input)) ||
+                 choose_format(input, NULL, &familiar, &ignored) || familiar;
     }
     input_close(input);
     return likely;

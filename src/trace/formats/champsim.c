@@ -88,17 +88,16 @@ static bool has_sound_flags(const uint8_t *record) {
 
 static ALWAYS_INLINE bool read_records(struct reader *reader, const struct layout *layout, struct error *error) {
     struct input *input = reader->input;
-    for (;; input->next += layout->size) {
+    for (;; reader_pass(reader, layout->size)) {
         if (!reader_fill(reader, layout->size + 8, error))
             return false;
         if (reader->finished)
             return true;
         size_t available = input_available(input);
         if (available < layout->size)
-            return reader_cut(reader, input_offset(input) / layout->size + 1, error);
+            return reader_cut(reader, error);
         if (!has_sound_flags(input->next))
-            return reader_damaged(reader, input_offset(input) / layout->size + 1, "a branch flag is neither 0 nor 1",
-                                  error);
+            return reader_damaged(reader, "a branch flag is neither 0 nor 1", error);
         uint64_t next_ip = available >= layout->size + 8 ? input_number(input->next + layout->size, 8) : 0;
         if (!add_record(&reader->builder, layout, input->next, next_ip))
             return true;

@@ -78,19 +78,19 @@ static bool start_binary(struct reader *reader, struct error *error) {
 
 static bool read_binary(struct reader *reader, struct error *error) {
     struct input *input = reader->input;
-    for (;; input->next += BINARY_SIZE) {
+    for (;; reader_pass(reader, BINARY_SIZE)) {
         if (!reader_fill(reader, BINARY_SIZE, error))
             return false;
         if (reader->finished)
             return true;
         if (input_available(input) < BINARY_SIZE)
-            return reader_cut(reader, input_offset(input) / BINARY_SIZE + 1, error);
+            return reader_cut(reader, error);
         struct reference reference = decode_binary(input->next);
         const char *fault = reference.kind == TEXT_UNKNOWN
                                 ? "the label is above 5"
                                 : text_reference_fault(reader, reference.kind, reference.size);
         if (fault)
-            return reader_damaged(reader, input_offset(input) / BINARY_SIZE + 1, fault, error);
+            return reader_damaged(reader, fault, error);
         if (!text_add_reference(&reader->builder, reference.kind, reference.address, reference.size, 0))
             return true;
     }

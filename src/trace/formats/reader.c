@@ -80,14 +80,14 @@ bool reader_thread_number(struct reader *reader, uint64_t id, uint32_t *number) 
     return true;
 }
 
-bool reader_cut(const struct reader *reader, uint64_t number, struct error *error) {
+bool reader_cut(const struct reader *reader, struct error *error) {
     return error_at_byte(error, reader->input->name, input_offset(reader->input),
                          "the file is cut short in %s record %" PRIu64 "; copy or make it again", reader->format->name,
-                         number);
+                         reader->records + 1);
 }
 
-bool reader_damaged(const struct reader *reader, uint64_t number, const char *cause, struct error *error) {
+bool reader_damaged(const struct reader *reader, const char *cause, struct error *error) {
     return error_at_byte(error, reader->input->name, input_offset(reader->input),
                          "%s record %" PRIu64 ": %s; the file is damaged, or needs another --from",
-                         reader->format->name, number, cause);
+                         reader->format->name, reader->records + 1, cause);
 }

@@ -9,6 +9,7 @@
 /* How well the start of a file matches a format. The best match wins, and a tie asks for --from. */
 enum fit {
     FIT_NONE,
+    FIT_POOR,  /* readable, but only by dropping or assuming something */
     FIT_LOOSE, /* readable, but not as its tool writes it */
     FIT_LIST,  /* a plain list, which gives way to a known tool's format */
     FIT_GOOD,
@@ -24,6 +25,7 @@ struct format {
     uint32_t facts;
     uint32_t sampled_facts; /* of a text format: those of `facts` that hold only if its first records show them */
     bool threaded;
+    bool only_by_name; /* never recognised: it settles a doubt about another format */
 
     /* A binary format looks at the window. A text format has none: it is known by reading the first lines. */
     enum fit (*recognise)(const struct input *input);
@@ -46,8 +48,7 @@ struct format {
 
 /* Where a text reader stands. */
 struct text_position {
-    uint64_t line; /* lines done */
-    uint64_t records;
+    uint64_t line;         /* lines done */
     uint64_t title_lines;  /* before the first record, and not comments */
     uint64_t misfits;      /* lines that are errors, which only a trial passes over */
     const char *complaint; /* why the parser refused a line that has the right shape */
@@ -64,7 +65,8 @@ struct reader {
     const struct format *format;
     struct input *input;
     struct trace_options options;
-    void *state; /* the format's own, zeroed */
+    void *state;      /* the format's own, zeroed */
+    uint64_t records; /* passed so far */
     bool finished;
     struct map thread_numbers;
     struct text_position text;
@@ -91,6 +93,11 @@ static inline bool reader_fill(struct reader *reader, size_t wanted, struct erro
     return true;
 }
 
-/* These fail at the input's position, which is the start of record `number`, counted from 1. */
-bool reader_cut(const struct reader *reader, uint64_t number, struct error *error);
-bool reader_damaged(const struct reader *reader, uint64_t number, const char *cause, struct error *error);
+static inline void reader_pass(struct reader *reader, size_t record_size) {
+    reader->input->next += record_size;
+    reader->records++;
+}
+
+/* These fail at the record that the input has reached. */
+bool reader_cut(const struct reader *reader, struct error *error);
+bool reader_damaged(const struct reader *reader, const char *cause, struct error *error);

@@ -67,7 +67,7 @@ static uint64_t score(const struct format *format, const struct input *input) {
         enum fit fit = format->recognise(input);
         return fit ? (uint64_t)fit << 32 : 0;
     }
-    if (!is_text(input))
+    if (format->only_by_name || !is_text(input))
         return 0;
     struct text_trial trial = text_try(format, input);
     return trial.fit ? trial.records << 3 | trial.fit : 0;

@@ -45,7 +45,7 @@ static ALWAYS_INLINE bool scan_char(const char **at, char letter) {
     return true;
 }
 
-/* `text` is in lower case, and matches either. */
+/* In either case; the one given is found faster. */
 static ALWAYS_INLINE bool scan_text(const char **at, const char *text) {
     size_t length = strlen(text);
     if (memcmp(*at, text, length) != 0 && strncasecmp(*at, text, length) != 0)
@@ -119,11 +119,20 @@ static ALWAYS_INLINE bool scan_hex(const char **at, uint64_t *value) {
     const char *digits = *at;
     if (scan_has_hex_prefix(digits))
         digits += 2;
-    unsigned length = scan_hex_digits(digits, value);
+    uint64_t number;
+    unsigned length = scan_hex_digits(digits, &number);
     if (UNLIKELY(!length))
         return false;
+    *value = number;
     *at = digits + length;
     return true;
+}
+
+/* Whether a number cannot be decimal: it has 0x, a letter or a leading zero. */
+static inline bool scan_shows_hex(const char *at) {
+    uint64_t value;
+    unsigned length = scan_hex_digits(at, &value);
+    return scan_has_hex_prefix(at) || (length > 1 && *at == '0') || strspn(at, "0123456789") < length;
 }
 
 /* For numbers that are mostly short. Fails on one that does not fit. */

@@ -64,7 +64,7 @@ bool text_other_line(struct reader *reader, const char *line, struct error *erro
     if (!complaint) {
         if (scan_finish(line) || (format->expects && format->expects(reader, line)))
             return true;
-        if (!text->records && text->title_lines < TITLE_LINES_MAX && !opens_like_record(line)) {
+        if (!reader->records && text->title_lines < TITLE_LINES_MAX && !opens_like_record(line)) {
             if (!text->title_lines++)
                 warnings_add(reader->options.warnings,
                              "%s:%" PRIu64 ": \"%s\" is not a %s record, and was taken as a title", reader->input->name,
@@ -73,7 +73,7 @@ bool text_other_line(struct reader *reader, const char *line, struct error *erro
         }
     }
     if (text->trial)
-        return ++text->misfits < TRIAL_MISFITS + text->records;
+        return ++text->misfits < TRIAL_MISFITS + reader->records;
     if (complaint)
         return error_at_line(error, reader->input->name, text->line + 1, "\"%s\": %s; mend or remove the line",
                              text_quote(line).text, complaint);
@@ -94,17 +94,20 @@ static uint32_t facts_shown(const struct batch *batch) {
     return facts;
 }
 
-/* Whether the last line that is not a comment has a comma or semicolon between its first two fields. */
+/* Whether a comma or semicolon parts the first three fields of the last line that is not a comment. */
 static bool has_commas(const struct input *input) {
-    const char *last = NULL;
+    const char *at = NULL;
     TEXT_FOR_SAMPLE(line, input)
-    if (!scan_finish(line))
-        last = line;
-    if (!last)
-        return false;
-    last = scan_past(last, SCAN_SEPARATORS);
-    last = scan_past(last + strcspn(last, " \t,;\r\n"), SCAN_BLANKS);
-    return *last == ',' || *last == ';';
+    at = scan_finish(line) ? at : line;
+    for (int field = 0; at && field < 2; field++) {
+        at = scan_past(at, SCAN_BLANKS);
+        at = scan_past(at + strcspn(at, " \t,;\r\n"), SCAN_BLANKS);
+        if (scan_finish(at))
+            return false;
+        if (*at == ',' || *at == ';')
+            return true;
+    }
+    return false;
 }
 
 struct text_trial text_try(const struct format *format, const struct input *input) {
@@ -122,10 +125,10 @@ struct text_trial text_try(const struct format *format, const struct input *inpu
 
     struct text_trial trial = {
         .fit = text->fit,
-        .records = text->records,
+        .records = reader->records,
         .facts = reader->source.info.facts & (shown | ~format->sampled_facts),
     };
-    if (!text->records || text->records < text->misfits || text->records + 4 < text->title_lines)
+    if (!reader->records || reader->records < text->misfits || reader->records + 4 < text->title_lines)
         trial.fit = FIT_NONE;
     else if (trial.fit == FIT_GOOD && !format->has_commas && has_commas(input))
         trial.fit = FIT_LOOSE;

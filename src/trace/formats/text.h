@@ -24,7 +24,7 @@ static ALWAYS_INLINE bool text_read(struct reader *reader, text_parser *parse, s
     while (line < limit) {
         const char *next = parse(reader, line);
         if (LIKELY(next)) {
-            reader->text.records++;
+            reader->records++;
         } else if (reader->builder.full) {
             break;
         } else if (text_other_line(reader, line, error)) {

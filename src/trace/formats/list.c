@@ -1,0 +1,293 @@
+/* A plain list or CSV of addresses. A header row names the columns, in any order, and others are passed over. Without
+ * one, the numbers are address, size and PC, in that order, and a word anywhere among them is the kind. */
+#include "trace/formats/text.h"
+
+#include <ctype.h>
+
+enum column { COLUMN_ADDRESS, COLUMN_SIZE, COLUMN_PC, COLUMN_KIND, COLUMN_THREAD, COLUMN_TIME, COLUMN_OTHER };
+enum { COLUMNS_MAX = 64, NAME_MAX_LENGTH = 31 };
+
+static const struct text_word column_names[] = {
+    {"address", COLUMN_ADDRESS},
+    {"addr", COLUMN_ADDRESS},
+    {"addresses", COLUMN_ADDRESS},
+    {"vaddr", COLUMN_ADDRESS},
+    {"paddr", COLUMN_ADDRESS},
+    {"virtualaddress", COLUMN_ADDRESS},
+    {"physicaladdress", COLUMN_ADDRESS},
+    {"memoryaddress", COLUMN_ADDRESS},
+    {"memaddr", COLUMN_ADDRESS},
+    {"size", COLUMN_SIZE},
+    {"bytes", COLUMN_SIZE},
+    {"sizebytes", COLUMN_SIZE},
+    {"length", COLUMN_SIZE},
+    {"pc", COLUMN_PC},
+    {"ip", COLUMN_PC},
+    {"kind", COLUMN_KIND},
+    {"type", COLUMN_KIND},
+    {"op", COLUMN_KIND},
+    {"operation", COLUMN_KIND},
+    {"access", COLUMN_KIND},
+    {"accesstype", COLUMN_KIND},
+    {"rw", COLUMN_KIND},
+    {"cmd", COLUMN_KIND},
+    {"command", COLUMN_KIND},
+    {"iswrite", COLUMN_KIND},
+    {"label", COLUMN_KIND},
+    {"thread", COLUMN_THREAD},
+    {"tid", COLUMN_THREAD},
+    {"core", COLUMN_THREAD},
+    {"cpu", COLUMN_THREAD},
+    {"cycle", COLUMN_TIME},
+    {"time", COLUMN_TIME},
+    {"tick", COLUMN_TIME},
+    {NULL, COLUMN_OTHER},
+};
+
+static const struct text_word kinds[] = {
+    {"r", ACCESS_LOAD},        {"read", ACCESS_LOAD},       {"rd", ACCESS_LOAD},    {"l", ACCESS_LOAD},
+    {"ld", ACCESS_LOAD},       {"load", ACCESS_LOAD},       {"false", ACCESS_LOAD}, {"w", ACCESS_STORE},
+    {"write", ACCESS_STORE},   {"wr", ACCESS_STORE},        {"s", ACCESS_STORE},    {"st", ACCESS_STORE},
+    {"store", ACCESS_STORE},   {"writeback", ACCESS_STORE}, {"true", ACCESS_STORE}, {"m", ACCESS_MODIFY},
+    {"modify", ACCESS_MODIFY}, {"rw", ACCESS_MODIFY},       {"p", ACCESS_PREFETCH}, {"prefetch", ACCESS_PREFETCH},
+    {"i", TEXT_FETCH},         {"fetch", TEXT_FETCH},       {"ifetch", TEXT_FETCH}, {"instruction", TEXT_FETCH},
+    {NULL, TEXT_UNKNOWN},
+};
+
+struct list {
+    uint8_t columns[COLUMNS_MAX];
+    size_t column_count;
+    unsigned present;     /* a bit for each kind of column */
+    char delimiter;       /* 0 if any run of separators parts the columns */
+    uint64_t padding;     /* the characters that may surround a field */
+    uint64_t header_line; /* counted from 1; 0 if there is none */
+    bool hex;             /* the base of addresses without 0x */
+};
+
+struct row {
+    uint64_t address, size, pc, thread_id;
+    int kind;
+    const char *texts[COLUMN_TIME];
+};
+
+static const char *past_field(char delimiter, const char *at) {
+    uint64_t ends = delimiter ? SCAN_SET(delimiter) : SCAN_SEPARATORS;
+    for (bool quoted = false; !scan_is_one_of(*at, SCAN_LINE_ENDS | (quoted ? 0 : ends)); at++)
+        quoted ^= *at == '"';
+    return at;
+}
+
+static ALWAYS_INLINE bool scan_address(const struct list *list, const char **at, uint64_t *value) {
+    return list->hex ? scan_hex(at, value) : scan_number(at, value);
+}
+
+/* A word, or one of Dinero's first three labels. */
+static ALWAYS_INLINE bool scan_kind(struct reader *reader, const char **at, int *kind) {
+    static const uint8_t labels[] = {ACCESS_LOAD, ACCESS_STORE, TEXT_FETCH};
+    size_t label = (uint8_t)(**at - '0');
+    *kind = label < COUNT_OF(labels) ? (++*at, labels[label]) : text_word(reader, kinds, at);
+    return *kind != TEXT_UNKNOWN;
+}
+
+static ALWAYS_INLINE bool scan_field(struct reader *reader, enum column column, const char **at, struct row *row) {
+    const struct list *list = reader->state;
+    if (UNLIKELY(column >= COLUMN_TIME)) {
+        *at = past_field(list->delimiter, *at);
+        return true;
+    }
+    *at = scan_past(*at, list->padding);
+    row->texts[column] = *at;
+    if (column == COLUMN_ADDRESS)
+        return scan_address(list, at, &row->address);
+    if (column == COLUMN_KIND)
+        return scan_kind(reader, at, &row->kind);
+    if (column == COLUMN_PC)
+        return scan_address(list, at, &row->pc) || list->delimiter; /* these two may be empty */
+    if (column == COLUMN_SIZE)
+        return (scan_has_hex_prefix(*at) ? scan_hex(at, &row->size) : scan_count(at, &row->size)) || list->delimiter;
+    return scan_count(at, &row->thread_id);
+}
+
+static ALWAYS_INLINE bool scan_delimiter(const struct list *list, const char **at) {
+    if (!list->delimiter)
+        return scan_separator(at);
+    if (UNLIKELY(**at != list->delimiter) && *(*at = scan_past(*at, list->padding)) != list->delimiter)
+        return false;
+    ++*at;
+    return true;
+}
+
+static ALWAYS_INLINE const char *scan_row(struct reader *reader, const char *at, struct row *row) {
+    const struct list *list = reader->state;
+    row->address = row->size = row->pc = row->thread_id = 0;
+    row->kind = ACCESS_LOAD;
+    if (UNLIKELY(scan_is_comment(at)))
+        return NULL;
+    if (!list->delimiter)
+        at = scan_past(at, SCAN_SEPARATORS);
+    for (size_t i = 0; scan_field(reader, list->columns[i], &at, row);) {
+        if (++i == list->column_count)
+            return scan_finish(at);
+        if (!scan_delimiter(list, &at))
+            break;
+    }
+    return NULL;
+}
+
+static ALWAYS_INLINE const char *parse_line(struct reader *reader, const char *line) {
+    const struct list *list = reader->state;
+    struct row row;
+    const char *next = scan_row(reader, line, &row);
+    uint32_t thread;
+    if (next && list->present & 1 << COLUMN_THREAD) {
+        if (!reader_thread_number(reader, row.thread_id, &thread))
+            return text_complain(reader, reader_too_many_threads);
+        if (!builder_thread(&reader->builder, thread))
+            return NULL;
+    }
+    return text_reference(reader, next, row.kind, row.address, row.size, row.pc);
+}
+
+static bool read_lines(struct reader *reader, struct error *error) {
+    return text_read(reader, parse_line, error);
+}
+
+static bool expects(struct reader *reader, const char *line) {
+    (void)line;
+    return reader->text.line + 1 == ((const struct list *)reader->state)->header_line;
+}
+
+/* A second column of one kind is passed over. */
+static void add_column(struct list *list, enum column column) {
+    list->columns[list->column_count++] = list->present & 1 << column ? COLUMN_OTHER : column;
+    list->present |= 1 << column;
+}
+
+/* Only letters count, so "Virtual Address" and "is_write" are found. */
+static enum column column_named(const char *at, const char *end) {
+    char name[NAME_MAX_LENGTH];
+    size_t length = 0;
+    for (; at < end && length < sizeof name; at++)
+        if (isalpha((uint8_t)*at))
+            name[length++] = *at;
+    return text_look_up(column_names, name, length);
+}
+
+/* A comment, or names parted by blanks, may be prose: they are a header only if every name is known. */
+static bool take_header(struct list *list, const char *line) {
+    bool commented = scan_char(&line, '#');
+    const char *mark = line + strcspn(line, ",;\t\r\n");
+    struct list header = {.delimiter = scan_is_one_of(*mark, SCAN_LINE_ENDS) ? 0 : *mark};
+    for (const char *at = line; header.column_count < COLUMNS_MAX; at++) {
+        const char *name = header.delimiter ? at : scan_past(at, SCAN_SEPARATORS);
+        if (scan_is_one_of(*scan_past(name, SCAN_SEPARATORS), SCAN_LINE_ENDS))
+            break;
+        add_column(&header, column_named(name, at = past_field(header.delimiter, name)));
+        if (scan_is_one_of(*at, SCAN_LINE_ENDS))
+            break;
+    }
+    bool all_known = !(header.present & 1 << COLUMN_OTHER);
+    if (!(header.present & 1 << COLUMN_ADDRESS) || (!all_known && (commented || !header.delimiter)))
+        return false;
+    *list = header;
+    if (list->delimiter == '\t' && all_known)
+        list->delimiter = 0; /* people line columns up with several tabs */
+    return true;
+}
+
+static bool take_first_row(struct list *list, const char *line) {
+    struct list plain = {0};
+    enum column number = COLUMN_ADDRESS;
+    for (const char *at = scan_past(line, SCAN_SEPARATORS); !scan_finish(at); at = scan_past(at, SCAN_SEPARATORS)) {
+        const char *end = past_field(0, at), *digits = at;
+        uint64_t value;
+        if (!(plain.present & 1 << COLUMN_KIND) && text_look_up(kinds, at, (size_t)(end - at)) != TEXT_UNKNOWN)
+            add_column(&plain, COLUMN_KIND);
+        else if (number <= COLUMN_PC && ((scan_hex(&digits, &value) && digits == end) ||
+                                         (digits = at, scan_count(&digits, &value) && digits == end)))
+            add_column(&plain, number++);
+        else
+            return false;
+        at = end;
+    }
+    if (number == COLUMN_ADDRESS)
+        return false;
+    *list = plain;
+    return true;
+}
+
+static bool find_columns(struct list *list, const struct input *input) {
+    uint64_t number = 0;
+    TEXT_FOR_SAMPLE(line, input) {
+        number++;
+        if (take_header(list, line)) {
+            list->header_line = number;
+            return true;
+        }
+        if (take_first_row(list, line))
+            return true;
+    }
+    return false;
+}
+
+/* Addresses without 0x are hex if any of them shows it. */
+static void find_base(struct reader *reader) {
+    struct list *list = reader->state;
+    bool has_bare = false;
+    list->hex = true;
+    TEXT_FOR_SAMPLE(line, reader->input) {
+        struct row row = {0};
+        if (!scan_row(reader, line, &row))
+            continue;
+        for (enum column column = COLUMN_ADDRESS; column <= COLUMN_PC; column += COLUMN_PC) {
+            const char *digits = row.texts[column];
+            if (!digits || scan_has_hex_prefix(digits))
+                continue;
+            if (scan_shows_hex(digits))
+                return;
+            has_bare |= *digits >= '1' && *digits <= '9';
+        }
+    }
+    list->hex = false;
+    if (has_bare)
+        warnings_add(reader->options.warnings,
+                     "%s: addresses without 0x were read as decimal; say which they are with --from list-decimal or "
+                     "--from list-hex",
+                     reader->input->name);
+}
+
+/* A header settles the matter, unless it could as well stand over a known tool's columns. */
+static enum fit fit_of(const struct list *list) {
+    enum { OWN_COLUMNS = 1 << COLUMN_SIZE | 1 << COLUMN_PC | 1 << COLUMN_THREAD | 1 << COLUMN_OTHER };
+    if (list->header_line && list->present & OWN_COLUMNS)
+        return FIT_CERTAIN;
+    return list->present & 1 << COLUMN_TIME ? FIT_POOR : FIT_LIST;
+}
+
+static bool start(struct reader *reader, struct error *error) {
+    struct list *list = reader->state;
+    if (!find_columns(list, reader->input))
+        return error_set(
+            error,
+            "%s: no column of addresses was found; name the columns in a header row, such as address,kind,size,pc",
+            reader->input->name);
+    list->padding = (SCAN_BLANKS | SCAN_SET('"')) & ~SCAN_SET(list->delimiter);
+    if (reader->format == &format_list)
+        find_base(reader);
+    else
+        list->hex = reader->format == &format_list_hex;
+    reader->text.fit = fit_of(list);
+    reader->source.info.threads = list->present & 1 << COLUMN_THREAD ? 0 : 1;
+    return true;
+}
+
+#define LIST_FORMAT                                                                                                    \
+    .state_size = sizeof(struct list), .facts = TEXT_FETCH_FACTS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,              \
+    .sampled_facts = TEXT_FETCH_FACTS | TRACE_HAS_SIZES, .start = start, .read = read_lines, .expects = expects
+
+const struct format format_list = {LIST_FORMAT, .name = "list", .alias = "csv",
+                                   .shape = "the columns of the first row; for hex without 0x, give --from list-hex"};
+const struct format format_list_hex = {LIST_FORMAT, .name = "list-hex", .only_by_name = true,
+                                       .shape = "the columns of the first row"};
+const struct format format_list_decimal = {LIST_FORMAT, .name = "list-decimal", .only_by_name = true,
+                                           .shape = "the columns of the first row"};

@@ -1,0 +1,66 @@
+/* Pin's pinatrace: "IP: R|W ADDRESS", perhaps with "SIZE VALUE", and in edited copies "; TID: N". Instructions that
+ * make no access are absent, so the records are bare. */
+#include "trace/formats/text.h"
+
+/* printf's %p. */
+static ALWAYS_INLINE bool scan_pointer(const char **at, uint64_t *value) {
+    if (LIKELY(scan_hex(at, value)))
+        return true;
+    *value = 0;
+    return scan_text(at, "(nil)");
+}
+
+struct tail {
+    uint64_t size, thread_id;
+    bool has_thread;
+};
+
+static ALWAYS_INLINE const char *scan_tail(const char *at, struct tail *tail) {
+    if (*at == '\n')
+        return at + 1;
+    if (scan_separator(&at) && scan_count(&at, &tail->size) && scan_separator(&at)) {
+        uint64_t value;
+        while (scan_hex(&at, &value)) /* of any length */
+            at = scan_past(at, SCAN_SEPARATORS);
+    }
+    if ((*at | 0x20) == 't' && (scan_text(&at, "TID") || scan_text(&at, "thread"))) {
+        at = scan_past(at, SCAN_BLANKS | SCAN_SET(':') | SCAN_SET('='));
+        if (!(tail->has_thread = scan_decimal(&at, &tail->thread_id)))
+            return NULL;
+    }
+    return scan_finish(at);
+}
+
+static ALWAYS_INLINE const char *parse_line(struct reader *reader, const char *line) {
+    const char *at = scan_past(line, SCAN_SEPARATORS);
+    uint64_t pc, address;
+    if (!scan_hex(&at, &pc) || !scan_char(&at, ':'))
+        return NULL;
+    at = scan_past(at, SCAN_SEPARATORS);
+    int letter = *at++ | 0x20;
+    struct tail tail = {0};
+    if (((letter != 'r') & (letter != 'w')) || !scan_separator(&at) || !scan_pointer(&at, &address) ||
+        !(at = scan_tail(at, &tail)))
+        return NULL;
+    uint32_t thread;
+    if (tail.has_thread && !reader_thread_number(reader, tail.thread_id, &thread))
+        return text_complain(reader, reader_too_many_threads);
+    if (tail.has_thread && !builder_thread(&reader->builder, thread))
+        return NULL;
+    return text_reference(reader, at, letter == 'w' ? ACCESS_STORE : ACCESS_LOAD, address, tail.size, pc);
+}
+
+static bool read_lines(struct reader *reader, struct error *error) {
+    return text_read(reader, parse_line, error);
+}
+
+const struct format format_pinatrace = {
+    .name = "pinatrace",
+    .alias = "pin",
+    .facts = TRACE_HAS_PCS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,
+    .sampled_facts = TRACE_HAS_SIZES,
+    .threaded = true,
+    .read = read_lines,
+    .shape = "IP: R|W ADDRESS [SIZE VALUE]",
+    .has_commas = true,
+};

@@ -1,0 +1,45 @@
+#include "trace/formats/riscv_steps.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+void riscv_steps_note_access(struct riscv_steps *steps, enum access_kind kind, uint64_t size, uint64_t address) {
+    if (steps->access_count == steps->access_capacity)
+        steps->accesses =
+            reserve(steps->accesses, &steps->access_capacity, steps->access_count + 1, sizeof *steps->accesses);
+    steps->accesses[steps->access_count++] = (struct logged_access){address, min_u64(size, MAX_ACCESS_SIZE), kind};
+}
+
+/* An atomic is logged as a load and a store. */
+static void join_atomic(struct riscv_steps *steps, const struct instruction *decoded) {
+    struct logged_access *accesses = steps->accesses;
+    if (decoded->operands[0].kind == ACCESS_MODIFY && steps->access_count == 2 &&
+        accesses[0].address == accesses[1].address && accesses[0].kind != accesses[1].kind) {
+        accesses[0].kind = ACCESS_MODIFY;
+        steps->access_count = 1;
+    }
+}
+
+bool riscv_steps_add_accesses(struct riscv_steps *steps, struct builder *builder, uint64_t pc,
+                              const struct instruction *decoded) {
+    join_atomic(steps, decoded);
+    if (!steps->added) {
+        if (!riscv_steps_add_instruction(builder, pc, decoded))
+            return false;
+        builder->records[builder->record_count - 1].address_source_count = decoded->address_source_count;
+        steps->added = 1;
+    }
+    for (; steps->added <= steps->access_count; steps->added++) {
+        const struct logged_access *access = &steps->accesses[steps->added - 1];
+        unsigned size = decoded->operand_count ? decoded->operands[0].size : access->size;
+        if (!builder_access(builder, pc, access->kind, size, access->address))
+            return false;
+    }
+    steps->added = steps->access_count = 0;
+    return true;
+}
+
+void riscv_steps_free(struct riscv_steps *steps) {
+    free(steps->accesses);
+}
