@@ -1,12 +1,8 @@
 /* Branch prediction as fetch sees it: a direction predictor, a BTB, a return stack and an indirect-target table. */
 #pragma once
 
-#include "kernel/policy.h"
+#include "cpu/branch/config.h"
 #include "trace/source.h"
-
-struct branch_config {
-    struct policy_choice direction;
-};
 
 enum prediction {
     PREDICTION_RIGHT,
@@ -16,7 +12,7 @@ enum prediction {
 
 struct branch_unit;
 
-/* Its state and statistics belong to `core`. */
+/* Its state and statistics belong to `core`, in the groups "prediction" and "predictor". It copies the config. */
 struct branch_unit *branch_unit_create(struct component *core, const struct branch_config *config,
                                        const struct trace_info *info);
 void branch_unit_destroy(struct branch_unit *unit);

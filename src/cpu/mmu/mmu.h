@@ -1,12 +1,9 @@
 /* One core's translation: first-level TLBs, a second-level TLB, the page walker, and page placement. */
 #pragma once
 
+#include "cpu/mmu/config.h"
 #include "kernel/port.h"
 #include "trace/source.h"
-
-struct mmu_config {
-    uint64_t page_size;
-};
 
 enum mmu_side { MMU_FETCH, MMU_DATA, MMU_SIDES };
 
