@@ -11,6 +11,9 @@ enum { STRATA_PLUGIN_VERSION = 1, STRATA_MAX_SETTINGS = 16, STRATA_MAX_COUNTERS 
 
 enum strata_policy_kind { STRATA_REPLACEMENT = 1, STRATA_PREFETCHER, STRATA_PREDICTOR };
 
+/* The unit of a setting from 0 to 1 that users write as off or on. */
+#define STRATA_SWITCH "switch"
+
 struct strata_setting {
     const char *name;
     uint64_t initial, min, max;
@@ -43,7 +46,8 @@ struct strata_policy {
     const char *name, *summary;
     const struct strata_setting *settings; /* each table ends with a null name, and may be NULL */
     const struct strata_counter *counters;
-    /* Sees only the settings and geometry. Returns NULL, or why they do not suit it and what would. */
+    /* Sees only the settings and geometry. Returns NULL, or why they do not suit it and what would. A policy with no
+     * state may leave it out. */
     const char *(*plan)(const struct strata_context *context, struct strata_sizes *sizes);
     void (*init)(const struct strata_context *context); /* may be NULL */
 };
@@ -101,5 +105,9 @@ struct strata_predictor {
     bool (*predict)(const struct strata_context *context, uint64_t pc);
     void (*update)(const struct strata_context *context, const struct strata_branch *branch);
 };
+
+/* Ends a plugin's source: names the struct strata_replacement, strata_prefetcher or strata_predictor that it offers. */
+#define STRATA_PLUGIN(definition)                                                                                      \
+    __attribute__((visibility("default"))) const struct strata_policy *const strata_plugin = &(definition).policy
 
 #endif

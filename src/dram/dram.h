@@ -1,0 +1,24 @@
+/* A memory controller and its channels. Reads are answered from LEVEL_MEMORY with the line exclusive. A store is
+ * acknowledged on entry and a write-back is not answered. Other packets are dropped. */
+#pragma once
+
+#include "dram/config.h"
+#include "kernel/port.h"
+
+struct dram;
+
+/* What the controllers report under "dram.", for the reference page. Energy is there only if the currents are known. */
+extern const struct stat_table dram_stat_table, dram_energy_table;
+
+/* `line_bytes` is the line of the level above, a power of two. An error names the keys at fault. */
+bool dram_check(const struct dram_config *config, uint32_t line_bytes, struct error *error);
+
+/* One of config->controllers, which must be sent only the lines whose line_home it is. The configuration must have
+ * passed dram_check, and is not kept. The placement's frequency is ignored: the part has its own clock. */
+struct dram *dram_create(const struct placement *placement, const struct dram_config *config, uint32_t line_bytes);
+
+/* Its owner is the controller's component. */
+struct port *dram_port(struct dram *dram);
+
+/* From now on no write is held back to wait for others. Call it when the input has ended, so that the run drains. */
+void dram_flush(struct dram *dram);
