@@ -1,16 +1,5 @@
 #include "trace/sink.h"
 
-#include "trace/native/writer.h"
-
-struct trace_sink *trace_create(const char *path, const char *format, const struct trace_info *info,
-                                struct warnings *warnings, struct error *error) {
-    if (format) {
-        error_set(error, "'%s' is not a format that strata writes", format);
-        return NULL;
-    }
-    return native_create(path, info, NATIVE_FIRST_CHUNK_RECORDS, warnings, error);
-}
-
 bool trace_copy(struct trace_source *source, struct trace_sink *sink, trace_copy_watcher *watcher, void *context,
                 struct error *error) {
     uint64_t units = 0;

@@ -1,0 +1,78 @@
+#include "trace/writers/packer.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <string.h>
+
+static const struct codec {
+    const char *ending;
+    int filter;
+    const char *options;
+} codecs[] = {
+    {".gz", ARCHIVE_FILTER_GZIP, "!timestamp"}, /* equal traces give equal files */
+    {".xz", ARCHIVE_FILTER_XZ, "compression-level=3"},
+    {".zst", ARCHIVE_FILTER_ZSTD, ""},
+    {".bz2", ARCHIVE_FILTER_BZIP2, ""},
+    {"", ARCHIVE_FILTER_NONE, ""},
+};
+
+static const struct codec *codec_of(const char *path) {
+    const char *dot = strrchr(path, '.');
+    const struct codec *codec = codecs;
+    while (*codec->ending && !(dot && strcasecmp(dot, codec->ending) == 0))
+        codec++;
+    return codec;
+}
+
+size_t packer_ending_length(const char *path) {
+    return strlen(codec_of(path)->ending);
+}
+
+static bool fail(struct packer *packer, struct error *error) {
+    errno = archive_errno(packer->archive);
+    if (ferror(packer->output.file))
+        return error_from_errno(error, packer->output.path, "write");
+    return error_set(error, "%s: cannot compress: %s", packer->output.path, archive_error_string(packer->archive));
+}
+
+static la_ssize_t write_packed(struct archive *archive, void *context, const void *bytes, size_t size) {
+    struct packer *packer = context;
+    if (!packer->output.file || fwrite(bytes, 1, size, packer->output.file) == size)
+        return (la_ssize_t)size;
+    archive_set_error(archive, errno, "write failed");
+    return -1;
+}
+
+bool packer_open(struct packer *packer, const char *path, struct error *error) {
+    *packer = (struct packer){0};
+    if (!output_open(&packer->output, path, error))
+        return false;
+    const struct codec *codec = codec_of(path);
+    struct archive *archive = packer->archive = archive_write_new();
+    struct archive_entry *entry = archive_entry_new();
+    archive_entry_set_filetype(entry, AE_IFREG);
+    bool done = archive_write_add_filter(archive, codec->filter) == ARCHIVE_OK &&
+                archive_write_set_options(archive, codec->options) == ARCHIVE_OK &&
+                archive_write_set_format_raw(archive) == ARCHIVE_OK &&
+                archive_write_set_bytes_per_block(archive, 0) == ARCHIVE_OK &&
+                archive_write_open(archive, packer, NULL, write_packed, NULL) == ARCHIVE_OK &&
+                archive_write_header(archive, entry) == ARCHIVE_OK;
+    archive_entry_free(entry);
+    return done || fail(packer, error);
+}
+
+bool packer_write(struct packer *packer, const void *bytes, size_t size, struct error *error) {
+    return !size || archive_write_data(packer->archive, bytes, size) == (la_ssize_t)size || fail(packer, error);
+}
+
+bool packer_commit(struct packer *packer, struct error *error) {
+    return (archive_write_close(packer->archive) == ARCHIVE_OK || fail(packer, error)) &&
+           output_commit(&packer->output, error);
+}
+
+void packer_close(struct packer *packer) {
+    /* In this order, so that an abandoned stream never gets the ending that would make it look whole. */
+    output_abandon(&packer->output);
+    archive_write_free(packer->archive);
+}
