@@ -8,14 +8,14 @@ enum decode_repair { REPAIR_NONE, REPAIR_UNCONDITIONAL, REPAIR_DIRECT };
 enum history_source { HISTORY_OF_CONDITIONAL, HISTORY_OF_ALL };
 
 struct branch_config {
-    struct policy_choice direction; /* the key `predictor`: one of branch_predictors, or a plugin */
+    struct policy_choice direction; /* what `predictor` names */
 #define PARAM PARAM_FIELD
 #include "cpu/branch/params.def"
 #undef PARAM
 };
 extern const struct param branch_params[];
 
-/* Ends with NULL. The first is the default. */
+/* Ends with NULL. */
 extern const struct strata_policy *const branch_predictors[];
 
 /* Checks what the rows' limits cannot. `section` names the keys in the error. */
