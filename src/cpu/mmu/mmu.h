@@ -2,23 +2,66 @@
 #pragma once
 
 #include "cpu/mmu/config.h"
+#include "cpu/mmu/stats.h"
+#include "cpu/mmu/tlb.h"
 #include "kernel/port.h"
 #include "trace/source.h"
 
 enum mmu_side { MMU_FETCH, MMU_DATA, MMU_SIDES };
 
-struct mmu;
+enum { MMU_SHORTCUTS = 1024, MMU_SLOT_MASK = 4095 };
 
-/* Cores that share a space get equal physical addresses, whatever the order in which they run. */
+/* Only what the inline fast path needs is public. */
+struct mmu {
+    struct component component;
+    uint64_t offset_mask;
+    unsigned page_bits;
+    struct mmu_first_level {
+        struct tlb tlb;
+        struct tlb_stats stats;
+        /* Finds a page's slot with no search. It names only pages that are in the TLB, or mapped if there is none. */
+        struct mmu_shortcut {
+            uint64_t last_byte;  /* of the virtual page; 0 if empty */
+            uint64_t difference; /* virtual ^ physical, with the slot in its low bits */
+        } shortcuts[MMU_SHORTCUTS];
+    } sides[MMU_SIDES];
+};
+
+/* Cores that share a space get equal physical addresses, whatever the order in which they run. Statistics groups:
+ * "mmu", and with the TLBs on "itlb", "dtlb", "stlb" and "walker". It copies the config. */
 struct mmu *mmu_create(const struct placement *placement, const struct mmu_config *config,
                        const struct trace_info *info, uint8_t core, uint8_t space, bool shares_space);
 
+/* Points the address's shortcut at its page, if that takes no time. */
+bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address);
+
 /* The fast path. On a first-level hit, which takes no time, it counts the access and returns true; otherwise it
  * changes nothing. With the TLBs off it always succeeds, unless a first touch has a cost. */
-bool mmu_try(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address, uint64_t *physical);
-/* Takes PACKET_TRANSLATE for `virtual_address` after mmu_try has failed, and answers with `address` filled in. */
+static ALWAYS_INLINE bool mmu_try(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address, uint64_t *physical) {
+    struct mmu_first_level *first = &mmu->sides[side];
+    const struct mmu_shortcut *shortcut = &first->shortcuts[(virtual_address >> mmu->page_bits) % MMU_SHORTCUTS];
+    if (UNLIKELY(shortcut->last_byte != (virtual_address | mmu->offset_mask)) &&
+        !mmu_find_shortcut(mmu, side, virtual_address))
+        return false;
+    uint64_t difference = shortcut->difference;
+    first->stats.hits++;
+    first->tlb.stamps[difference & MMU_SLOT_MASK] = ++first->tlb.clock;
+    *physical = virtual_address ^ (difference & ~(uint64_t)MMU_SLOT_MASK);
+    return true;
+}
+
+/* Takes PACKET_TRANSLATE for `virtual_address` after mmu_try has failed, and answers with `address` filled in. The core
+ * must accept every answer. */
 struct port *mmu_port(struct mmu *mmu, enum mmu_side side);
 /* Connects to the first-level data cache. */
 struct port *mmu_walk_port(struct mmu *mmu);
+
+/* What mmu_translate_functional does after mmu_try has failed. */
+uint64_t mmu_miss_functional(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address);
+
 /* Translates with no timing, filling the TLBs and sending any walk through the caches' functional path. */
-uint64_t mmu_translate_functional(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address);
+static inline uint64_t mmu_translate_functional(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address) {
+    uint64_t physical;
+    return LIKELY(mmu_try(mmu, side, virtual_address, &physical)) ? physical
+                                                                  : mmu_miss_functional(mmu, side, virtual_address);
+}

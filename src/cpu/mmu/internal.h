@@ -1,0 +1,71 @@
+/* The whole of an MMU, shared by its contents (mmu.c) and its timing (misses.c). */
+#pragma once
+
+#include "cpu/mmu/mmu.h"
+#include "cpu/mmu/walker.h"
+
+/* Requests that may wait on one side's misses. Index 0 stands for none. */
+enum { MMU_MAX_WAITERS = 256 };
+
+enum miss_state { MISS_FREE, MISS_LOOKING_UP, MISS_WANTS_WALKER, MISS_WALKING };
+
+/* A first-level MSHR. */
+struct miss {
+    uint64_t page;
+    uint64_t arrival; /* numbers the misses, so that the oldest gets the next free walker */
+    uint16_t first_waiter, last_waiter;
+    uint8_t state; /* enum miss_state */
+};
+
+struct waiters {
+    struct packet requests[MMU_MAX_WAITERS + 1];
+    uint16_t next[MMU_MAX_WAITERS + 1]; /* links each miss's list, and from next[0] the free list */
+};
+
+enum walk_state { WALK_FREE, WALK_WAITING, WALK_WANTS_PORT };
+
+struct timed_walk {
+    struct walk walk;
+    struct packet read;
+    tick_t started;
+    uint8_t state; /* enum walk_state */
+};
+
+struct translator {
+    struct mmu mmu;
+    struct mmu_config config;
+    struct pages pages;
+    struct walker walker;
+    struct tlb stlb;
+    struct tlb_stats stlb_stats;
+    struct walker_stats walker_stats;
+    struct mmu_stats stats;
+    uint8_t core, space;
+
+    struct port ports[MMU_SIDES], walk_port;
+    struct miss *misses; /* side S has those from first_miss[S] up to first_miss[S + 1] */
+    unsigned first_miss[MMU_SIDES + 1];
+    struct waiters *waiters; /* one for each side */
+    struct timed_walk *walks;
+    struct {
+        uint64_t arrivals;
+        uint32_t misses, wanting_walker;
+    } counts;
+};
+
+static inline struct translator *translator_of(const struct component *component) {
+    return CONTAINER_OF(component, struct translator, mmu.component);
+}
+
+/* Counts only a hit. */
+bool translator_try_second_level(struct translator *translator, uint64_t page, uint64_t *frame);
+void translator_begin_walk(struct translator *translator, struct walk *walk, uint64_t page);
+struct packet translator_walk_read(struct translator *translator, const struct walk *walk, uint64_t address);
+/* Maps the page if need be and puts it in the second level. Returns its frame's address. */
+uint64_t translator_end_walk(struct translator *translator, uint64_t page);
+void translator_fill_first_level(struct translator *translator, enum mmu_side side, uint64_t page, uint64_t frame);
+
+void misses_init(struct translator *translator);
+void misses_fire(struct component *component, struct event *event);
+bool misses_busy(const struct component *component);
+void misses_dump(const struct component *component, FILE *stream);
