@@ -4,10 +4,12 @@
 #include "base/param.h"
 #include "cpu/branch/unit.h"
 #include "cpu/mmu/mmu.h"
+#include "cpu/retirement.h"
 #include "kernel/port.h"
 #include "trace/source.h"
 
 enum core_kind { CORE_OUT_OF_ORDER, CORE_IN_ORDER, CORE_BLOCKING };
+enum disambiguation { DISAMBIGUATE_ORACLE, DISAMBIGUATE_CONSERVATIVE, DISAMBIGUATE_STORE_SETS };
 
 struct core_config {
 #define PARAM PARAM_FIELD
@@ -56,10 +58,14 @@ struct port *core_data_port(struct core *core);
 /* Events here fire right after the commit that brings core_committed to their count. */
 struct count_queue *core_commit_events(struct core *core);
 /* Units committed or warmed so far. */
-uint64_t core_committed(const struct core *core);
+uint64_t core_committed(struct core *core);
 unsigned core_commit_width(const struct core *core);
+/* As the CPI stack spells it; NULL for a cache level that this core does not have. */
+const char *core_stall_name(const struct core *core, enum stall stall);
 /* The least time that a message to another core takes, which bounds the quantum. */
 tick_t core_message_latency(const struct core *core);
 
 /* Before any event has fired: passes up to `count` units through the predictors, TLBs and caches with no timing. */
 bool core_warm(struct core *core, uint64_t count, struct error *error);
+/* Likewise, but touching nothing. A team skips this way, so that its cores know of the signals that were left out. */
+bool core_skip(struct core *core, uint64_t count, struct error *error);

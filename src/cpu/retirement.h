@@ -12,18 +12,21 @@ enum stall {
     STALL_COUNT = STALL_LEVEL + LEVEL_COUNT,
 };
 
+enum { MAX_CHARGES = 3 };
+
 struct retirement {
     uint64_t pc;
     uint64_t address; /* virtual, of its first memory operand; 0 if it has none */
-    /* The slots left empty since the commit before; its own slot, which is STALL_BASE, comes on top. A cycle has
-     * core_commit_width slots. Slots lost to a misprediction are the fault of the instruction before this one. */
-    uint64_t empty_slots;
+    /* The slots left empty since the commit before, by cause; its own slot, which is STALL_BASE, comes on top. A cycle
+     * has core_commit_width slots. Those charged to STALL_BRANCH are the fault of the last mispredicted branch. */
+    struct charge {
+        uint64_t slots;
+        enum stall stall;
+    } charges[MAX_CHARGES];
     uint64_t fetched, dispatched, issued, completed, committed; /* cycles */
-    uint32_t encoding;
-    uint8_t stall;  /* enum stall: why those slots were empty */
-    uint8_t op;     /* enum op_class */
-    uint8_t branch; /* enum branch_kind */
-    uint8_t level;  /* that served its slowest load */
+    uint8_t op;                                                 /* enum op_class */
+    uint8_t branch;                                             /* enum branch_kind */
     uint8_t loads, stores;
     bool mispredicted;
+    bool counted; /* false for accesses that belong to the instruction before */
 };

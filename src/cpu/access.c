@@ -1,0 +1,180 @@
+#include "cpu/access.h"
+
+#include "cpu/issue.h"
+#include "cpu/stores.h"
+
+#include <inttypes.h>
+
+enum { AGE_BITS = 14 };
+
+static void agenda_add(struct core *core, uint64_t cycle, uint64_t age, struct agenda_item item) {
+    item.key = cycle << AGE_BITS | (age & low_mask(AGE_BITS));
+    size_t at = core->window.agenda_count++;
+    for (; at && core->agenda[(at - 1) / 2].key > item.key; at = (at - 1) / 2)
+        core->agenda[at] = core->agenda[(at - 1) / 2];
+    core->agenda[at] = item;
+    core_plan(core, cycle);
+}
+
+static struct agenda_item agenda_take(struct core *core) {
+    struct agenda_item *heap = core->agenda, first = heap[0], moved = heap[--core->window.agenda_count];
+    size_t at = 0, count = core->window.agenda_count;
+    for (size_t child = 1; child < count; at = child, child = 2 * child + 1) {
+        child += heap[child + 1].key < heap[child].key; /* past the end lies `moved` itself */
+        if (heap[child].key >= moved.key)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+    return first;
+}
+
+uint64_t agenda_next(const struct core *core) {
+    return core->window.agenda_count ? core->agenda[0].key >> AGE_BITS : NEVER;
+}
+
+void agenda_add_instruction(struct core *core, uint64_t number, uint64_t cycle) {
+    agenda_add(core, cycle, number, (struct agenda_item){.place = (uint32_t)(number & core->rob_mask)});
+}
+
+static void agenda_add_access(struct core *core, uint32_t index, uint64_t cycle) {
+    agenda_add(core, cycle, core->accesses[index].number, (struct agenda_item){.access = index});
+}
+
+void access_defer(struct core *core, const struct access *access, uint64_t cycle) {
+    uint32_t index = core->window.free_access;
+    assert(index && "the pool covers every queue entry");
+    core->window.free_access = core->accesses[index].next;
+    core->window.accesses++;
+    core->accesses[index] = *access;
+    agenda_add_access(core, index, cycle);
+}
+
+/* The access's present line has its data in `cycle`. */
+static void finish_line(struct core *core, uint32_t index, uint64_t cycle) {
+    struct access *access = &core->accesses[index];
+    unsigned bytes = bytes_in_line(core, access);
+    if (bytes < access->size) {
+        access->address += bytes;
+        access->size -= bytes;
+        access->translated = access->answered = false;
+        agenda_add_access(core, index, core->window.now + 1);
+        return;
+    }
+    if (access->owner == FOR_INSTRUCTION)
+        issue_take_data(core, access->number, cycle, access->level);
+    else
+        stores_take_answer(core, access, cycle);
+    access->next = core->window.free_access;
+    core->window.free_access = index;
+    core->window.accesses--;
+}
+
+static bool send(struct core *core, enum core_port port, enum packet_kind kind, uint32_t index) {
+    const struct access *access = &core->accesses[index];
+    if (port_is_blocked(&core->ports[port], CHANNEL_REQUEST))
+        return false;
+    struct packet packet = core_packet(core, kind, access->cause, index);
+    packet.address = access->physical;
+    packet.virtual_address = access->address;
+    packet.pc = access->pc;
+    packet.size = (uint16_t)bytes_in_line(core, access);
+    DEBUG_LOG(&core->component, DEBUG_CORE, "%#" PRIx64 " asks the %s for %#" PRIx64, access->pc,
+              port == PORT_DATA ? "cache" : "MMU", access->address);
+    return port_send(&core->ports[port], &packet);
+}
+
+static void join(struct core *core, struct access_list *list, uint32_t index) {
+    core->accesses[index].next = 0;
+    *(list->first ? &core->accesses[list->last].next : &list->first) = index;
+    list->last = index;
+}
+
+/* Returns false if the access must wait for the port; it may not pass those that already do. */
+static bool try_cache(struct core *core, uint32_t index, bool first_in_line) {
+    const struct access *access = &core->accesses[index];
+    uint64_t now = core->window.now;
+    if (core->data_hits(core->ports[PORT_DATA].peer, access->physical, access->pc, access->cause,
+                        bytes_in_line(core, access), now * core->timing.period)) {
+        finish_line(core, index, now + core->timing.data_hit_latency);
+        return true;
+    }
+    return first_in_line && send(core, PORT_DATA, access->cause == CAUSE_STORE ? PACKET_WRITE : PACKET_READ, index);
+}
+
+static void go_to_cache(struct core *core, uint32_t index) {
+    if (!try_cache(core, index, !core->window.waiting_for_cache.first))
+        join(core, &core->window.waiting_for_cache, index);
+}
+
+static bool translate(struct core *core, struct access *access) {
+    return access->translated = access->translated || mmu_try(core->mmu, MMU_DATA, access->address, &access->physical);
+}
+
+static bool try_mmu(struct core *core, uint32_t index, bool first_in_line) {
+    if (!translate(core, &core->accesses[index]))
+        return first_in_line && send(core, PORT_DATA_MMU, PACKET_TRANSLATE, index);
+    go_to_cache(core, index);
+    return true;
+}
+
+static void advance(struct core *core, uint32_t index) {
+    struct access *access = &core->accesses[index];
+    if (access->answered) {
+        finish_line(core, index, core->window.now);
+    } else if (UNLIKELY(access->cause == CAUSE_PREFETCH)) { /* only a hint: dropped rather than kept waiting */
+        if (translate(core, access))
+            send(core, PORT_DATA, PACKET_READ, index);
+        finish_line(core, index, core->window.now + 1);
+    } else if (!try_mmu(core, index, !core->window.waiting_for_mmu.first)) {
+        join(core, &core->window.waiting_for_mmu, index);
+    }
+}
+
+static ALWAYS_INLINE void retry_list(struct core *core, struct access_list *list, enum core_port port,
+                                     bool (*attempt)(struct core *, uint32_t, bool)) {
+    while (list->first && !port_is_blocked(&core->ports[port], CHANNEL_REQUEST)) {
+        uint32_t next = core->accesses[list->first].next;
+        if (!attempt(core, list->first, true))
+            return;
+        list->first = next;
+    }
+}
+
+void agenda_run(struct core *core) {
+    retry_list(core, &core->window.waiting_for_cache, PORT_DATA, try_cache);
+    retry_list(core, &core->window.waiting_for_mmu, PORT_DATA_MMU, try_mmu);
+    while (agenda_next(core) <= core->window.now) {
+        struct agenda_item item = agenda_take(core);
+        if (item.access)
+            advance(core, item.access);
+        else
+            issue_wake(core, item.place);
+    }
+}
+
+static bool receive(struct port *port, const struct packet *packet) {
+    struct core *core = (struct core *)port->owner;
+    if (packet_channel(packet) != CHANNEL_RESPONSE || packet->cause == CAUSE_PREFETCH)
+        return true;
+    struct access *access = &core->accesses[packet->tag];
+    uint64_t cycle = core_wake(core);
+    if (port->index == PORT_DATA) {
+        access->answered = true;
+        access->level = (uint8_t)max_u64(access->level, packet->level);
+    } else {
+        access->translated = true;
+        access->physical = packet->address;
+        if (access->owner == FOR_INSTRUCTION)
+            rob_at(core, access->number)->translated = (uint32_t)(cycle - rob_at(core, access->number)->issued);
+    }
+    agenda_add_access(core, packet->tag, cycle);
+    return true;
+}
+
+static void retry(struct port *port, enum channel channel) {
+    (void)channel;
+    core_wake((struct core *)port->owner);
+}
+
+const struct port_ops data_port_ops = {.receive = receive, .retry = retry};

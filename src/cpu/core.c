@@ -1,0 +1,294 @@
+/* Builds a core and takes it through the kernel's life cycle. */
+#include "cpu/access.h"
+#include "cpu/clock.h"
+#include "cpu/fetch.h"
+#include "cpu/reader.h"
+#include "cpu/retire.h"
+#include "cpu/stores.h"
+#include "cpu/sync.h"
+#include "kernel/snapshot.h"
+
+#include <inttypes.h>
+
+/* A blocking core is the same engine with every overlap and every pipeline stage taken out. */
+static struct core_config blocking_config(const struct core_config *given) {
+    struct core_config config;
+    param_set_defaults(core_params, &config);
+    config.kind = given->kind;
+    config.frequency = given->frequency;
+    config.fetch_block = given->fetch_block;
+    config.wake_latency = given->wake_latency;
+    config.fetch_width = config.dispatch_width = config.commit_width = 1;
+    config.decode_latency = config.mispredict_penalty = config.commit_latency = config.release_latency = 0;
+    config.load_latency = 0;
+    return config;
+}
+
+static struct timing timing_from(const struct core *core) {
+    const struct core_config *config = &core->config;
+    const struct trace_info *info = &core->setup.source->info;
+    return (struct timing){
+        .fetch = rate_of(config->fetch_width),
+        .dispatch = rate_of(config->dispatch_width),
+        .commit = rate_of(config->commit_width),
+        .drain = rate_of(config->store_ports),
+        .period = core->component.period,
+        .issue_delay = config->kind != CORE_BLOCKING,
+        .commit_latency = config->commit_latency,
+        .release_latency = config->release_latency,
+        .decode_latency = config->decode_latency,
+        .mispredict_penalty = config->mispredict_penalty,
+        .load_latency = config->load_latency,
+        .fetch_queue = config->fetch_queue,
+        .rob = config->rob,
+        .store_queue = config->store_queue,
+        .block_shift = config->fetch_block ? log2_floor(config->fetch_block) : 63,
+        .window_shift = config->decoded_cache_sets ? log2_floor(config->decoded_cache_window) : 63,
+        .in_order = config->kind == CORE_IN_ORDER,
+        .blocking = config->kind == CORE_BLOCKING,
+        .folds_stack = config->stack_engine && (info->isa == ISA_X86_64 || info->isa == ISA_UNKNOWN),
+    };
+}
+
+#define STATE(core, array, count) ((core)->array = component_state(&(core)->component, count, sizeof *(core)->array))
+
+static void create_front_end(struct core *core) {
+    enum { READ_AHEAD = 32 }; /* the least that the reader adds at a time */
+    const struct core_config *config = &core->config;
+    uint64_t places = round_up_to_power_of_two(config->fetch_queue + config->fetch_prefetch + READ_AHEAD);
+    core->queue_mask = places - 1;
+    STATE(core, queue, places);
+    STATE(core, queue_operands, places);
+    if (config->decoded_cache_sets)
+        STATE(core, decoded_windows, config->decoded_cache_sets * config->decoded_cache_ways);
+    core->reader =
+        (struct reader){.units_left = core->setup.limit, .block = UINT64_MAX, .line = UINT64_MAX, .window = UINT64_MAX};
+    core->fetch.wait = FETCH_FOR_CYCLE;
+}
+
+static void create_pool(struct core *core, enum pool_kind kind, uint64_t size) {
+    uint64_t places = round_up_to_power_of_two(size + MAX_DESTINATIONS + 1);
+    core->window.pools[kind] = (struct pool){.size = size, .mask = places - 1};
+    STATE(core, takers[kind], places);
+}
+
+static void create_window(struct core *core) {
+    /* Retiring runs in groups at least this long; `woken` needs whole words. */
+    enum { RETIRE_GROUP = 64, EDGES_PER_INSTRUCTION = MAX_SOURCES + MAX_OPERANDS + 3 };
+    const struct core_config *config = &core->config;
+    struct window *window = &core->window;
+    uint64_t places = round_up_to_power_of_two(config->rob + RETIRE_GROUP);
+    core->rob_mask = places - 1;
+    STATE(core, rob, places);
+    STATE(core, parked, places);
+    STATE(core, woken, places / 64);
+    /* Numbering starts past a ring of zeroed entries, which read as committed long ago. */
+    window->tail = window->committing = core->retire.cursor = places;
+    window->watched = core->retire.milestone = core->retire.planned_for = UINT64_MAX;
+    core->retire.wake = NEVER;
+
+    create_pool(core, POOL_INT, config->int_registers - config->architectural_registers);
+    create_pool(core, POOL_FP, config->fp_registers ? config->fp_registers - config->architectural_registers : 1);
+    create_pool(core, POOL_LOAD, config->load_queue);
+
+    uint32_t edges = (uint32_t)config->rob * EDGES_PER_INSTRUCTION;
+    STATE(core, edges, edges + 1);
+    for (; window->free_edge < edges; window->free_edge++)
+        core->edges[window->free_edge + 1].next = window->free_edge;
+    uint32_t accesses =
+        (uint32_t)((config->load_queue + 1) * MAX_OPERANDS + config->store_queue + config->store_buffer);
+    STATE(core, accesses, accesses + 1);
+    for (; window->free_access < accesses; window->free_access++)
+        core->accesses[window->free_access + 1].next = window->free_access;
+    STATE(core, agenda, accesses + config->rob + 1);
+}
+
+static void create_units(struct core *core) {
+    const struct core_config *config = &core->config;
+    const uint64_t limits[LANE_COUNT] = {config->issue_width, config->alus,           config->multipliers,
+                                         config->fp_adders,   config->fp_multipliers, config->load_ports,
+                                         config->store_ports};
+    for (unsigned lane = 0; lane < LANE_COUNT; lane++)
+        core->units.headroom += LANE(lane) * (low_mask(LANE_BITS - 1) - limits[lane]);
+    core->units.queue_size = config->issue_queue;
+}
+
+static void create_store_queue(struct core *core) {
+    uint64_t places = round_up_to_power_of_two(core->config.store_queue + MAX_OPERANDS + 1);
+    core->store_mask = places - 1;
+    STATE(core, stores, places);
+    STATE(core, set_of_pc, core->config.store_sets);
+    STATE(core, last_store_of_set, core->config.store_sets + 1);
+    core->store_queue =
+        (struct store_queue){.released = places, .sent = places, .tail = places, .awaited = UINT64_MAX, .wake = NEVER};
+}
+
+static bool never_hits(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
+                       tick_t when) {
+    (void)port, (void)address, (void)pc, (void)cause, (void)size, (void)when;
+    return false;
+}
+
+void core_learn_ports(struct core *core) {
+    enum { LINE_WITHOUT_CACHE = 64 };
+    const struct port *fetch = core->ports[PORT_FETCH].peer, *data = core->ports[PORT_DATA].peer;
+    struct timing *timing = &core->timing;
+    core->fetch_hits = fetch->ops->try_hit ? fetch->ops->try_hit : never_hits;
+    core->data_hits = data->ops->try_hit ? data->ops->try_hit : never_hits;
+    timing->fetch_hit_latency = divide_up(fetch->hit_latency, timing->period);
+    timing->data_hit_latency = max_u64(divide_up(data->hit_latency, timing->period), 1);
+    timing->data_line_mask = (data->line_bytes ? data->line_bytes : LINE_WITHOUT_CACHE) - 1;
+    timing->line_shift = log2_floor(fetch->line_bytes ? fetch->line_bytes : LINE_WITHOUT_CACHE);
+    timing->finest_shift = (unsigned)min_u64(timing->line_shift, min_u64(timing->block_shift, timing->window_shift));
+}
+
+static void init(struct component *component) {
+    core_learn_ports((struct core *)component);
+}
+
+uint64_t core_wake(struct core *core) {
+    uint64_t cycle = component_cycle(&core->component);
+    core_plan(core, cycle);
+    core_clock_wake(core->setup.clock, core->clock_place, cycle * core->timing.period);
+    return cycle;
+}
+
+static void startup(struct component *component) {
+    core_wake((struct core *)component);
+}
+
+static void fire(struct component *component, struct event *event) {
+    sync_receive((struct core *)component, event);
+}
+
+static void settle(struct component *component) {
+    retire_settle((struct core *)component);
+}
+
+static bool busy(const struct component *component) {
+    return !((const struct core *)component)->window.finished;
+}
+
+static void dump(const struct component *component, FILE *stream) {
+    static const char *const fetch_waits[] = {"is running",       "waits for a cycle",   "waits for a branch",
+                                              "waits for a line", "waits for its lines", "waits for a port",
+                                              "has ended"};
+    const struct core *core = (const struct core *)component;
+    const struct window *window = &core->window;
+    const struct fetched *next = queue_at(core, window->head);
+    fprintf(stream, "cycle %" PRIu64 ": fetch %s, with %" PRIu64 " queued and %u misses\n", window->now,
+            fetch_waits[core->fetch.wait], core->fetch.cursor - window->head, core->fetch.misses);
+    fprintf(stream, "%" PRIu64 " instructions and %" PRIu64 " stores are unfinished; %u accesses are under way\n",
+            window->tail - window->committing, core->store_queue.tail - core->store_queue.released, window->accesses);
+    if (window->committing < window->tail)
+        fprintf(stream, "the oldest is at %#" PRIx64 ", with address %#" PRIx64 "\n",
+                rob_at(core, window->committing)->pc, rob_at(core, window->committing)->address);
+    if (window->head < core->fetch.cursor && next->uop.shape == SHAPE_MARKER && next->uop.op == MARKER_WAIT)
+        fprintf(stream, "waits for thread %" PRIu64 " to pass point %" PRIu64 "\n", next->uop.pc, next->address);
+}
+
+/* The wake-up is saved with the core, not its clock, so that a checkpoint suits any number of host threads. */
+static void checkpoint(struct component *component, struct snapshot *snapshot) {
+    struct core *core = (struct core *)component;
+    tick_t wake = core_clock_wake_time(core->setup.clock, core->clock_place);
+    snapshot_bytes(snapshot, &wake, sizeof wake);
+    if (!snapshot_is_restoring(snapshot))
+        return;
+    struct error error;
+    if (!reader_catch_up(core, &error))
+        component_fail(component, &error);
+    core_clock_wake(core->setup.clock, core->clock_place, wake);
+}
+
+static void destroy(struct component *component) {
+    struct core *core = (struct core *)component;
+    branch_unit_destroy(core->branch_unit);
+    uop_cache_free(&core->uop_cache);
+}
+
+static const struct component_ops core_ops = {.fire = fire,
+                                              .init = init,
+                                              .startup = startup,
+                                              .settle = settle,
+                                              .busy = busy,
+                                              .dump = dump,
+                                              .checkpoint = checkpoint,
+                                              .destroy = destroy};
+
+#define KEEP(core, member) component_keep(&(core)->component, &(core)->member, sizeof((core)->member))
+
+struct core *core_create(const struct placement *placement, const struct core_setup *setup) {
+    struct core *core = component_create(placement, &core_ops, sizeof *core);
+    const struct trace_info *info = &setup->source->info;
+    core->setup = *setup;
+    core->config = setup->config->kind == CORE_BLOCKING ? blocking_config(setup->config) : *setup->config;
+    core->timing = timing_from(core);
+    core->clock_place = core_clock_add(setup->clock, core);
+    create_front_end(core);
+    create_window(core);
+    create_units(core);
+    create_store_queue(core);
+    if (setup->team)
+        STATE(core, signals_seen, TRACE_MAX_THREADS);
+    KEEP(core, reader);
+    KEEP(core, fetch);
+    KEEP(core, window);
+    KEEP(core, units);
+    KEEP(core, store_queue);
+    KEEP(core, store_filter);
+    KEEP(core, register_ready);
+    KEEP(core, retire);
+    count_queue_init(&core->commit_events, &core->component);
+    retire_add_stats(core);
+
+    core->branch_unit = branch_unit_create(&core->component, setup->branch, info);
+    core->mmu = mmu_create(placement, setup->mmu, info, setup->number, setup->space, setup->shares_space);
+    for (unsigned port = 0; port < PORT_COUNT; port++)
+        port_init(&core->ports[port], &core->component,
+                  port == PORT_FETCH || port == PORT_FETCH_MMU ? &fetch_port_ops : &data_port_ops, port);
+    port_connect(&core->ports[PORT_FETCH_MMU], mmu_port(core->mmu, MMU_FETCH));
+    port_connect(&core->ports[PORT_DATA_MMU], mmu_port(core->mmu, MMU_DATA));
+    return core;
+}
+
+struct packet core_packet(struct core *core, enum packet_kind kind, enum packet_cause cause, uint32_t tag) {
+    return (struct packet){.id = component_new_packet_id(&core->component),
+                           .tag = tag,
+                           .core = core->setup.number,
+                           .space = core->setup.space,
+                           .kind = kind,
+                           .cause = cause};
+}
+
+struct component *core_component(struct core *core) {
+    return &core->component;
+}
+
+struct mmu *core_mmu(struct core *core) {
+    return core->mmu;
+}
+
+struct port *core_fetch_port(struct core *core) {
+    return &core->ports[PORT_FETCH];
+}
+
+struct port *core_data_port(struct core *core) {
+    return &core->ports[PORT_DATA];
+}
+
+struct count_queue *core_commit_events(struct core *core) {
+    return &core->commit_events;
+}
+
+uint64_t core_committed(struct core *core) {
+    retire_settle(core);
+    return core->retire.units;
+}
+
+unsigned core_commit_width(const struct core *core) {
+    return (unsigned)core->timing.commit.width;
+}
+
+tick_t core_message_latency(const struct core *core) {
+    return core->config.wake_latency * core->timing.period;
+}

@@ -1,0 +1,175 @@
+/* Turns the trace's static instructions into uops, once for each block that has an id. */
+#include "base/memory.h"
+#include "cpu/pipeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CACHED_UOPS = 1 << 17,           /* when they run out, all are dropped */
+    CACHED_IDS = 1 << 22,            /* blocks with larger ids are decoded each time */
+    SCRATCH_UOPS = MAX_BLOCK_LENGTH, /* the first ones, for blocks that are not kept */
+};
+
+struct class_timing {
+    enum lane lane;
+    uint64_t latency;
+    bool divides, serial;
+};
+
+static struct class_timing timing_of(const struct core_config *config, enum op_class op) {
+    switch (op) {
+    case OP_MULTIPLY: return (struct class_timing){LANE_MULTIPLY, .latency = config->multiply_latency};
+    case OP_DIVIDE: return (struct class_timing){LANE_MULTIPLY, config->divide_latency, .divides = true};
+    case OP_FP_ADD: return (struct class_timing){LANE_FP_ADD, .latency = config->fp_add_latency};
+    case OP_VECTOR: return (struct class_timing){LANE_FP_ADD, .latency = config->vector_latency};
+    case OP_FP_MULTIPLY: return (struct class_timing){LANE_FP_MULTIPLY, .latency = config->fp_multiply_latency};
+    case OP_FP_MULTIPLY_ADD: return (struct class_timing){LANE_FP_MULTIPLY, .latency = config->fp_multiply_add_latency};
+    case OP_FP_MISC: return (struct class_timing){LANE_FP_MULTIPLY, .latency = config->fp_misc_latency};
+    case OP_FP_DIVIDE: return (struct class_timing){LANE_FP_MULTIPLY, config->fp_divide_latency, .divides = true};
+    case OP_FP_SQRT: return (struct class_timing){LANE_FP_MULTIPLY, config->fp_sqrt_latency, .divides = true};
+    case OP_FENCE: return (struct class_timing){LANE_ALU, config->fence_latency, .serial = true};
+    case OP_ATOMIC: return (struct class_timing){LANE_ALU, config->atomic_latency, .serial = true};
+    case OP_CSR: return (struct class_timing){LANE_ALU, config->csr_latency, .serial = true};
+    case OP_SYSCALL: return (struct class_timing){LANE_ALU, config->syscall_latency, .serial = true};
+    default: return (struct class_timing){LANE_ALU, .latency = config->alu_latency};
+    }
+}
+
+/* Pushes, pops, calls, returns and constant steps; anything else may move it by an amount that decode cannot know. */
+static bool steps_stack_pointer(const struct trace_info *info, const struct instruction *code) {
+    if (code->branch || code->operand_count)
+        return true;
+    for (unsigned i = 0; i < code->source_count; i++) {
+        uint8_t source = code->sources[i];
+        if (source != info->stack_pointer && source != info->flags_register && source != info->pc_register)
+            return false;
+    }
+    return true;
+}
+
+static unsigned decode_destinations(const struct core *core, const struct instruction *code, struct uop *uop) {
+    const struct trace_info *info = &core->setup.source->info;
+    unsigned count = 0;
+    for (unsigned i = 0; i < code->destination_count; i++) {
+        uint8_t number = code->destinations[i];
+        if (number == info->stack_pointer && core->timing.folds_stack && steps_stack_pointer(info, code))
+            continue;
+        uop->destinations[count++] = number;
+        if (core->config.fp_registers && number >= info->first_fp_register && number <= info->last_fp_register)
+            uop->fp_registers++;
+        else
+            uop->int_registers++;
+        if (uop->loads && code->op == OP_MOVE && code->address_source_count && code->destination_count > 1 &&
+            number == code->sources[0])
+            uop->updated_base = number;
+    }
+    return count;
+}
+
+static void decode_operands(const struct core *core, const struct instruction *code, struct uop *uop) {
+    for (unsigned i = 0; i < code->operand_count; i++) {
+        uop->loads += access_loads(code->operands[i].kind);
+        uop->stores += access_stores(code->operands[i].kind);
+    }
+    uop->size = (uint16_t)max_u64(code->operands[0].size, 1);
+    bool waits_for_stores = code->op == OP_ATOMIC || core->timing.blocking;
+    uop->store_entries = waits_for_stores ? 0 : uop->stores;
+    /* Whatever is not just a queued store makes an access when it issues. */
+    for (unsigned i = 0; i < code->operand_count; i++)
+        uop->load_entries |= code->operands[i].kind != ACCESS_STORE || waits_for_stores;
+}
+
+static enum shape shape_of(const struct instruction *code, const struct uop *uop, unsigned destinations) {
+    if (code->source_count > QUICK_SOURCES || destinations > QUICK_DESTINATIONS || code->operand_count > 1 ||
+        uop->updated_base || uop->address_sources < code->source_count)
+        return SHAPE_GENERAL;
+    if (!code->operand_count)
+        return SHAPE_COMPUTE;
+    if (code->operands[0].kind == ACCESS_LOAD)
+        return SHAPE_LOAD;
+    return uop->load_entries ? SHAPE_GENERAL : SHAPE_STORE;
+}
+
+static void decode(const struct core *core, const struct instruction *code, struct uop *uop) {
+    const struct core_config *config = &core->config;
+    unsigned facts = core->setup.source->info.facts;
+    *uop = (struct uop){
+        .pc = code->pc,
+        .op = code->op,
+        .branch = code->branch,
+        .length = code->length ? code->length : 1,
+        .operand_count = code->operand_count,
+        .counted = !(code->flags & INSTRUCTION_BARE) || !(facts & TRACE_HAS_INSTRUCTIONS),
+    };
+    memcpy(uop->sources, code->sources, sizeof uop->sources);
+    decode_operands(core, code, uop);
+    unsigned destinations = decode_destinations(core, code, uop);
+
+    struct class_timing class = timing_of(config, code->op);
+    bool only_moves = code->operand_count && (code->op == OP_MOVE || !(facts & TRACE_HAS_CLASSES));
+    bool computes_after_load = uop->loads && !only_moves && !class.serial && code->address_source_count;
+    uop->address_sources = computes_after_load ? code->address_source_count : code->source_count;
+    uop->latency =
+        (uint16_t)((only_moves ? !uop->load_entries : class.latency) + (destinations ? config->bypass_latency : 0));
+    uop->needs = LANE(LANE_ISSUE) + (only_moves ? 0 : LANE(class.lane)) + (uop->load_entries ? LANE(LANE_LOAD) : 0) +
+                 (uop->store_entries ? LANE(LANE_STORE) : 0) +
+                 (uop->load_entries && config->loads_hold_issue_queue ? 0 : LEAVES_QUEUE);
+    uop->shape = shape_of(code, uop, destinations);
+    if (core->timing.blocking) {
+        uop->latency = 0;
+        uop->needs = LEAVES_QUEUE;
+        uop->marks = MARK_HOLDS_FETCH;
+    } else if (class.serial) {
+        uop->shape = SHAPE_SERIAL;
+    } else if (class.divides && !config->pipelined_divide) {
+        uop->shape = SHAPE_GENERAL;
+    }
+}
+
+static void decode_all(const struct core *core, const struct block *block, struct uop *uops) {
+    unsigned shift = core->timing.finest_shift;
+    bool has_fetches = !block_is_bare(block) && (core->setup.source->info.facts & TRACE_HAS_PCS);
+    uint64_t previous = UINT64_MAX;
+    for (unsigned i = 0; i < block->length; i++) {
+        decode(core, &block->code[i], &uops[i]);
+        uint64_t last = (uops[i].pc + uops[i].length - 1) >> shift;
+        uops[i].enters_window =
+            has_fetches && (!i || uops[i].pc >> shift != previous || last != previous || core->timing.blocking);
+        previous = last;
+    }
+}
+
+static NEVER_INLINE const struct uop *decode_new_block(struct core *core, const struct block *block) {
+    struct uop_cache *cache = &core->uop_cache;
+    if (!cache->uops) {
+        cache->uops = allocate(CACHED_UOPS, sizeof *cache->uops);
+        cache->used = SCRATCH_UOPS;
+    }
+    size_t start = 0;
+    if (block->id && block->id < CACHED_IDS) {
+        size_t known = cache->id_capacity;
+        cache->starts = reserve(cache->starts, &cache->id_capacity, block->id + 1, sizeof *cache->starts);
+        if (cache->used + block->length > CACHED_UOPS) {
+            cache->used = SCRATCH_UOPS;
+            known = 0;
+        }
+        memset(cache->starts + known, 0, (cache->id_capacity - known) * sizeof *cache->starts);
+        start = cache->starts[block->id] = (uint32_t)cache->used;
+        cache->used += block->length;
+    }
+    decode_all(core, block, &cache->uops[start]);
+    return &cache->uops[start];
+}
+
+const struct uop *decode_block(struct core *core, const struct block *block) {
+    const struct uop_cache *cache = &core->uop_cache;
+    if (LIKELY(block->id < cache->id_capacity && cache->starts[block->id]))
+        return &cache->uops[cache->starts[block->id]];
+    return decode_new_block(core, block);
+}
+
+void uop_cache_free(struct uop_cache *cache) {
+    free(cache->uops);
+    free(cache->starts);
+}

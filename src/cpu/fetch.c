@@ -1,0 +1,183 @@
+#include "cpu/fetch.h"
+
+#include "cpu/reader.h"
+
+#include <inttypes.h>
+
+enum {
+    MARKS_THAT_REDIRECT = MARK_FIXED_AT_DECODE | MARK_HOLDS_FETCH,
+    PREFETCHES_PER_LINE = 2, /* while fetch hits; the predictor gains one line on it each time */
+};
+
+/* Returns false, for the caller to pass on. */
+static bool wait_for(struct core *core, enum fetch_wait wait) {
+    core->fetch.wait = wait;
+    core->fetch.room = 0;
+    return false;
+}
+
+static bool wait_until(struct core *core, uint64_t cycle) {
+    core->fetch.wake = cycle;
+    core_plan(core, cycle);
+    return wait_for(core, FETCH_FOR_CYCLE);
+}
+
+static bool send(struct core *core, enum core_port port, enum packet_kind kind, enum packet_cause cause,
+                 uint64_t address, uint64_t physical) {
+    struct packet packet = core_packet(core, kind, cause, (uint32_t)(core->fetch.cursor & core->queue_mask));
+    packet.address = physical;
+    packet.virtual_address = packet.pc = address;
+    packet.size = 1;
+    return !port_is_blocked(&core->ports[port], CHANNEL_REQUEST) && port_send(&core->ports[port], &packet);
+}
+
+static uint64_t last_byte(const struct uop *uop) {
+    return uop->pc + uop->length - 1;
+}
+
+/* Asks for the lines that lie ahead on the predicted path, which ends at a misprediction. */
+static void prefetch_ahead(struct core *core, unsigned most) {
+    struct fetch *fetch = &core->fetch;
+    uint64_t end = min_u64(core->reader.tail, fetch->cursor + 1 + core->config.fetch_prefetch);
+    fetch->prefetched = max_u64(fetch->prefetched, fetch->cursor + 1);
+    for (; most && fetch->prefetched < end; fetch->prefetched++) {
+        if (queue_at(core, fetch->prefetched - 1)->uop.marks & MARKS_THAT_REDIRECT)
+            return;
+        const struct uop *uop = &queue_at(core, fetch->prefetched)->uop;
+        uint64_t physical;
+        if (uop->marks & (MARK_NEEDS_LINE | MARK_NEEDS_NEXT_LINE) &&
+            mmu_try(core->mmu, MMU_FETCH, last_byte(uop), &physical)) {
+            send(core, PORT_FETCH, PACKET_READ, CAUSE_PREFETCH, last_byte(uop), physical);
+            most--;
+        }
+    }
+}
+
+/* Returns whether the line has been asked for or found; if not, fetch is waiting. */
+static bool read_line(struct core *core, struct fetched *entry, uint64_t address, uint64_t cycle) {
+    struct fetch *fetch = &core->fetch;
+    uint64_t now = core->window.now;
+    if (cycle > now + (core->config.fetch_prefetch ? 0 : LOOKAHEAD))
+        return wait_until(core, cycle);
+    fetch->translated = fetch->translated || mmu_try(core->mmu, MMU_FETCH, address, &fetch->physical);
+    bool hit = fetch->translated && core->fetch_hits(core->ports[PORT_FETCH].peer, fetch->physical, address,
+                                                     CAUSE_FETCH, 1, cycle * core->timing.period);
+    if (UNLIKELY(!hit)) {
+        if (cycle > now)
+            return wait_until(core, cycle);
+        entry->front = STALL_FETCH;
+        if (!fetch->translated) {
+            send(core, PORT_FETCH_MMU, PACKET_TRANSLATE, CAUSE_FETCH, address, address);
+            return wait_for(core, FETCH_FOR_PORT);
+        }
+        if (!send(core, PORT_FETCH, PACKET_READ, CAUSE_FETCH, address, fetch->physical))
+            return wait_for(core, FETCH_FOR_PORT);
+        DEBUG_LOG(&core->component, DEBUG_CORE, "fetch of %#" PRIx64 " misses", address);
+        fetch->misses++;
+        entry->ready |= NEVER;
+    }
+    fetch->translated = false;
+    if (UNLIKELY(core->config.fetch_prefetch))
+        prefetch_ahead(core, hit ? PREFETCHES_PER_LINE : UINT32_MAX);
+    return true;
+}
+
+static void redirect_at_decode(struct core *core, const struct fetched *entry) {
+    if (core->fetch.misses) {
+        core->fetch.penalty = core->config.decode_redirect_penalty;
+        wait_for(core, FETCH_FOR_ALL_LINES);
+    } else {
+        fetch_resume(core, entry->ready - core->timing.decode_latency + core->config.decode_redirect_penalty);
+    }
+}
+
+/* Marks are cleared as they are dealt with, so that this can start again after a wait. */
+static void fetch_marked(struct core *core, struct fetched *entry) {
+    struct fetch *fetch = &core->fetch;
+    struct rate rate = core->timing.fetch;
+    struct uop *uop = &entry->uop;
+    fetch->slot = rate_slot(rate, fetch->slot, core->window.now);
+    uint64_t cycle = rate_cycle(rate, fetch->slot + (uop->marks & MARK_NEW_GROUP ? rate.width - 1 : 0));
+    fetch->slot = rate_slot(rate, fetch->slot, cycle);
+
+    if (uop->marks & MARK_NEEDS_LINE) {
+        if (!read_line(core, entry, uop->pc, cycle))
+            return;
+        uop->marks &= ~MARK_NEEDS_LINE;
+    }
+    if (UNLIKELY(uop->marks & (MARK_STRADDLES | MARK_NEEDS_NEXT_LINE))) {
+        if (entry->ready >= NEVER && uop->marks & MARK_NEEDS_NEXT_LINE) {
+            wait_for(core, FETCH_FOR_ALL_LINES);
+            return;
+        }
+        if (uop->marks & MARK_STRADDLES)
+            fetch->slot = ++cycle * rate.width;
+        uop->marks &= ~MARK_STRADDLES;
+        if (uop->marks & MARK_NEEDS_NEXT_LINE && !read_line(core, entry, last_byte(uop), cycle))
+            return;
+    }
+
+    entry->ready += cycle;
+    fetch->slot++;
+    fetch->cursor++;
+    if (uop->marks & MARK_HOLDS_FETCH)
+        wait_for(core, FETCH_FOR_BRANCH);
+    else if (UNLIKELY(uop->marks & MARK_FIXED_AT_DECODE))
+        redirect_at_decode(core, entry);
+    else if (UNLIKELY(fetch->misses >= core->config.fetch_misses))
+        wait_for(core, FETCH_FOR_A_LINE);
+}
+
+void fetch_unusual(struct core *core) {
+    struct fetch *fetch = &core->fetch;
+    if (LIKELY(fetch->cursor < fetch->refill_at)) {
+        fetch_marked(core, queue_at(core, fetch->cursor));
+        return;
+    }
+    reader_fill(core);
+    fetch->refill_at = core->reader.tail - (core->reader.ended ? 0 : core->config.fetch_prefetch);
+    if (fetch->cursor == core->reader.tail)
+        wait_for(core, FETCH_ENDED);
+}
+
+/* Resumes in the core's own step, since that may send packets. */
+static void resume_at(struct core *core, uint64_t cycle) {
+    core->fetch.wait = FETCH_FOR_CYCLE;
+    core->fetch.wake = cycle;
+}
+
+static void take_line(struct core *core, uint64_t place, uint64_t cycle) {
+    struct fetch *fetch = &core->fetch;
+    struct fetched *entry = queue_at(core, place);
+    bool awaits_next_line = fetch->wait == FETCH_FOR_ALL_LINES && entry->uop.marks & MARK_NEEDS_NEXT_LINE &&
+                            entry == queue_at(core, fetch->cursor);
+    entry->ready = awaits_next_line ? entry->ready - NEVER : cycle + core->timing.decode_latency;
+    fetch->misses--;
+    if (fetch->wait == FETCH_FOR_A_LINE || (fetch->wait == FETCH_FOR_ALL_LINES && !fetch->misses)) {
+        resume_at(core, cycle + fetch->penalty);
+        fetch->penalty = 0;
+    }
+}
+
+static bool receive(struct port *port, const struct packet *packet) {
+    struct core *core = (struct core *)port->owner;
+    if (packet_channel(packet) != CHANNEL_RESPONSE || packet->cause == CAUSE_PREFETCH)
+        return true;
+    uint64_t cycle = core_wake(core);
+    if (port->index == PORT_FETCH) {
+        take_line(core, packet->tag, cycle);
+    } else {
+        core->fetch.physical = packet->address;
+        core->fetch.translated = true;
+        resume_at(core, cycle);
+    }
+    return true;
+}
+
+static void retry(struct port *port, enum channel channel) {
+    struct core *core = (struct core *)port->owner;
+    if (channel == CHANNEL_REQUEST && core->fetch.wait == FETCH_FOR_PORT)
+        resume_at(core, core_wake(core));
+}
+
+const struct port_ops fetch_port_ops = {.receive = receive, .retry = retry};

@@ -1,0 +1,35 @@
+/* The general path: any instruction, whether or not its operands' times are known. Dispatch's quick paths are short
+ * cuts through it. An instruction that cannot be timed yet is parked, with an edge from each thing that it waits for.
+ */
+#pragma once
+
+#include "cpu/stores.h"
+
+/* Takes over the newest instruction, whose ROB entry is filled in. */
+void issue_general(struct core *core, uint64_t number, const struct fetched *fetched, struct memory_order order);
+/* Takes over the newest instruction, a quick load that has issued but did not hit. */
+void issue_await_load(struct core *core, uint64_t number, const struct uop *uop, const struct access *access);
+
+/* One of the instruction's accesses has its data. */
+void issue_take_data(struct core *core, uint64_t number, uint64_t cycle, unsigned level);
+/* What a list of edges waited for happens in `cycle`. */
+void issue_wake_waiters(struct core *core, uint32_t edges, uint64_t cycle);
+/* Takes the woken instructions as far as they can go, oldest first. */
+void issue_resume_woken(struct core *core);
+
+static inline void issue_wake(struct core *core, uint64_t place) {
+    core->woken[place / 64] |= UINT64_C(1) << place % 64;
+    core->window.woken++;
+}
+
+/* For a load that kept its issue queue entry. */
+static inline void issue_leave_queue(struct core *core, uint64_t cycle) {
+    units_book(&core->units, max_u64(min_u64(cycle, core->window.now + BOOKING_REACH), core->units.swept),
+               LEAVES_QUEUE);
+}
+
+/* An in-order core dispatches nothing that could issue before this instruction. */
+static inline void issue_keep_order(struct core *core, uint64_t issued) {
+    core->window.floor = issued - core->timing.issue_delay;
+    core->window.floor_cause = STALL_DEPENDENCE;
+}

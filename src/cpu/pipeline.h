@@ -1,0 +1,306 @@
+/* The inside of a core, shared by its stages.
+ *
+ * reader.c copies records into the fetch queue and predicts their branches, which takes no time. fetch.c gives each a
+ * cycle. dispatch.c visits each once and works out its issue, result and commit from the times of its operands; one
+ * whose operands are not yet known is parked (issue.c) until a miss is answered (access.c). stores.c drains committed
+ * stores, and retire.c counts what has committed.
+ *
+ * Timestamps run ahead of the clock; side effects do not. Only a hit may be decided early, by at most LOOKAHEAD cycles.
+ * Each stage runs as far as it can whenever what it waits for changes, so waking a core needlessly changes nothing.
+ * Instructions are numbered in dispatch order; rings are indexed by such numbers under a mask. */
+#pragma once
+
+#include "cpu/core.h"
+#include "cpu/rate.h"
+#include "cpu/retirement.h"
+#include "cpu/units.h"
+#include "cpu/uop.h"
+
+#include <assert.h>
+
+enum { LOOKAHEAD = 48 };
+
+/* A time that is not known yet: this bit, and the number of the instruction that will give it. */
+#define UNRESOLVED (UINT64_C(1) << 63)
+
+/* The settings as the stages use them, with the core's kind applied. */
+struct timing {
+    struct rate fetch, dispatch, commit, drain;
+    uint64_t period;
+    uint64_t issue_delay; /* from dispatch to the earliest issue */
+    uint64_t commit_latency, release_latency, decode_latency, mispredict_penalty;
+    uint64_t fetch_hit_latency, data_hit_latency, load_latency;
+    uint64_t fetch_queue, rob, store_queue;
+    uint64_t data_line_mask;
+    unsigned block_shift, line_shift, window_shift, finest_shift; /* fetch block, fetch line, decoded window */
+    bool in_order, blocking, folds_stack;
+};
+
+struct fetched {
+    struct uop uop;
+    uint64_t address;
+    /* When it can be dispatched. Until it is fetched, its latency from fetch to dispatch; NEVER or more on a miss. */
+    uint64_t ready : 56;
+    uint64_t front : 7; /* enum stall: what an empty ROB that waits for it is charged to */
+    uint64_t mispredicted : 1;
+};
+
+struct rob_entry {
+    uint64_t pc, address;
+    uint64_t dispatched, issued;
+    uint64_t completed; /* UNRESOLVED until known */
+    uint64_t commit_slot;
+    uint32_t waited;     /* cycles that it was ready for dispatch */
+    uint32_t translated; /* cycles from its issue until its TLB miss was answered */
+    uint8_t front, back; /* enum stall */
+    uint8_t op, branch, loads, stores;
+    bool mispredicted, counted;
+};
+
+/* Beside the ROB entry of an instruction on the general path. Lists are linked by index, and 0 ends them. */
+struct parked {
+    uint64_t ready;     /* to issue, as far as is known */
+    uint64_t forwarded; /* when the stores that supply it allow it to issue */
+    uint64_t result;    /* when its loads and late sources are in, as far as is known */
+    uint32_t waiters;   /* edges */
+    uint8_t issue_waits, result_waits;
+    uint8_t supplied; /* a bit for each operand that a store supplies */
+    bool issued;
+    struct uop uop;
+    uint64_t first_store, supplier_pc;
+    struct memory_operand operands[MAX_OPERANDS];
+};
+
+enum edge_kind { EDGE_ISSUE, EDGE_FORWARD, EDGE_RESULT };
+
+struct edge {
+    uint32_t next;
+    uint16_t consumer; /* its place in the ROB */
+    uint8_t kind;
+    int8_t delay; /* added to the producer's time */
+};
+
+struct store {
+    uint64_t address, pc, instruction;
+    uint64_t ready;    /* its instruction's completion, perhaps UNRESOLVED */
+    uint64_t written;  /* NEVER until known */
+    uint64_t released; /* likewise; entries are released in order */
+    uint32_t waiters;  /* edges of loads that it partly covers */
+    uint16_t size;
+};
+
+enum access_owner { FOR_INSTRUCTION, FOR_STORE_QUEUE, FOR_STORE_BUFFER };
+
+/* A data access that has to happen on the real clock. One that crosses lines takes them one after another. */
+struct access {
+    uint64_t address, physical, pc;
+    uint64_t number; /* of its instruction or store */
+    uint32_t next;
+    uint16_t size; /* still to do */
+    uint8_t cause, owner, level;
+    bool translated, answered;
+};
+
+struct access_list {
+    uint32_t first, last;
+};
+
+/* A heap of what falls due, by cycle and then by age. */
+struct agenda_item {
+    uint64_t key;
+    uint32_t access; /* 0 for an instruction that was too far ahead to book */
+    uint32_t place;  /* in the ROB */
+};
+
+/* Entries taken at dispatch and given back at commit. A ring remembers which instruction took each. */
+enum pool_kind { POOL_INT, POOL_FP, POOL_LOAD, POOL_COUNT };
+
+struct pool {
+    uint64_t taken, size, mask;
+};
+
+/* The place in the source; rebuilt from `reader.passed` after a restore. */
+struct trace_cursor {
+    struct batch batch;
+    size_t block, offset;
+    const uint64_t *address;
+    bool marker_passed;
+};
+
+struct reader {
+    uint64_t tail;   /* entries put in the fetch queue */
+    uint64_t passed; /* records and markers taken from the source */
+    uint64_t units_left;
+    uint64_t block, line, window; /* where the last instruction ended */
+    bool after_taken, after_misprediction, window_decoded, ended;
+};
+
+enum fetch_wait {
+    FETCH_RUNNING,
+    FETCH_FOR_CYCLE,
+    FETCH_FOR_BRANCH,
+    FETCH_FOR_A_LINE,
+    FETCH_FOR_ALL_LINES,
+    FETCH_FOR_PORT,
+    FETCH_ENDED,
+};
+
+struct fetch {
+    uint64_t cursor, slot;
+    uint64_t room;      /* the cursor stops here: 0 while waiting, or where the queue is full */
+    uint64_t refill_at; /* the reader runs when the cursor gets here */
+    uint64_t wake;
+    uint64_t prefetched; /* the first entry that fetch-directed prefetch has not seen */
+    uint64_t physical;   /* of the line that is being read, once translated */
+    uint64_t penalty;    /* to pay when all the lines are in */
+    uint32_t misses;
+    uint8_t wait; /* enum fetch_wait */
+    bool translated;
+};
+
+struct window {
+    uint64_t now;
+    uint64_t next_action; /* nothing but dispatch is due before this cycle */
+    uint64_t head;        /* of the fetch queue */
+    uint64_t tail;        /* the next instruction's number */
+    uint64_t committing;  /* the first whose commit slot is not known */
+    uint64_t watched;     /* a store or a milestone waits for this one's commit */
+    uint64_t dispatch_slot, commit_slot;
+    uint64_t floor;   /* no dispatch before this */
+    uint64_t barrier; /* no memory instruction issues before this; perhaps UNRESOLVED */
+    uint64_t woken;   /* bits set in the core's `woken` */
+    uint32_t free_edge, free_access, agenda_count, accesses;
+    struct access_list waiting_for_cache, waiting_for_mmu;
+    struct pool pools[POOL_COUNT];
+    uint8_t floor_cause;
+    bool finished;
+};
+
+struct store_queue {
+    uint64_t released, sent, tail; /* store numbers, in that order */
+    uint64_t awaited;              /* the instruction whose commit the drain waits for */
+    uint64_t slot, wake;
+    uint64_t buffered;
+    uint64_t set_age; /* memory instructions since the store sets were forgotten */
+    uint64_t physical;
+    bool translated; /* the next store to send is */
+    bool sets_in_use;
+};
+
+struct retire {
+    uint64_t cursor, slot; /* the first instruction and commit slot not yet counted */
+    uint64_t units;
+    uint64_t planned_for; /* the count that the milestone was worked out from */
+    uint64_t milestone;   /* the first instruction whose commit can reach that count */
+    uint64_t wake;
+    uint64_t slots[STALL_COUNT];
+    uint64_t branches[BRANCH_KIND_COUNT][2]; /* predicted, mispredicted */
+};
+
+#define STAT STAT_FIELD
+struct core_stats {
+#include "cpu/stats.def"
+};
+
+struct branch_stats {
+#include "cpu/branch_stats.def"
+};
+#undef STAT
+
+struct cpi_stats {
+    uint64_t instructions, cycles;
+    uint64_t shares[STALL_COUNT]; /* slots, scaled so that cores of any width add up */
+};
+
+/* The stack's names depend on the machine's caches. */
+struct cpi_table {
+    struct stat_table table;
+    struct stat_formula formulas[STALL_COUNT + 1];
+    char level_names[MAX_CACHE_LEVELS][32];
+};
+
+enum { STORE_FILTER_SIZE = 1024, STORE_GRANULE = 8 };
+enum core_port { PORT_FETCH, PORT_DATA, PORT_FETCH_MMU, PORT_DATA_MMU, PORT_COUNT };
+
+/* Checkpoints copy the stages' structs and the rings; the rest is settings, or can be worked out again. */
+struct core {
+    struct component component;
+    struct timing timing;
+    struct window window;
+    struct fetch fetch;
+    struct store_queue store_queue;
+    struct reader reader;
+
+    struct fetched *queue;
+    struct memory_operand (*queue_operands)[MAX_OPERANDS];
+    struct rob_entry *rob;
+    struct parked *parked;
+    struct store *stores;
+    uint64_t queue_mask, rob_mask, store_mask;
+    uint64_t *takers[POOL_COUNT];
+    uint64_t *woken; /* a bit for each ROB place whose parked instruction can go on */
+    struct edge *edges;
+    struct access *accesses;
+    struct agenda_item *agenda;
+    uint16_t *set_of_pc;         /* a store set's number, from 1 */
+    uint64_t *last_store_of_set; /* a store's number */
+    uint64_t *decoded_windows;
+    uint64_t *signals_seen; /* by thread */
+
+    struct port ports[PORT_COUNT];
+    bool (*data_hits)(struct port *, uint64_t, uint64_t, enum packet_cause, unsigned, tick_t);
+    bool (*fetch_hits)(struct port *, uint64_t, uint64_t, enum packet_cause, unsigned, tick_t);
+    struct mmu *mmu;
+    struct branch_unit *branch_unit;
+    struct core_config config;
+    struct core_setup setup;
+    struct trace_cursor cursor;
+    struct uop_cache uop_cache;
+    unsigned clock_place;
+
+    struct retire retire;
+    struct count_queue commit_events;
+    struct core_stats stats;
+    struct branch_stats branch_stats;
+    struct cpi_stats cpi_stats;
+
+    uint64_t register_ready[REGISTER_COUNT];  /* perhaps UNRESOLVED */
+    uint32_t store_filter[STORE_FILTER_SIZE]; /* by a granule's hash: the low bits of its last store's number */
+    struct units units;
+    struct cpi_table cpi_table;
+};
+
+static inline struct rob_entry *rob_at(const struct core *core, uint64_t number) {
+    return &core->rob[number & core->rob_mask];
+}
+
+static inline struct parked *parked_at(const struct core *core, uint64_t number) {
+    return &core->parked[number & core->rob_mask];
+}
+
+static inline struct fetched *queue_at(const struct core *core, uint64_t number) {
+    return &core->queue[number & core->queue_mask];
+}
+
+/* The number of the uncommitted instruction in a place of the ROB. */
+static inline uint64_t number_at_place(const struct core *core, uint64_t place) {
+    return core->window.committing + ((place - core->window.committing) & core->rob_mask);
+}
+
+static inline uint64_t commit_cycle(const struct core *core, uint64_t number) {
+    return rate_cycle(core->timing.commit, rob_at(core, number)->commit_slot);
+}
+
+/* From inside the core's own step. */
+static inline void core_plan(struct core *core, uint64_t cycle) {
+    core->window.next_action = min_u64(core->window.next_action, cycle);
+}
+
+/* From outside it: has the core look at its work on the next clock edge, and returns that cycle. */
+uint64_t core_wake(struct core *core);
+/* Runs until it must wait. It moves time on only if it is `alone` on its clock. Returns when to step it again. */
+tick_t core_step(struct core *core, bool alone);
+
+struct packet core_packet(struct core *core, enum packet_kind kind, enum packet_cause cause, uint32_t tag);
+/* Reads the latencies and line sizes of the caches that it is connected to. */
+void core_learn_ports(struct core *core);

@@ -1,0 +1,102 @@
+/* The store queue: which stores a load must wait for, and the drain into the cache after commit. Stores are numbered
+ * in program order. A store is translated as it drains. */
+#pragma once
+
+#include "cpu/pipeline.h"
+
+static inline struct store *store_at(const struct core *core, uint64_t number) {
+    return &core->stores[number & core->store_mask];
+}
+
+static inline uint32_t *store_filter_at(struct core *core, uint64_t granule) {
+    return &core->store_filter[(granule ^ granule / STORE_FILTER_SIZE) % STORE_FILTER_SIZE];
+}
+
+static inline uint64_t last_granule(uint64_t address, unsigned size) {
+    return address / STORE_GRANULE + (address % STORE_GRANULE + size - 1) / STORE_GRANULE;
+}
+
+static inline bool store_covers(const struct store *store, uint64_t address, unsigned size) {
+    return address - store->address < store->size && address - store->address + size <= store->size;
+}
+
+/* The youngest queued store that overlaps the bytes, or NULL. The filter names the youngest that can. */
+static ALWAYS_INLINE struct store *stores_find(struct core *core, uint64_t address, unsigned size) {
+    uint64_t tail = core->store_queue.tail;
+    uint32_t age = (uint32_t)tail - *store_filter_at(core, address / STORE_GRANULE);
+    for (uint64_t granule = last_granule(address, size); UNLIKELY(granule > address / STORE_GRANULE); granule--)
+        age = (uint32_t)min_u64(age, (uint32_t)tail - *store_filter_at(core, granule));
+    for (age += !age; age <= core->store_mask; age++) {
+        struct store *store = store_at(core, tail - age);
+        if (store->released <= core->window.now)
+            break;
+        if (address - store->address < store->size || store->address - address < size)
+            return store;
+    }
+    return NULL;
+}
+
+static ALWAYS_INLINE void stores_add(struct core *core, uint64_t instruction, uint64_t pc, uint64_t address,
+                                     unsigned size, uint64_t ready) {
+    struct store_queue *queue = &core->store_queue;
+    uint64_t number = queue->tail++;
+    *store_at(core, number) = (struct store){address, pc, instruction, ready, NEVER, NEVER, 0, (uint16_t)size};
+    *store_filter_at(core, address / STORE_GRANULE) = (uint32_t)number;
+    for (uint64_t granule = last_granule(address, size); UNLIKELY(granule > address / STORE_GRANULE); granule--)
+        *store_filter_at(core, granule) = (uint32_t)number;
+    if (queue->sent == number) {
+        queue->awaited = instruction;
+        core->window.watched = min_u64(core->window.watched, instruction);
+    }
+}
+
+/* When the queue has room for `count` more, or is empty if it is smaller than that. */
+static inline uint64_t stores_room_cycle(const struct core *core, unsigned count) {
+    uint64_t size = core->timing.store_queue;
+    return store_at(core, core->store_queue.tail + min_u64(count, size) - 1 - size)->released +
+           core->timing.release_latency;
+}
+
+static inline uint16_t *store_set_of(const struct core *core, uint64_t pc) {
+    return &core->set_of_pc[pc >> 2 & (core->config.store_sets - 1)];
+}
+
+/* When a store completes, perhaps UNRESOLVED; 0 for one that left the ring long ago. */
+static inline uint64_t store_ready(const struct core *core, uint64_t number) {
+    return core->store_queue.tail - number <= core->store_mask ? store_at(core, number)->ready : 0;
+}
+
+void store_sets_forget(struct core *core);
+void store_sets_learn(struct core *core, uint64_t load_pc, uint64_t store_pc);
+
+/* What a memory instruction may not issue before, each perhaps UNRESOLVED. */
+struct memory_order {
+    uint64_t after;  /* a store that it may depend on */
+    uint64_t beside; /* the completion of the store before it, with which it may issue */
+};
+
+/* Once for each memory instruction, before its stores are added. */
+static ALWAYS_INLINE struct memory_order stores_order(struct core *core, uint64_t pc, bool loads, bool stores) {
+    struct store_queue *queue = &core->store_queue;
+    struct memory_order order = {0};
+    bool conservative = core->config.disambiguation == DISAMBIGUATE_CONSERVATIVE;
+    if (loads && conservative)
+        order.after = store_at(core, queue->tail - 1)->ready;
+    if (stores && (conservative || core->config.ordered_stores))
+        order.beside = store_at(core, queue->tail - 1)->ready;
+    if (UNLIKELY(++queue->set_age == core->config.store_set_lifetime))
+        store_sets_forget(core);
+    uint16_t set = queue->sets_in_use ? *store_set_of(core, pc) : 0;
+    if (set) {
+        order.after = store_ready(core, core->last_store_of_set[set]);
+        if (stores)
+            core->last_store_of_set[set] = queue->tail;
+    }
+    return order;
+}
+
+/* Sends committed stores to the cache, as far as it can now. */
+void stores_drain(struct core *core);
+void stores_take_answer(struct core *core, const struct access *access, uint64_t cycle);
+/* When every store so far is written; NEVER if that is not known yet. */
+uint64_t stores_empty_cycle(const struct core *core);
