@@ -261,8 +261,7 @@ tick_t core_step(struct core *core, bool alone) {
     struct event_queue *queue = core->component.queue;
     uint64_t first = window->head;
     tick_t stepped = queue->now, no_further = 0, *horizon = alone ? &queue->horizon : &no_further;
-    if (UNLIKELY(core->commit_events.due != core->retire.planned_for))
-        retire_plan(core);
+    retire_notice_new_count(core);
     for (;;) {
         const struct fetched *fetched = queue_at(core, window->head);
         uint64_t slot = rate_slot(core->timing.dispatch, window->dispatch_slot, dispatch_bound(core, fetched));

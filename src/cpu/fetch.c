@@ -1,6 +1,7 @@
 #include "cpu/fetch.h"
 
 #include "cpu/reader.h"
+#include "cpu/retire.h"
 
 #include <inttypes.h>
 
@@ -135,6 +136,7 @@ void fetch_unusual(struct core *core) {
         return;
     }
     reader_fill(core);
+    retire_notice_new_count(core); /* a source may set one when it finds its own end */
     fetch->refill_at = core->reader.tail - (core->reader.ended ? 0 : core->config.fetch_prefetch);
     if (fetch->cursor == core->reader.tail)
         wait_for(core, FETCH_ENDED);

@@ -12,3 +12,8 @@ void retire_plan(struct core *core);
 void retire_fire_due(struct core *core);
 /* Brings the reported statistics up to now. */
 void retire_settle(struct core *core);
+
+static inline void retire_notice_new_count(struct core *core) {
+    if (UNLIKELY(core->commit_events.due != core->retire.planned_for))
+        retire_plan(core);
+}
