@@ -20,17 +20,9 @@ const struct strata_policy *const branch_predictors[] = {
     NULL,
 };
 
-static bool predictor_check(const struct policy_choice *choice, const char *section, struct error *error) {
-    if (!choice->policy)
-        return error_set(error, "%s.predictor is none, but a core needs one; try %s", section,
-                         branch_predictors[0]->name);
-    struct strata_sizes sizes = {0};
-    const char *fault = choice->policy->plan(&(struct strata_context){.settings = choice->settings}, &sizes);
-    return !fault || error_set(error, "%s.predictor is %s: %s", section, choice->policy->name, fault);
-}
-
 bool branch_config_check(const struct branch_config *config, const char *section, struct error *error) {
     return sets_check(config->btb_entries, config->btb_ways, section, "btb_", error) &&
            sets_check(config->indirect_entries, config->indirect_ways, section, "indirect_", error) &&
-           predictor_check(&config->direction, section, error);
+           (policy_check(&config->direction, &(struct strata_context){0}, error) ||
+            error_prefix(error, "%s.predictor", section));
 }

@@ -3,13 +3,14 @@
 
 #include "base/util.h"
 
+#include <math.h>
 #include <strata/plugin.h>
 
 /* clang-format off */
 #define SETTING_PC_SHIFT {"pc_shift", 1, 0, 6, "bits", "Low bits of a branch's address that are ignored"}
 #define SETTING_COUNTER_BITS {"counter_bits", 2, 1, 8, "bits", "Width of each counter, which starts at 0"}
 #define SETTING_ALL_BRANCHES \
-    {"all_branches", 0, 0, 1, "", "1 to learn from jumps, calls and returns too, as if they were conditional"}
+    {"all_branches", 0, 0, 1, STRATA_SWITCH, "Whether it learns from jumps, calls and returns as from conditionals"}
 /* clang-format on */
 
 static inline bool is_conditional(const struct strata_branch *branch) {
@@ -38,4 +39,35 @@ static inline uint64_t fold_bits(uint64_t value, unsigned width) {
     while (value >>= width)
         folded ^= value;
     return folded & low_mask(width);
+}
+
+/* The `step`th of `steps` lengths that grow geometrically from `shortest` to `longest`. */
+static inline unsigned geometric_length(uint64_t shortest, uint64_t longest, unsigned step, unsigned steps) {
+    double growth = steps > 1 ? pow((double)longest / (double)shortest, (double)step / (steps - 1)) : 1;
+    return (unsigned)lround((double)shortest * growth);
+}
+
+enum { LONG_HISTORY_MAX = 4095 };
+
+/* A global history too long for a word. */
+struct long_history {
+    uint32_t newest;
+    uint8_t outcomes[LONG_HISTORY_MAX + 1];
+};
+
+static inline void long_history_push(struct long_history *history, bool outcome) {
+    history->newest = (history->newest - 1) & LONG_HISTORY_MAX;
+    history->outcomes[history->newest] = outcome;
+}
+
+/* The newest has age 0. */
+static inline bool long_history_at(const struct long_history *history, unsigned age) {
+    return history->outcomes[(history->newest + age) & LONG_HISTORY_MAX];
+}
+
+/* Keeps fold_bits of the latest N outcomes up to date. `leaving` is 1 << N % width if the outcome that has just grown
+ * too old was taken, and otherwise 0. */
+static inline uint32_t fold_step(uint32_t folded, unsigned width, bool entering, uint32_t leaving) {
+    folded = (folded << 1 | entering) ^ leaving;
+    return (folded ^ folded >> width) & ((1U << width) - 1);
 }
