@@ -23,31 +23,20 @@
 #define STRATA_ROI_X86_64_END 0x53550000
 #define STRATA_ROI_X86_64_SHIFT 0
 
+#define STRATA_ROI_EMIT(text, value) __asm__ __volatile__(text : : "i"(value) : "memory")
+
 #if defined(__riscv)
-#define STRATA_ROI_MARK(edge, number)                                                                                  \
-    STRATA_ROI_EMIT(".insn 4,", STRATA_ROI_RISCV_##edge, STRATA_ROI_RISCV_SHIFT, number)
+#define STRATA_ROI_BEGIN(number) STRATA_ROI_EMIT("slti zero, zero, %0", number)
+#define STRATA_ROI_END(number) STRATA_ROI_EMIT("sltiu zero, zero, %0", number)
 #elif defined(__aarch64__)
-#define STRATA_ROI_MARK(edge, number)                                                                                  \
-    STRATA_ROI_EMIT(".inst", STRATA_ROI_AARCH64_##edge, STRATA_ROI_AARCH64_SHIFT, number)
+#define STRATA_ROI_BEGIN(number) STRATA_ROI_EMIT("movz xzr, %c0, lsl 48", 0x5000 + (number))
+#define STRATA_ROI_END(number) STRATA_ROI_EMIT("movz xzr, %c0, lsl 48", 0x5800 + (number))
 #elif defined(__x86_64__)
-#define STRATA_ROI_MARK(edge, number)                                                                                  \
-    STRATA_ROI_EMIT(".byte 0x0f, 0x1f, 0x80; .long", STRATA_ROI_X86_64_##edge, STRATA_ROI_X86_64_SHIFT, number)
+#define STRATA_ROI_BEGIN(number) STRATA_ROI_EMIT(".byte 0x0f, 0x1f, 0x80; .long %c0", STRATA_ROI_X86_64_BEGIN + (number))
+#define STRATA_ROI_END(number) STRATA_ROI_EMIT(".byte 0x0f, 0x1f, 0x80; .long %c0", STRATA_ROI_X86_64_END + (number))
 #else
-#define STRATA_ROI_MARK(edge, number) ((void)0)
+#define STRATA_ROI_BEGIN(number) ((void)0)
+#define STRATA_ROI_END(number) ((void)0)
 #endif
-
-#ifdef __riscv
-#define STRATA_ROI_OPERAND " %0"
-#else
-#define STRATA_ROI_OPERAND " %c0"
-#endif
-#define STRATA_ROI_EMIT(directive, base, shift, number)                                                                \
-    __asm__ __volatile__(directive STRATA_ROI_OPERAND                                                                  \
-                         :                                                                                             \
-                         : "i"((long)(base) + ((long)((number)&STRATA_ROI_MAX) << (shift)))                            \
-                         : "memory")
-
-#define STRATA_ROI_BEGIN(number) STRATA_ROI_MARK(BEGIN, number)
-#define STRATA_ROI_END(number) STRATA_ROI_MARK(END, number)
 
 #endif

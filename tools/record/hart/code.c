@@ -1,0 +1,146 @@
+#include "record/hart/code.h"
+
+#include "base/memory.h"
+#include "strata/roi.h"
+#include "trace/riscv.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool code_fetch(struct memory *memory, uint64_t pc, uint32_t *encoding) {
+    *encoding = 0;
+    for (unsigned done = 0; done < 4 && done < riscv_length(*encoding); done += 2) {
+        const uint8_t *half = pc % 2 ? NULL : memory_translate(memory, pc + done, MEMORY_EXECUTE);
+        if (!half)
+            return false;
+        *encoding |= (uint32_t)(half[0] | half[1] << 8) << 8 * done;
+    }
+    return true;
+}
+
+enum marker_kind code_region_mark(uint32_t word) {
+    switch (word & ~((uint32_t)STRATA_ROI_MAX << STRATA_ROI_RISCV_SHIFT)) {
+    case STRATA_ROI_RISCV_BEGIN: return MARKER_REGION_BEGIN;
+    case STRATA_ROI_RISCV_END: return MARKER_REGION_END;
+    default: return MARKER_NONE;
+    }
+}
+
+static bool is_system(const struct riscv_decoded *decoded) {
+    switch (decoded->unit) {
+    case RV_UNIT_STORE_CONDITIONAL:
+    case RV_UNIT_ATOMIC:
+    case RV_UNIT_FENCE:
+    case RV_UNIT_CSR:
+    case RV_UNIT_SYSTEM: return true;
+    default: return decoded->opcode == RV_LR_W || decoded->opcode == RV_LR_D || code_region_mark(decoded->word);
+    }
+}
+
+static struct op op_of(const struct riscv_decoded *decoded, unsigned offset_in_block) {
+    struct op op = {decoded->opcode, decoded->rd ? decoded->rd : REGISTER_DISCARD, decoded->rs1, decoded->rs2, decoded->immediate};
+    if (decoded->opcode == RV_AUIPC)
+        op.immediate += offset_in_block;
+    else if (is_system(decoded) || (decoded->unit >= RV_UNIT_FP_ADD && decoded->unit <= RV_UNIT_FP_SQRT))
+        op.immediate = decoded->word;
+    return op;
+}
+
+static struct code_block *assemble(const struct instruction *instructions, const struct op *ops, unsigned length, bool system) {
+    struct code_block *block = allocate(1, sizeof *block + (length + 1) * sizeof *ops);
+    block->instructions = memcpy(allocate(length, sizeof *instructions), instructions, length * sizeof *instructions);
+    memcpy(block->ops + system, ops, length * sizeof *ops);
+    block->ops[system ? 0 : length].opcode = system ? OPCODE_SYSTEM : OPCODE_FALL_THROUGH;
+
+    const struct instruction *last = &instructions[length - 1];
+    block->start = instructions->pc;
+    block->end = last->pc + last->length;
+    block->records[0] = (struct block){.code = block->instructions, .length = length};
+    for (unsigned i = 0; i < length; i++)
+        block->records[0].address_count += instructions[i].operand_count;
+    block->records[1] = block->records[0];
+    block->records[1].taken = true;
+    block->records[1].target = last->pc + ops[length - 1].immediate;
+    return block;
+}
+
+static struct code_block *decode_block(struct memory *memory, uint64_t start) {
+    struct instruction instructions[MAX_BLOCK_LENGTH];
+    struct op ops[MAX_BLOCK_LENGTH];
+    unsigned length = 0;
+    bool system = false;
+    for (uint64_t pc = start; length < MAX_BLOCK_LENGTH && !system;) {
+        uint32_t encoding;
+        struct riscv_decoded decoded;
+        if (!code_fetch(memory, pc, &encoding) || !riscv_decode(encoding, 64, &decoded) || (length && is_system(&decoded)))
+            break;
+        system = is_system(&decoded);
+        ops[length] = op_of(&decoded, pc - start);
+        instructions[length] = riscv_instruction(pc, encoding, 64);
+        pc += instructions[length].length;
+        if (instructions[length++].branch)
+            break;
+    }
+    return length ? assemble(instructions, ops, length, system) : NULL;
+}
+
+static bool is_unchanged(const struct code_block *block, struct memory *memory) {
+    for (unsigned i = 0; i < block->records->length; i++) {
+        uint32_t encoding;
+        if (!code_fetch(memory, block->instructions[i].pc, &encoding) || encoding != block->instructions[i].encoding)
+            return false;
+    }
+    return true;
+}
+
+static void free_block(struct code_block *block) {
+    if (block)
+        free(block->instructions);
+    free(block);
+}
+
+static struct code_block *find_or_decode(struct code_cache *cache, struct memory *memory, uint64_t pc) {
+    const uint64_t *id = map_find(&cache->ids, pc);
+    struct code_block *old = id ? cache->blocks[*id - 1] : NULL;
+    if (old && (old->is_current || is_unchanged(old, memory)))
+        return old;
+    struct code_block *block = decode_block(memory, pc);
+    if (!block)
+        return NULL;
+    if (old)
+        cache->blocks[*id - 1] = NULL;
+    free_block(old);
+    cache->blocks = reserve(cache->blocks, &cache->block_capacity, cache->block_count + 1, sizeof(void *));
+    cache->blocks[cache->block_count++] = block;
+    *map_at(&cache->ids, pc) = block->records[0].id = block->records[1].id = cache->block_count;
+    return block;
+}
+
+struct code_block *code_find(struct code_cache *cache, struct memory *memory, uint64_t pc) {
+    struct code_block *block = *code_recent(cache, pc);
+    if (block && block->start == pc)
+        return block;
+    block = find_or_decode(cache, memory, pc);
+    if (block && !block->is_current) {
+        block->is_current = true;
+        block->next_current = cache->current;
+        cache->current = block;
+    }
+    return *code_recent(cache, pc) = block;
+}
+
+void code_flush(struct code_cache *cache) {
+    for (struct code_block *block = cache->current; block; block = block->next_current) {
+        block->is_current = false;
+        block->successors[0] = block->successors[1] = NULL;
+        *code_recent(cache, block->start) = NULL;
+    }
+    cache->current = NULL;
+}
+
+void code_free(struct code_cache *cache) {
+    for (size_t i = 0; i < cache->block_count; i++)
+        free_block(cache->blocks[i]);
+    free(cache->blocks);
+    map_free(&cache->ids);
+}

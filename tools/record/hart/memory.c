@@ -1,0 +1,185 @@
+#include "record/hart/memory.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LEAF_BYTES ((uint64_t)GUEST_PAGE * LEAF_PAGES)
+
+struct page {
+    uint8_t *bytes;  /* NULL until it is touched */
+    uint8_t granted; /* the accesses that its range has been seen to allow */
+    bool written;
+};
+
+struct leaf {
+    struct page pages[LEAF_PAGES];
+};
+
+struct memory *memory_create(void) {
+    struct memory *memory = allocate(1, sizeof *memory);
+    for (size_t i = 0; i < TLB_ENTRIES; i++)
+        memory->readable[i].page_address = memory->writable[i].page_address = UINT64_MAX;
+    return memory;
+}
+
+void memory_destroy(struct memory *memory) {
+    memory_unmap(memory, 0, MEMORY_END);
+    for (size_t i = 0; i < MEMORY_LEAVES; i++)
+        free(memory->leaves[i]);
+    ranges_free(&memory->ranges);
+    free(memory);
+}
+
+static struct page *page_at(struct memory *memory, uint64_t address) {
+    struct leaf **leaf = &memory->leaves[address / LEAF_BYTES];
+    if (!*leaf)
+        *leaf = allocate(1, sizeof **leaf);
+    return &(*leaf)->pages[address / GUEST_PAGE % LEAF_PAGES];
+}
+
+/* Moves *address up to the next touched page before `end`, and takes back every access granted to that page. */
+static struct page *revoke_next(struct memory *memory, uint64_t *address, uint64_t end) {
+    while (*address < end) {
+        struct page *page = memory->leaves[*address / LEAF_BYTES] ? page_at(memory, *address) : NULL;
+        if (page && page->bytes) {
+            memory->readable[tlb_index(*address)].page_address = UINT64_MAX;
+            memory->writable[tlb_index(*address)].page_address = UINT64_MAX;
+            memory->code_changed |= (page->granted & MEMORY_EXECUTE) != 0;
+            page->granted = 0;
+            return page;
+        }
+        *address += page ? GUEST_PAGE : LEAF_BYTES - *address % LEAF_BYTES;
+    }
+    return NULL;
+}
+
+/* As on Linux, a mapping never makes its file longer, and a failed write-back is not the program's to see. */
+static bool write_back(const struct range *range, uint64_t address, const uint8_t *bytes) {
+    uint64_t offset = address + range->file_delta;
+    struct stat status;
+    return fstat(range->file, &status) == 0 && offset < (uint64_t)status.st_size &&
+           pwrite(range->file, bytes, min_u64(GUEST_PAGE, status.st_size - offset), offset) > 0;
+}
+
+void memory_discard(struct memory *memory, uint64_t start, uint64_t end) {
+    for (struct page *page; (page = revoke_next(memory, &start, end)); start += GUEST_PAGE) {
+        const struct range *range = ranges_find(&memory->ranges, start);
+        if (page->written && (range->tag & MEMORY_SHARED))
+            write_back(range, start, page->bytes);
+        free(page->bytes);
+        *page = (struct page){0};
+    }
+}
+
+static void close_if_unused(const struct memory *memory, int file) {
+    for (size_t i = 0; i < memory->ranges.count; i++)
+        if (memory->ranges.items[i].file == file)
+            return;
+    close(file);
+}
+
+void memory_unmap(struct memory *memory, uint64_t start, uint64_t end) {
+    while (start < end && ranges_overlap(&memory->ranges, start, end)) {
+        struct range range = memory->ranges.items[ranges_after(&memory->ranges, start)];
+        uint64_t from = max_u64(start, range.start);
+        start = min_u64(end, range.end);
+        memory_discard(memory, from, start);
+        ranges_remove(&memory->ranges, from, start);
+        if (range.file >= 0)
+            close_if_unused(memory, range.file);
+    }
+}
+
+void memory_map(struct memory *memory, struct range range) {
+    memory_unmap(memory, range.start, range.end);
+    ranges_put(&memory->ranges, range);
+}
+
+void memory_map_zeros(struct memory *memory, uint64_t start, uint64_t end, unsigned access) {
+    memory_map(memory, (struct range){.start = start, .end = end, .tag = access, .file = -1});
+}
+
+void memory_protect(struct memory *memory, uint64_t start, uint64_t end, unsigned access) {
+    for (uint64_t address = start; revoke_next(memory, &address, end);)
+        address += GUEST_PAGE;
+    while (start < end) {
+        struct range range = *ranges_find(&memory->ranges, start);
+        range.start = start;
+        range.end = start = min_u64(end, range.end);
+        range.tag = (range.tag & ~MEMORY_ACCESS) | access;
+        ranges_put(&memory->ranges, range);
+    }
+}
+
+void memory_move(struct memory *memory, uint64_t start, uint64_t end, uint64_t to) {
+    uint64_t distance = to - start;
+    struct range range = *ranges_find(&memory->ranges, start);
+    ranges_remove(&memory->ranges, start, end);
+    ranges_put(&memory->ranges, (struct range){to, end + distance, range.tag, range.file, range.file_delta - distance});
+    for (struct page *page; (page = revoke_next(memory, &start, end)); start += GUEST_PAGE) {
+        *page_at(memory, start + distance) = *page;
+        *page = (struct page){0};
+    }
+}
+
+static struct page *grant(struct memory *memory, uint64_t address, unsigned access) {
+    const struct range *range = ranges_find(&memory->ranges, address);
+    /* RISC-V has no write-only pages. */
+    if (!range || !(range->tag & (access == MEMORY_READ ? MEMORY_READ | MEMORY_WRITE : access)))
+        return NULL;
+    struct page *page = page_at(memory, address);
+    if (!page->bytes) {
+        page->bytes = calloc(1, GUEST_PAGE);
+        memory->exhausted = !page->bytes;
+        if (!page->bytes || (range->file >= 0 && pread(range->file, page->bytes, GUEST_PAGE, page_floor(address) + range->file_delta) < 0))
+            return NULL;
+    }
+    page->granted |= access;
+    page->written |= access == MEMORY_WRITE;
+    return page;
+}
+
+uint8_t *memory_translate(struct memory *memory, uint64_t address, unsigned access) {
+    if (address >= MEMORY_END)
+        return NULL;
+    struct leaf *leaf = memory->leaves[address / LEAF_BYTES];
+    struct page *page = leaf ? &leaf->pages[address / GUEST_PAGE % LEAF_PAGES] : NULL;
+    if (UNLIKELY(!page || !(page->granted & access)))
+        page = grant(memory, address, access);
+    if (!page)
+        return NULL;
+    struct tlb_entry entry = {page_floor(address), page->bytes};
+    if (access == MEMORY_READ)
+        memory->readable[tlb_index(address)] = entry;
+    else if (access == MEMORY_WRITE && entry.page_address != page_floor(memory->watched_address))
+        memory->writable[tlb_index(address)] = entry;
+    else if (access == MEMORY_WRITE)
+        memory->watch_hit |= address && address == memory->watched_address;
+    return page->bytes + address % GUEST_PAGE;
+}
+
+bool memory_read(struct memory *memory, uint64_t address, void *bytes, size_t size) {
+    for (size_t done = 0, part; done < size; done += part) {
+        const uint8_t *guest = memory_translate(memory, address + done, MEMORY_READ);
+        if (!guest)
+            return false;
+        part = min_u64(size - done, GUEST_PAGE - (address + done) % GUEST_PAGE);
+        memcpy((uint8_t *)bytes + done, guest, part);
+    }
+    return true;
+}
+
+bool memory_write(struct memory *memory, uint64_t address, const void *bytes, size_t size) {
+    for (size_t done = 0, part; done < size; done += part) {
+        uint8_t *guest = memory_translate(memory, address + done, MEMORY_WRITE);
+        if (!guest)
+            return false;
+        part = min_u64(size - done, GUEST_PAGE - (address + done) % GUEST_PAGE);
+        memcpy(guest, (const uint8_t *)bytes + done, part);
+    }
+    return true;
+}

@@ -1,0 +1,117 @@
+/* A process's beginning and its ends. */
+#include "record/process/process.h"
+
+#include "base/memory.h"
+#include "record/linux/syscall.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct process *process_create(const struct record_options *options, const struct elf_file *program, struct error *error) {
+    struct process *process = allocate(1, sizeof *process);
+    process->options = *options;
+    process->options.cpus = options->cpus ? options->cpus : RECORD_DEFAULT_CPUS;
+    process->name = options->argv[0];
+    process->world.memory = memory_create();
+    process->last_thread_id = PROCESS_ID - 1;
+    process->signals.alarm = NEVER;
+    files_open_streams(&process->files, options->output_to_stderr);
+    thread_create(process, NULL);
+    if (process_load(process, program, error))
+        return process;
+    process_destroy(process);
+    return NULL;
+}
+
+void process_destroy(struct process *process) {
+    memory_destroy(process->world.memory);
+    code_free(&process->world.code);
+    for (size_t i = 0; i < process->thread_count; i++)
+        free(process->threads[i]);
+    for (size_t i = 0; i < process->module_count; i++)
+        free(process->modules[i].path);
+    free(process->modules);
+    free(process->markers);
+    free(process->sysroot);
+    order_free(&process->order);
+    ranges_free(&process->areas);
+    map_free(&process->machine_registers);
+    files_close_all(&process->files);
+    free(process);
+}
+
+void process_exit(struct process *process, int status) {
+    process->outcome = (struct record_outcome){.ended = true, .status = status};
+}
+
+/* " in FUNCTION (FILE:LINE)", as far as they are known. */
+static char *describe_place(const struct process *process, uint64_t pc) {
+    struct symbols symbols = {0};
+    process_symbols(process, &symbols);
+    const struct symbol *function = symbols_find(&symbols.functions, pc);
+    const struct line_row *row = symbols_find_line(&symbols, pc);
+    char *line = row ? text_format(" (%s:%" PRIu32 ")", symbols_name(&symbols, row->file), row->line) : text_copy("");
+    char *place = text_format("%s%s%s", function ? " in " : "", symbols_name(&symbols, function ? function->name : 0), line);
+    free(line);
+    symbols_free(&symbols);
+    return place;
+}
+
+void process_fail(struct process *process, const struct thread *thread, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(process->failure.message, sizeof process->failure.message, format, arguments);
+    va_end(arguments);
+    char *place = describe_place(process, thread->hart.pc);
+    error_prefix(&process->failure, "%s: pc 0x%" PRIx64 "%.900s", process->name, thread->hart.pc, place);
+    free(place);
+    process->failed = true;
+}
+
+static void fail_at_instruction(struct process *process, const struct thread *thread) {
+    uint32_t encoding = thread->hart.trap.value;
+    const char *extension = riscv_likely_extension(encoding);
+    struct riscv_decoded decoded;
+    if (riscv_decode(encoding, 64, &decoded))
+        process_fail(process, thread, "illegal instruction 0x%08x: %s may not use this register, mode or rounding here; run the program under a debugger to see why", encoding, riscv_rows[decoded.opcode].name);
+    else if (extension)
+        process_fail(process, thread, "unknown instruction 0x%08x, likely from %s; rebuild with -march=rv64gc, to which you may add _zba_zbb_zbs_zicond", encoding, extension);
+    else
+        process_fail(process, thread, "unknown instruction 0x%08x, from no extension that strata knows; the program may have jumped into data", encoding);
+}
+
+static void fail_at_access(struct process *process, const struct thread *thread, const char *action) {
+    uint64_t address = thread->hart.trap.value;
+    const char *cause = "nothing is mapped there";
+    if (thread->hart.trap.cause == TRAP_MISALIGNED_ATOMIC)
+        cause = "it is misaligned";
+    else if (ranges_find(&process->world.memory->ranges, address))
+        cause = "its page does not allow that";
+    else if (!process->bare_metal && address >= MMAP_END && address < STACK_START)
+        cause = "the stack has outgrown its 256 MiB";
+    process_fail(process, thread, "cannot %s address 0x%" PRIx64 ": %s; this is a crash in the program itself", action, address, cause);
+}
+
+static void fail_at_trap(struct process *process, const struct thread *thread) {
+    switch (thread->hart.trap.cause) {
+    case TRAP_ILLEGAL: fail_at_instruction(process, thread); break;
+    case TRAP_FETCH: fail_at_access(process, thread, "run code at"); break;
+    case TRAP_LOAD: fail_at_access(process, thread, "load from"); break;
+    case TRAP_STORE: fail_at_access(process, thread, "store to"); break;
+    case TRAP_MISALIGNED_ATOMIC: fail_at_access(process, thread, "make an atomic access to"); break;
+    default: process_fail(process, thread, "the program stopped itself with ebreak, as __builtin_trap does; this is a crash in the program itself");
+    }
+}
+
+void process_handle_trap(struct process *process, struct thread *thread) {
+    if (process->world.memory->exhausted)
+        process_fail(process, thread, "the host has no memory left for the program; give it a smaller input");
+    else if (process->bare_metal && bare_metal_take_trap(thread))
+        return;
+    else if (thread->hart.trap.cause == TRAP_CALL)
+        syscall_run(process, thread);
+    else if (!signals_take_trap(process, thread))
+        fail_at_trap(process, thread);
+}

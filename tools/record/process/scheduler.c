@@ -1,0 +1,227 @@
+/* Runs threads as if each had a processor that retires an instruction every nanosecond.
+ *
+ * A thread may run ahead through ordinary code, but it synchronises only when no other thread's clock is behind its
+ * own. Locks are therefore taken in the order that a parallel run would take them. With plain time slices, one thread
+ * would take a lock many times in a row, and replay, which keeps the order, would run the threads one after another. */
+#include "record/hart/float.h"
+#include "record/process/process.h"
+
+/* How far a fence looks back for the load that it completes, and ahead for the store that it guards. */
+enum { FENCE_REACH = 32 };
+enum { FENCE_EARLIER_WRITES = 1 << 24, FENCE_EARLIER_READS = 1 << 25, FENCE_LATER_READS = 1 << 21 };
+
+struct slice {
+    struct process *process;
+    struct thread *thread;
+    uint64_t horizon; /* the earliest time at which another thread can act */
+};
+
+static uint64_t next_action(const struct thread *thread) {
+    if (thread->state == THREAD_EXITED)
+        return NEVER;
+    return thread->state == THREAD_RUNNABLE ? thread->hart.clock : thread->wait.deadline;
+}
+
+static struct slice choose_thread(struct process *process) {
+    struct slice slice = {process, NULL, NEVER};
+    for (uint32_t i = 0; i < process->thread_count; i++) {
+        struct thread *thread = process->threads[i];
+        if (thread->state == THREAD_EXITED)
+            continue;
+        if (slice.thread && next_action(thread) >= next_action(slice.thread)) {
+            slice.horizon = min_u64(slice.horizon, next_action(thread));
+        } else {
+            slice.horizon = slice.thread ? next_action(slice.thread) : NEVER;
+            slice.thread = thread;
+        }
+    }
+    return slice;
+}
+
+/* Notes the last plain load among the newest blocks. */
+static void note_last_load(struct thread *thread, const struct hart_log *log, size_t first_block) {
+    const uint64_t *address = log->addresses + log->address_count;
+    unsigned reach = FENCE_REACH;
+    for (const struct block *block = log->blocks + log->block_count; block-- > log->blocks + first_block;) {
+        for (const struct instruction *instruction = block->code + block->length; instruction-- > block->code;) {
+            address -= instruction->operand_count;
+            bool loads = instruction->operand_count && instruction->operands->kind == ACCESS_LOAD;
+            if (loads || !--reach) {
+                thread->last_load = loads ? *address : 0;
+                return;
+            }
+        }
+    }
+}
+
+static void release_first_store(struct slice *slice, const struct block *block, const uint64_t *address) {
+    for (const struct instruction *instruction = block->code; instruction < block->code + block->length; instruction++) {
+        if (instruction->operand_count && instruction->operands->kind == ACCESS_STORE) {
+            thread_release(slice->process, slice->thread, *address);
+            slice->thread->release_until = 0;
+            return;
+        }
+        address += instruction->operand_count;
+    }
+}
+
+static void watch_for_spinning(struct slice *slice) {
+    struct thread *thread = slice->thread;
+    struct hart_world *world = &slice->process->world;
+    if (!thread->spin.probing || slice->process->live_threads == 1)
+        return;
+    const struct block *block = &world->log.blocks[world->log.block_count - 1];
+    const uint64_t *addresses = world->log.addresses + world->log.address_count - block->address_count;
+    uint64_t pause = spin_observe(&thread->spin, &thread->hart, world->memory, block, addresses);
+    if (pause) {
+        thread->state = THREAD_SPINNING;
+        thread->wait = (struct wait){.deadline = thread->hart.clock + pause};
+    }
+}
+
+/* Ordinary code in a program that has had several threads. */
+static enum hart_stop run_watched(struct slice *slice, uint64_t budget) {
+    struct thread *thread = slice->thread;
+    struct hart_log *log = &slice->process->world.log;
+    size_t first_block = log->block_count, first_address = log->address_count;
+    bool releasing = thread->hart.retired < thread->release_until;
+    if (slice->process->live_threads > 1)
+        budget = min_u64(budget, spin_budget(&thread->spin, &thread->hart));
+    enum hart_stop stop = hart_run(&thread->hart, &slice->process->world, releasing ? 1 : budget);
+    if (log->block_count == first_block)
+        return stop;
+    note_last_load(thread, log, first_block);
+    if (releasing)
+        release_first_store(slice, &log->blocks[first_block], &log->addresses[first_address]);
+    if (stop != HART_TRAPPED)
+        watch_for_spinning(slice);
+    return stop;
+}
+
+/* The address whose latest release the instruction must follow; 0 if none. */
+static uint64_t acquired_address(const struct thread *thread, const struct code_block *block) {
+    const struct op *op = &block->ops[1];
+    if (block->records->address_count)
+        return thread->hart.reg[op->rs1];
+    bool acquires = op->opcode == RV_FENCE && (op->immediate & FENCE_EARLIER_READS) && (op->immediate & FENCE_LATER_READS);
+    return acquires ? thread->last_load : 0;
+}
+
+static uint64_t word_at(struct slice *slice, uint64_t address) {
+    uint64_t word = 0;
+    memory_read(slice->process->world.memory, address & ~UINT64_C(7), &word, sizeof word);
+    return word;
+}
+
+/* An atomic, fence or system call in a program that has had several threads. Returns HART_AT_SYSTEM_BLOCK if it has
+ * to wait for a later slice. */
+static enum hart_stop synchronise(struct slice *slice, const struct code_block *block) {
+    struct thread *thread = slice->thread;
+    struct hart *hart = &thread->hart;
+    const struct op *op = &block->ops[1];
+    /* Another thread's turn would break the reservation, so a store-conditional goes at once. */
+    bool completes_pair = hart->reservation && riscv_rows[op->opcode].unit == RV_UNIT_STORE_CONDITIONAL;
+    uint64_t address = acquired_address(thread, block);
+    if ((hart->clock > slice->horizon && !completes_pair) || (address && thread_acquire(slice->process, thread, address)))
+        return HART_AT_SYSTEM_BLOCK;
+
+    bool writes = block->instructions->op == OP_ATOMIC;
+    uint64_t old = writes ? word_at(slice, address) : 0;
+    enum hart_stop stop = hart_run_system(hart, &slice->process->world, block);
+    spin_expect(&thread->spin, hart);
+    if (stop == HART_TRAPPED)
+        return stop;
+    if (op->opcode == RV_FENCE && (op->immediate & FENCE_EARLIER_WRITES))
+        thread->release_until = hart->retired + FENCE_REACH;
+    /* A failed attempt on a lock changes nothing, so it orders nothing. */
+    if (writes && word_at(slice, address) != old) {
+        thread->release_until = 0;
+        thread_release(slice->process, thread, address);
+        spin_note_progress(&thread->spin, hart);
+    }
+    watch_for_spinning(slice);
+    return stop;
+}
+
+static enum hart_stop run_system_block(struct slice *slice) {
+    struct process *process = slice->process;
+    struct hart *hart = &slice->thread->hart;
+    const struct code_block *block = code_find(&process->world.code, process->world.memory, hart->pc);
+    uint32_t word = block->ops[1].immediate;
+    if (process->thread_count > 1 && block->instructions->op != OP_CSR) {
+        enum hart_stop stop = synchronise(slice, block);
+        if (stop != HART_RAN)
+            return stop;
+    } else if (hart_run_system(hart, &process->world, block) == HART_TRAPPED) {
+        return HART_TRAPPED;
+    }
+    if (code_region_mark(word))
+        thread_mark(process, slice->thread, (struct marker){code_region_mark(word), slice->thread->number, word >> 20});
+    return HART_RAN;
+}
+
+static bool may_go_on(const struct slice *slice) {
+    const struct memory *memory = slice->process->world.memory;
+    return !slice->process->marker_count && slice->thread->state == THREAD_RUNNABLE && !memory->code_changed && !memory->watch_hit;
+}
+
+static enum hart_stop run_thread(struct slice *slice) {
+    struct hart *hart = &slice->thread->hart;
+    enum hart_stop stop = HART_RAN;
+    for (uint64_t end = hart->retired + LOG_INSTRUCTIONS; stop == HART_RAN && hart->retired < end && may_go_on(slice);) {
+        uint64_t budget = end - hart->retired;
+        stop = slice->process->thread_count > 1 ? run_watched(slice, budget) : hart_run(hart, &slice->process->world, budget);
+        if (stop == HART_AT_SYSTEM_BLOCK)
+            stop = may_go_on(slice) ? run_system_block(slice) : HART_RAN;
+    }
+    return stop;
+}
+
+/* What the thread did may be what others were spinning for, and ends their reservations. */
+static void tell_other_threads(struct slice *slice) {
+    struct process *process = slice->process;
+    for (uint32_t i = 0; i < process->thread_count; i++) {
+        struct thread *other = process->threads[i];
+        if (other == slice->thread)
+            continue;
+        other->hart.reservation = 0;
+        if (other->state == THREAD_SPINNING && spin_is_over(&other->spin, process->world.memory)) {
+            other->spin.pause = 0;
+            thread_wake(process, slice->thread, other);
+        }
+    }
+}
+
+static void run_slice(struct slice *slice) {
+    struct process *process = slice->process;
+    struct thread *thread = slice->thread;
+    thread->hart.clock = next_action(thread);
+    thread->state = THREAD_RUNNABLE;
+    signals_deliver(process, thread);
+    if (process->outcome.ended || process->failed)
+        return;
+    float_forget_host_flag();
+    enum hart_stop stop = run_thread(slice);
+    float_collect_host_flag(&thread->hart);
+    if (process->world.memory->watch_hit)
+        bare_metal_serve_host(process, thread);
+    if (stop == HART_TRAPPED && !process->outcome.ended)
+        process_handle_trap(process, thread);
+    tell_other_threads(slice);
+}
+
+uint32_t process_run_slice(struct process *process) {
+    struct hart_world *world = &process->world;
+    if (world->memory->code_changed)
+        code_flush(&world->code);
+    world->memory->code_changed = false;
+
+    struct slice slice = choose_thread(process);
+    if (process->signals.alarm != NEVER && process->signals.alarm <= next_action(slice.thread))
+        signals_ring_alarm(process);
+    else if (next_action(slice.thread) == NEVER)
+        process_fail(process, slice.thread, "every thread is waiting, and nothing can wake one; this is a deadlock in the program itself");
+    else
+        run_slice(&slice);
+    return slice.thread->number;
+}

@@ -1,0 +1,51 @@
+#include "record/regions.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+struct region_filter {
+    struct trace_source source;
+    struct trace_source *whole;
+    uint64_t open_regions;
+    bool saw_region;
+};
+
+static struct region_filter *filter_of(struct trace_source *source) {
+    return CONTAINER_OF(source, struct region_filter, source);
+}
+
+static bool next_batch(struct trace_source *source, struct batch *batch, struct error *error) {
+    struct region_filter *filter = filter_of(source);
+    if (!trace_next(filter->whole, batch, error))
+        return false;
+    if (!filter->open_regions)
+        batch->block_count = batch->address_count = 0;
+    if (batch->marker.kind == MARKER_REGION_BEGIN) {
+        filter->open_regions++;
+        filter->saw_region = true;
+    } else if (batch->marker.kind == MARKER_REGION_END && filter->open_regions) {
+        filter->open_regions--;
+    } else if (batch->marker.kind == MARKER_END && !filter->saw_region) {
+        return error_set(error, "%s: it ended without entering a region of interest; mark one with STRATA_ROI_BEGIN from strata/roi.h, or leave out --roi", source->name);
+    }
+    return true;
+}
+
+static bool pass_symbols(struct trace_source *source, const struct symbols **symbols, struct error *error) {
+    struct trace_source *whole = filter_of(source)->whole;
+    return whole->ops->symbols(whole, symbols, error);
+}
+
+static void close_filter(struct trace_source *source) {
+    trace_close(filter_of(source)->whole);
+    free(filter_of(source));
+}
+
+struct trace_source *trace_only_regions(struct trace_source *whole) {
+    static const struct trace_source_ops ops = {.next = next_batch, .symbols = pass_symbols, .close = close_filter};
+    struct region_filter *filter = allocate(1, sizeof *filter);
+    *filter = (struct region_filter){.source = *whole, .whole = whole};
+    filter->source.ops = &ops;
+    return &filter->source;
+}
