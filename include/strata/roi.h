@@ -32,7 +32,8 @@
 #define STRATA_ROI_BEGIN(number) STRATA_ROI_EMIT("movz xzr, %c0, lsl 48", 0x5000 + (number))
 #define STRATA_ROI_END(number) STRATA_ROI_EMIT("movz xzr, %c0, lsl 48", 0x5800 + (number))
 #elif defined(__x86_64__)
-#define STRATA_ROI_BEGIN(number) STRATA_ROI_EMIT(".byte 0x0f, 0x1f, 0x80; .long %c0", STRATA_ROI_X86_64_BEGIN + (number))
+#define STRATA_ROI_BEGIN(number)                                                                                       \
+    STRATA_ROI_EMIT(".byte 0x0f, 0x1f, 0x80; .long %c0", STRATA_ROI_X86_64_BEGIN + (number))
 #define STRATA_ROI_END(number) STRATA_ROI_EMIT(".byte 0x0f, 0x1f, 0x80; .long %c0", STRATA_ROI_X86_64_END + (number))
 #else
 #define STRATA_ROI_BEGIN(number) ((void)0)

@@ -4,11 +4,15 @@
 #include "record/process/source.h"
 #include "record/regions.h"
 
-static struct trace_source *open_for_machine(const struct record_options *options, const struct elf_file *program, struct error *error) {
+static struct trace_source *open_for_machine(const struct record_options *options, const struct elf_file *program,
+                                             struct error *error) {
     switch (program->header.e_machine) {
     case EM_RISCV: return riscv_recorder_open(options, program, error);
     default:
-        error_set(error, "%s: it is built for ELF machine %u, which strata cannot record; build it for RV64, x86-64 or AArch64", program->path, program->header.e_machine);
+        error_set(
+            error,
+            "%s: it is built for ELF machine %u, which strata cannot record; build it for RV64, x86-64 or AArch64",
+            program->path, program->header.e_machine);
         return NULL;
     }
 }

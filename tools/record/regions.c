@@ -27,7 +27,10 @@ static bool next_batch(struct trace_source *source, struct batch *batch, struct 
     } else if (batch->marker.kind == MARKER_REGION_END && filter->open_regions) {
         filter->open_regions--;
     } else if (batch->marker.kind == MARKER_END && !filter->saw_region) {
-        return error_set(error, "%s: it ended without entering a region of interest; mark one with STRATA_ROI_BEGIN from strata/roi.h, or leave out --roi", source->name);
+        return error_set(error,
+                         "%s: it ended without entering a region of interest; mark one with STRATA_ROI_BEGIN from "
+                         "strata/roi.h, or leave out --roi",
+                         source->name);
     }
     return true;
 }

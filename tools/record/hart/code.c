@@ -38,7 +38,8 @@ static bool is_system(const struct riscv_decoded *decoded) {
 }
 
 static struct op op_of(const struct riscv_decoded *decoded, unsigned offset_in_block) {
-    struct op op = {decoded->opcode, decoded->rd ? decoded->rd : REGISTER_DISCARD, decoded->rs1, decoded->rs2, decoded->immediate};
+    struct op op = {decoded->opcode, decoded->rd ? decoded->rd : REGISTER_DISCARD, decoded->rs1, decoded->rs2,
+                    decoded->immediate};
     if (decoded->opcode == RV_AUIPC)
         op.immediate += offset_in_block;
     else if (is_system(decoded) || (decoded->unit >= RV_UNIT_FP_ADD && decoded->unit <= RV_UNIT_FP_SQRT))
@@ -46,7 +47,8 @@ static struct op op_of(const struct riscv_decoded *decoded, unsigned offset_in_b
     return op;
 }
 
-static struct code_block *assemble(const struct instruction *instructions, const struct op *ops, unsigned length, bool system) {
+static struct code_block *assemble(const struct instruction *instructions, const struct op *ops, unsigned length,
+                                   bool system) {
     struct code_block *block = allocate(1, sizeof *block + (length + 1) * sizeof *ops);
     block->instructions = memcpy(allocate(length, sizeof *instructions), instructions, length * sizeof *instructions);
     memcpy(block->ops + system, ops, length * sizeof *ops);
@@ -72,7 +74,8 @@ static struct code_block *decode_block(struct memory *memory, uint64_t start) {
     for (uint64_t pc = start; length < MAX_BLOCK_LENGTH && !system;) {
         uint32_t encoding;
         struct riscv_decoded decoded;
-        if (!code_fetch(memory, pc, &encoding) || !riscv_decode(encoding, 64, &decoded) || (length && is_system(&decoded)))
+        if (!code_fetch(memory, pc, &encoding) || !riscv_decode(encoding, 64, &decoded) ||
+            (length && is_system(&decoded)))
             break;
         system = is_system(&decoded);
         ops[length] = op_of(&decoded, pc - start);

@@ -23,7 +23,7 @@ struct trap {
 struct hart {
     uint64_t reg[RV_REGISTER_COUNT + 1]; /* singles are NaN-boxed; the last is REGISTER_DISCARD */
     uint64_t pc;
-    uint64_t clock;       /* virtual nanoseconds: one for each instruction, and any spent waiting */
+    uint64_t clock; /* virtual nanoseconds: one for each instruction, and any spent waiting */
     uint64_t retired;
     uint64_t reservation; /* the address that LR reserved; 0 if none */
     uint8_t float_flags, rounding;

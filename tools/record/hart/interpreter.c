@@ -59,7 +59,8 @@ static inline uint64_t bits_of_float(float value) {
 }
 
 /* Logs the part of a block before the instruction that trapped, and leaves the hart there. */
-static unsigned log_until(struct hart *hart, struct hart_log *log, const struct code_block *block, const struct op *op) {
+static unsigned log_until(struct hart *hart, struct hart_log *log, const struct code_block *block,
+                          const struct op *op) {
     struct block part = {.code = block->instructions, .length = op - block->ops};
     for (unsigned i = 0; i < part.length; i++)
         part.address_count += part.code[i].operand_count;

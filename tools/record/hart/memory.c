@@ -135,7 +135,8 @@ static struct page *grant(struct memory *memory, uint64_t address, unsigned acce
     if (!page->bytes) {
         page->bytes = calloc(1, GUEST_PAGE);
         memory->exhausted = !page->bytes;
-        if (!page->bytes || (range->file >= 0 && pread(range->file, page->bytes, GUEST_PAGE, page_floor(address) + range->file_delta) < 0))
+        if (!page->bytes || (range->file >= 0 &&
+                             pread(range->file, page->bytes, GUEST_PAGE, page_floor(address) + range->file_delta) < 0))
             return NULL;
     }
     page->granted |= access;

@@ -28,7 +28,8 @@ bool ranges_overlap(const struct ranges *ranges, uint64_t start, uint64_t end) {
 }
 
 bool ranges_cover(const struct ranges *ranges, uint64_t start, uint64_t end) {
-    for (size_t i = ranges_after(ranges, start); start < end && i < ranges->count && ranges->items[i].start <= start; i++)
+    for (size_t i = ranges_after(ranges, start); start < end && i < ranges->count && ranges->items[i].start <= start;
+         i++)
         start = ranges->items[i].end;
     return start >= end;
 }

@@ -137,7 +137,8 @@ static struct number sum(struct soft_context *context, struct number a, struct n
     if (a.kind != KIND_FINITE || b.kind != KIND_FINITE)
         return a;
     wide aligned = shift_right_jamming(b.significand, a.exponent - b.exponent);
-    return finite_number(a.negative, a.exponent, a.negative == b.negative ? a.significand + aligned : a.significand - aligned);
+    return finite_number(a.negative, a.exponent,
+                         a.negative == b.negative ? a.significand + aligned : a.significand - aligned);
 }
 
 /* Exact, as both operands have at most 53 bits. */
@@ -158,7 +159,8 @@ static struct number quotient(struct soft_context *context, struct number a, str
         return (struct number){.kind = KIND_QUIET_NAN};
     wide divisor = b.significand >> 64;
     if (a.kind == KIND_FINITE && divisor)
-        return finite_number(negative, a.exponent - b.exponent - 64, a.significand / divisor | (a.significand % divisor != 0));
+        return finite_number(negative, a.exponent - b.exponent - 64,
+                             a.significand / divisor | (a.significand % divisor != 0));
     if (a.kind == b.kind)
         return invalid(context);
     if (a.kind == KIND_FINITE && b.kind == KIND_ZERO)

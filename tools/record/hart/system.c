@@ -110,7 +110,8 @@ static enum hart_stop run_atomic(struct hart *hart, struct hart_world *world, co
     return HART_RAN;
 }
 
-static enum hart_stop run_op(struct hart *hart, struct hart_world *world, const struct code_block *block, struct block *record) {
+static enum hart_stop run_op(struct hart *hart, struct hart_world *world, const struct code_block *block,
+                             struct block *record) {
     const struct op *op = &block->ops[1];
     if (record->address_count)
         return run_atomic(hart, world, op, record->code->operands[0].size);

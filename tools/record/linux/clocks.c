@@ -78,7 +78,8 @@ int64_t syscall_getrusage(struct syscall *call) {
     struct rusage usage = {0};
     int who = (int)call->arg[0];
     if (who != RUSAGE_CHILDREN)
-        usage.ru_utime = timeval_of(read_clock(call, who == RUSAGE_THREAD ? CLOCK_THREAD_CPUTIME_ID : CLOCK_PROCESS_CPUTIME_ID));
+        usage.ru_utime =
+            timeval_of(read_clock(call, who == RUSAGE_THREAD ? CLOCK_THREAD_CPUTIME_ID : CLOCK_PROCESS_CPUTIME_ID));
     return reply(call, call->arg[1], &usage, sizeof usage);
 }
 
@@ -119,7 +120,8 @@ int64_t syscall_setitimer(struct syscall *call) {
     struct process_signals *signals = &call->process->signals;
     struct itimerval timer;
     if (call->arg[0] != ITIMER_REAL) {
-        warnings_add(call->process->options.warnings, "%s asked for a profiling timer, which the recorder lacks, and got EINVAL", call->process->name);
+        warnings_add(call->process->options.warnings,
+                     "%s asked for a profiling timer, which the recorder lacks, and got EINVAL", call->process->name);
         return -EINVAL;
     }
     if (!copy_in(call, call->arg[1], &timer, sizeof timer) || (call->arg[2] && reply_with_timer(call, call->arg[2])))

@@ -17,7 +17,8 @@ void files_open_streams(struct files *files, bool output_to_stderr) {
         int host = fcntl(source, F_GETFD) == 0 ? fcntl(source, F_DUPFD_CLOEXEC, FIRST_SPARE_DESCRIPTOR) : -1;
         bool is_file = number == STDIN_FILENO && fstat(source, &status) == 0 && S_ISREG(status.st_mode);
         if (host >= 0)
-            files->descriptors[number] = (struct descriptor){.kind = is_file ? DESCRIPTOR_FILE : DESCRIPTOR_STREAM, .host = host};
+            files->descriptors[number] =
+                (struct descriptor){.kind = is_file ? DESCRIPTOR_FILE : DESCRIPTOR_STREAM, .host = host};
     }
 }
 
@@ -66,7 +67,8 @@ int files_host_flags(uint64_t flags) {
     /* AArch64 numbers these two differently. */
     enum { GUEST_DIRECTORY = 0200000, GUEST_NOFOLLOW = 0400000 };
     int same = O_ACCMODE | O_CREAT | O_EXCL | O_TRUNC | O_APPEND | O_NONBLOCK | O_PATH | (O_TMPFILE & ~O_DIRECTORY);
-    return ((int)flags & same) | (flags & GUEST_DIRECTORY ? O_DIRECTORY : 0) | (flags & GUEST_NOFOLLOW ? O_NOFOLLOW : 0) | O_CLOEXEC | O_NOCTTY;
+    return ((int)flags & same) | (flags & GUEST_DIRECTORY ? O_DIRECTORY : 0) |
+           (flags & GUEST_NOFOLLOW ? O_NOFOLLOW : 0) | O_CLOEXEC | O_NOCTTY;
 }
 
 int64_t syscall_close(struct syscall *call) {
@@ -129,7 +131,9 @@ int64_t syscall_fcntl(struct syscall *call) {
     case F_GETFL: return status_flags(descriptor, call->arg[0]);
     case F_SETFL:
         descriptor->nonblocking = value & O_NONBLOCK;
-        return descriptor->kind == DESCRIPTOR_FILE ? host_result(fcntl(descriptor->host, F_SETFL, (int)value & O_APPEND)) : 0;
+        return descriptor->kind == DESCRIPTOR_FILE
+                   ? host_result(fcntl(descriptor->host, F_SETFL, (int)value & O_APPEND))
+                   : 0;
     case F_GETLK: return reply(call, value, &(int16_t){F_UNLCK}, sizeof(int16_t));
     case F_SETLK:
     case F_SETLKW: return 0;

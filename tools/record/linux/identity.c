@@ -31,12 +31,14 @@ int64_t syscall_umask(struct syscall *call) {
 }
 
 int64_t syscall_uname(struct syscall *call) {
-    static const struct utsname names = {.sysname = "Linux", .nodename = "strata", .release = "6.1.0", .version = "#1 SMP", .machine = "riscv64"};
+    static const struct utsname names = {
+        .sysname = "Linux", .nodename = "strata", .release = "6.1.0", .version = "#1 SMP", .machine = "riscv64"};
     return reply(call, call->arg[0], &names, sizeof names);
 }
 
 int64_t syscall_sysinfo(struct syscall *call) {
-    static const struct sysinfo machine = {.totalram = UINT64_C(16) << 30, .freeram = UINT64_C(16) << 30, .procs = 1, .mem_unit = 1};
+    static const struct sysinfo machine = {
+        .totalram = UINT64_C(16) << 30, .freeram = UINT64_C(16) << 30, .procs = 1, .mem_unit = 1};
     return reply(call, call->arg[0], &machine, sizeof machine);
 }
 

@@ -19,7 +19,8 @@ static uint64_t end_of_span(uint64_t start, uint64_t length) {
 }
 
 static bool is_free(struct syscall *call, uint64_t start, uint64_t size) {
-    return start >= LOWEST_ADDRESS && end_of_span(start, size) && !ranges_overlap(&memory_of(call)->ranges, start, start + size);
+    return start >= LOWEST_ADDRESS && end_of_span(start, size) &&
+           !ranges_overlap(&memory_of(call)->ranges, start, start + size);
 }
 
 static uint64_t find_room(struct syscall *call, uint64_t size) {
@@ -30,7 +31,8 @@ int64_t syscall_brk(struct syscall *call) {
     struct process *process = call->process;
     uint64_t wanted = call->arg[0], start = page_ceiling(process->image_end);
     uint64_t old_end = page_ceiling(process->heap_end), new_end = page_ceiling(wanted);
-    if (wanted < start || wanted - start > LARGEST_WRITABLE_MAPPING || (new_end > old_end && !is_free(call, old_end, new_end - old_end)))
+    if (wanted < start || wanted - start > LARGEST_WRITABLE_MAPPING ||
+        (new_end > old_end && !is_free(call, old_end, new_end - old_end)))
         return process->heap_end;
     if (new_end > old_end) {
         memory_map_zeros(memory_of(call), old_end, new_end, MEMORY_READ | MEMORY_WRITE);

@@ -103,17 +103,26 @@ static char *host_path_of(int host) {
 
 /* Judges the file that was opened, not its name, so no link or relative path gets round it. */
 static enum descriptor_kind kind_of_opened(int host) {
-    enum { MEMORY_DEVICES = 1, NULL_DEVICE = 3, ZERO_DEVICE = 5, FULL_DEVICE = 7, RANDOM_DEVICE = 8, URANDOM_DEVICE = 9 };
+    enum {
+        MEMORY_DEVICES = 1,
+        NULL_DEVICE = 3,
+        ZERO_DEVICE = 5,
+        FULL_DEVICE = 7,
+        RANDOM_DEVICE = 8,
+        URANDOM_DEVICE = 9
+    };
     struct statfs system;
     struct stat status;
-    if (fstatfs(host, &system) != 0 || fstat(host, &status) != 0 || system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC)
+    if (fstatfs(host, &system) != 0 || fstat(host, &status) != 0 || system.f_type == PROC_SUPER_MAGIC ||
+        system.f_type == SYSFS_MAGIC)
         return DESCRIPTOR_CLOSED;
     if (!S_ISCHR(status.st_mode) || major(status.st_rdev) != MEMORY_DEVICES)
         return DESCRIPTOR_FILE;
     unsigned device = minor(status.st_rdev);
     if (device == RANDOM_DEVICE || device == URANDOM_DEVICE)
         return DESCRIPTOR_RANDOM;
-    return device == NULL_DEVICE || device == ZERO_DEVICE || device == FULL_DEVICE ? DESCRIPTOR_FILE : DESCRIPTOR_CLOSED;
+    return device == NULL_DEVICE || device == ZERO_DEVICE || device == FULL_DEVICE ? DESCRIPTOR_FILE
+                                                                                   : DESCRIPTOR_CLOSED;
 }
 
 /* The C library reads /proc/self/maps to find the main thread's stack. */
@@ -122,7 +131,8 @@ static int open_maps(const struct process *process) {
     int host = memfd_create("maps", MFD_CLOEXEC);
     for (const struct range *range = ranges->items; host >= 0 && range < ranges->items + ranges->count; range++)
         dprintf(host, "%08" PRIx64 "-%08" PRIx64 " %c%c%cp 00000000 00:00 0%s\n", range->start, range->end,
-                range->tag & MEMORY_READ ? 'r' : '-', range->tag & MEMORY_WRITE ? 'w' : '-', range->tag & MEMORY_EXECUTE ? 'x' : '-', range->end == STACK_END ? " [stack]" : "");
+                range->tag & MEMORY_READ ? 'r' : '-', range->tag & MEMORY_WRITE ? 'w' : '-',
+                range->tag & MEMORY_EXECUTE ? 'x' : '-', range->end == STACK_END ? " [stack]" : "");
     if (host >= 0)
         lseek(host, 0, SEEK_SET);
     return host;
@@ -144,14 +154,17 @@ static int64_t descriptor_named(const char *text) {
 int64_t syscall_openat(struct syscall *call) {
     struct files *files = &call->process->files;
     uint64_t flags = call->arg[2];
-    struct path path = flags & (O_ACCMODE | O_CREAT | O_TRUNC) ? path_at(call, call->arg[0], call->arg[1]) : path_to_read(call);
+    struct path path =
+        flags & (O_ACCMODE | O_CREAT | O_TRUNC) ? path_at(call, call->arg[0], call->arg[1]) : path_to_read(call);
     /* A descriptor that the program lacks may be one that the shell made for it, as <(command) does. */
     int64_t named = descriptor_named(path.text);
     if (files_find(files, named))
         return files_duplicate(files, named, 0, flags & O_CLOEXEC);
     if (named >= 0 && fcntl((int)named, F_GETFD) != 0)
         return -ENOENT;
-    int host = strcmp(path.text, "/proc/self/maps") == 0 ? open_maps(call->process) : openat(path.folder, path.text, files_host_flags(flags), (mode_t)call->arg[3]);
+    int host = strcmp(path.text, "/proc/self/maps") == 0
+                   ? open_maps(call->process)
+                   : openat(path.folder, path.text, files_host_flags(flags), (mode_t)call->arg[3]);
     if (host < 0)
         return path_result(&path, host);
     struct descriptor descriptor = {kind_of_opened(host), host, flags & O_CLOEXEC, flags & O_NONBLOCK, NULL};
@@ -166,10 +179,19 @@ int64_t syscall_openat(struct syscall *call) {
 static int64_t reply_with_status(struct syscall *call, uint64_t address, const struct stat *status) {
     /* The block size sets the size of stdio's buffers, so it must not depend on the host's file system. */
     struct guest_stat guest = {
-        .device = status->st_dev, .inode = status->st_ino, .mode = status->st_mode, .links = status->st_nlink,
-        .user = USER_ID, .group = USER_ID, .special_device = status->st_rdev, .size = status->st_size,
-        .block_size = GUEST_PAGE, .blocks = divide_up(status->st_size, 512),
-        .accessed = status->st_atim, .modified = status->st_mtim, .changed = status->st_ctim,
+        .device = status->st_dev,
+        .inode = status->st_ino,
+        .mode = status->st_mode,
+        .links = status->st_nlink,
+        .user = USER_ID,
+        .group = USER_ID,
+        .special_device = status->st_rdev,
+        .size = status->st_size,
+        .block_size = GUEST_PAGE,
+        .blocks = divide_up(status->st_size, 512),
+        .accessed = status->st_atim,
+        .modified = status->st_mtim,
+        .changed = status->st_ctim,
     };
     return reply(call, address, &guest, sizeof guest);
 }
@@ -235,7 +257,8 @@ int64_t syscall_symlinkat(struct syscall *call) {
 
 int64_t syscall_linkat(struct syscall *call) {
     struct path old = path_at(call, call->arg[0], call->arg[1]), new = path_at(call, call->arg[2], call->arg[3]);
-    return path_result(old.failure ? &old : &new, linkat(old.folder, old.text, new.folder, new.text, (int)call->arg[4]));
+    return path_result(old.failure ? &old : &new,
+                       linkat(old.folder, old.text, new.folder, new.text, (int)call->arg[4]));
 }
 
 int64_t syscall_renameat2(struct syscall *call) {

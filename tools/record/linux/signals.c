@@ -31,7 +31,8 @@ static void set_blocked(struct thread *thread, uint64_t set) {
 
 static bool is_ignored(const struct process *process, int number) {
     /* Nothing could continue a stopped program, so it does not stop. */
-    uint64_t harmless = bit_of(SIGCHLD) | bit_of(SIGCONT) | bit_of(SIGURG) | bit_of(SIGWINCH) | bit_of(SIGSTOP) | bit_of(SIGTSTP) | bit_of(SIGTTIN) | bit_of(SIGTTOU);
+    uint64_t harmless = bit_of(SIGCHLD) | bit_of(SIGCONT) | bit_of(SIGURG) | bit_of(SIGWINCH) | bit_of(SIGSTOP) |
+                        bit_of(SIGTSTP) | bit_of(SIGTTIN) | bit_of(SIGTTOU);
     uint64_t handler = process->signals.actions[number].handler;
     return handler == HANDLER_IGNORE || (handler == HANDLER_DEFAULT && (harmless & bit_of(number)));
 }
@@ -45,7 +46,8 @@ static void interrupt_wait(struct process *process, struct thread *thread, int n
     thread->hart.clock = max_u64(thread->hart.clock, now);
     if (thread->state == THREAD_WAITING && !wait->repeats) {
         /* A futex may wake for no reason, which restarts it as well as running the call again would. */
-        bool restarts = wait->channel && wait->deadline == NEVER && (process->signals.actions[number].flags & SA_RESTART);
+        bool restarts =
+            wait->channel && wait->deadline == NEVER && (process->signals.actions[number].flags & SA_RESTART);
         thread->hart.reg[RV_A0] = restarts ? 0 : -EINTR;
         struct guest_timespec left = timespec_of(max_u64(wait->deadline, now) - now);
         if (wait->remainder_address)
@@ -106,7 +108,8 @@ static bool enter_handler(struct process *process, struct thread *thread, int nu
     memcpy(frame.reg, hart->reg, sizeof frame.reg);
     frame.reg[0] = hart->pc;
     bool switches = (action->flags & SA_ONSTACK) && frame.stack.size && !is_on_alternate_stack(thread);
-    uint64_t address = ((switches ? frame.stack.start + frame.stack.size : hart->reg[RV_SP]) - sizeof frame) & ~UINT64_C(15);
+    uint64_t address =
+        ((switches ? frame.stack.start + frame.stack.size : hart->reg[RV_SP]) - sizeof frame) & ~UINT64_C(15);
     if (!memory_write(process->world.memory, address, &frame, sizeof frame))
         return false;
 
@@ -127,16 +130,19 @@ static bool enter_handler(struct process *process, struct thread *thread, int nu
 void signals_deliver(struct process *process, struct thread *thread) {
     for (uint64_t due; (due = (thread->signals.pending | process->signals.pending) & ~thread->signals.blocked);) {
         int number = __builtin_ctzll(due) + 1;
-        *(thread->signals.pending & bit_of(number) ? &thread->signals.pending : &process->signals.pending) &= ~bit_of(number);
+        *(thread->signals.pending & bit_of(number) ? &thread->signals.pending : &process->signals.pending) &=
+            ~bit_of(number);
         if (is_ignored(process, number))
             continue;
         if (process->signals.actions[number].handler == HANDLER_DEFAULT) {
-            warnings_add(process->options.warnings, "%s was ended by signal %d (%s); the trace stops there", process->name, number, strsignal(number));
+            warnings_add(process->options.warnings, "%s was ended by signal %d (%s); the trace stops there",
+                         process->name, number, strsignal(number));
             process_exit(process, 128 + number);
             return;
         }
         if (!enter_handler(process, thread, number, SI_TKILL, (uint64_t)USER_ID << 32 | PROCESS_ID)) {
-            process_fail(process, thread, "the stack has no room to handle signal %d; this is a crash in the program itself", number);
+            process_fail(process, thread,
+                         "the stack has no room to handle signal %d; this is a crash in the program itself", number);
             return;
         }
     }

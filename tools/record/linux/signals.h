@@ -28,7 +28,7 @@ struct thread_signals {
 
 struct process_signals {
     struct guest_sigaction actions[SIGNAL_COUNT + 1];
-    uint64_t pending; /* those that any thread may take */
+    uint64_t pending;     /* those that any thread may take */
     uint64_t return_code; /* where handlers return to; 0 until one has run */
     uint64_t alarm, alarm_interval;
 };

@@ -19,7 +19,10 @@ static int64_t syscall_decline(struct syscall *call) {
 }
 
 int64_t syscall_new_process(struct syscall *call) {
-    warnings_add(call->process->options.warnings, "%s tried to fork or exec, and got ENOSYS: a recording holds one process; record the other program by itself", call->process->name);
+    warnings_add(
+        call->process->options.warnings,
+        "%s tried to fork or exec, and got ENOSYS: a recording holds one process; record the other program by itself",
+        call->process->name);
     return -ENOSYS;
 }
 
@@ -33,7 +36,9 @@ int64_t syscall_dispatch(struct syscall *call, uint64_t number) {
     };
     if (number < COUNT_OF(handlers) && handlers[number])
         return handlers[number](call);
-    warnings_add(call->process->options.warnings, "%s made system call %" PRIu64 ", which the recorder lacks, and got ENOSYS", call->process->name, number);
+    warnings_add(call->process->options.warnings,
+                 "%s made system call %" PRIu64 ", which the recorder lacks, and got ENOSYS", call->process->name,
+                 number);
     return -ENOSYS;
 }
 

@@ -12,7 +12,8 @@ int64_t syscall_clone(struct syscall *call) {
         return syscall_new_process(call);
     struct thread *child = thread_create(call->process, call->thread);
     if (!child) {
-        warnings_add(call->process->options.warnings, "%s tried to run more than %d threads at once, and got EAGAIN", call->process->name, TRACE_MAX_THREADS);
+        warnings_add(call->process->options.warnings, "%s tried to run more than %d threads at once, and got EAGAIN",
+                     call->process->name, TRACE_MAX_THREADS);
         return -EAGAIN;
     }
     child->hart.reg[RV_A0] = 0;
@@ -103,7 +104,9 @@ static int64_t futex_wait(struct syscall *call, bool absolute, uint32_t bitset) 
 static int64_t futex_requeue(struct syscall *call) {
     uint64_t from = call->arg[0], to = call->arg[4];
     int64_t woken = futex_wake(call, from, FUTEX_BITSET_MATCH_ANY, (int32_t)call->arg[2]), moved = 0;
-    for (struct thread *thread; from != to && moved < (int32_t)call->arg[3] && (thread = first_waiter(call->process, from, FUTEX_BITSET_MATCH_ANY)); moved++)
+    for (struct thread *thread; from != to && moved < (int32_t)call->arg[3] &&
+                                (thread = first_waiter(call->process, from, FUTEX_BITSET_MATCH_ANY));
+         moved++)
         thread->wait.channel = to;
     return woken + moved;
 }
@@ -119,11 +122,11 @@ int64_t syscall_futex(struct syscall *call) {
     case FUTEX_WAKE: return futex_wake(call, address, FUTEX_BITSET_MATCH_ANY, (int32_t)call->arg[2]);
     case FUTEX_WAKE_BITSET: return futex_wake(call, address, call->arg[5], (int32_t)call->arg[2]);
     case FUTEX_REQUEUE: return futex_requeue(call);
-    case FUTEX_CMP_REQUEUE:
-        failure = check_word(call, call->arg[5]);
-        return failure ? failure : futex_requeue(call);
+    case FUTEX_CMP_REQUEUE: failure = check_word(call, call->arg[5]); return failure ? failure : futex_requeue(call);
     default:
-        warnings_add(call->process->options.warnings, "%s used futex operation %d, which the recorder lacks, and got ENOSYS", call->process->name, (int)call->arg[1] & FUTEX_CMD_MASK);
+        warnings_add(call->process->options.warnings,
+                     "%s used futex operation %d, which the recorder lacks, and got ENOSYS", call->process->name,
+                     (int)call->arg[1] & FUTEX_CMD_MASK);
         return -ENOSYS;
     }
 }

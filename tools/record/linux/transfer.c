@@ -70,7 +70,8 @@ static void move(struct transfer *transfer, uint64_t address, uint64_t size) {
         size -= count;
         transfer->done += count;
         const volatile sig_atomic_t *interrupted = transfer->call->process->options.interrupted;
-        transfer->stopped = (interrupted && *interrupted) || (!transfer->writes && size && isatty(transfer->descriptor->host));
+        transfer->stopped =
+            (interrupted && *interrupted) || (!transfer->writes && size && isatty(transfer->descriptor->host));
     }
 }
 
@@ -81,14 +82,19 @@ static int64_t finish(struct transfer *transfer) {
             thread_acquire(call->process, call->thread, PIPE_CHANNEL);
             files_stir_pipes(call);
         } else if (transfer->failure == -EAGAIN && !transfer->descriptor->nonblocking) {
-            thread_wait(call->process, call->thread, (struct wait){.deadline = NEVER, .channel = PIPE_CHANNEL, .bitset = UINT32_MAX, .repeats = true});
+            thread_wait(
+                call->process, call->thread,
+                (struct wait){.deadline = NEVER, .channel = PIPE_CHANNEL, .bitset = UINT32_MAX, .repeats = true});
         }
     }
     return transfer->done ? (int64_t)transfer->done : transfer->failure;
 }
 
 static int64_t transfer_bytes(struct syscall *call, bool writes, bool positioned) {
-    struct transfer transfer = {.call = call, .descriptor = files_find(&call->process->files, call->arg[0]), .writes = writes, .offset = positioned ? (int64_t)call->arg[3] : AT_POSITION};
+    struct transfer transfer = {.call = call,
+                                .descriptor = files_find(&call->process->files, call->arg[0]),
+                                .writes = writes,
+                                .offset = positioned ? (int64_t)call->arg[3] : AT_POSITION};
     if (!transfer.descriptor)
         return -EBADF;
     if (positioned && (transfer.offset < 0 || transfer.descriptor->kind == DESCRIPTOR_STREAM))
@@ -98,7 +104,10 @@ static int64_t transfer_bytes(struct syscall *call, bool writes, bool positioned
 }
 
 static int64_t transfer_vectors(struct syscall *call, bool writes) {
-    struct transfer transfer = {.call = call, .descriptor = files_find(&call->process->files, call->arg[0]), .writes = writes, .offset = AT_POSITION};
+    struct transfer transfer = {.call = call,
+                                .descriptor = files_find(&call->process->files, call->arg[0]),
+                                .writes = writes,
+                                .offset = AT_POSITION};
     uint64_t vectors[MAX_VECTORS][2], count = call->arg[2];
     if (!transfer.descriptor)
         return -EBADF;
@@ -157,7 +166,8 @@ int64_t syscall_fchmod(struct syscall *call) {
 
 int64_t syscall_getdents64(struct syscall *call) {
     uint8_t entries[BUFFER_BYTES];
-    int64_t size = host_result(syscall(SYS_getdents64, host_file(call), entries, min_u64(call->arg[2], sizeof entries)));
+    int64_t size =
+        host_result(syscall(SYS_getdents64, host_file(call), entries, min_u64(call->arg[2], sizeof entries)));
     return size <= 0 || copy_out(call, call->arg[1], entries, size) ? size : -EFAULT;
 }
 
@@ -192,7 +202,10 @@ int64_t syscall_ppoll(struct syscall *call) {
         return failure ? failure : ready;
     /* With a time limit, a stirred pipe ends the wait early, as if the time had run out. */
     if (count)
-        wait = (struct wait){.deadline = wait.deadline, .channel = PIPE_CHANNEL, .bitset = UINT32_MAX, .repeats = wait.deadline == NEVER};
+        wait = (struct wait){.deadline = wait.deadline,
+                             .channel = PIPE_CHANNEL,
+                             .bitset = UINT32_MAX,
+                             .repeats = wait.deadline == NEVER};
     thread_wait(call->process, call->thread, wait);
     return 0;
 }

@@ -12,7 +12,8 @@ bool bare_metal_take_trap(struct thread *thread) {
     if (!handler || handler == hart->pc)
         return false;
     *map_at(hart->machine_registers, CSR_MEPC) = hart->pc;
-    *map_at(hart->machine_registers, CSR_MCAUSE) = hart->trap.cause == TRAP_CALL ? CAUSE_MACHINE_CALL : hart->trap.cause;
+    *map_at(hart->machine_registers, CSR_MCAUSE) =
+        hart->trap.cause == TRAP_CALL ? CAUSE_MACHINE_CALL : hart->trap.cause;
     *map_at(hart->machine_registers, CSR_MTVAL) = hart->trap.value;
     hart->pc = handler;
     return true;
@@ -23,7 +24,9 @@ static void serve_call(struct process *process, struct thread *thread, uint64_t 
     struct syscall call = {process, thread, {0}};
     uint64_t number;
     if (!copy_in(&call, request, &number, sizeof number) || !copy_in(&call, request + 8, call.arg, sizeof call.arg)) {
-        process_fail(process, thread, "tohost was given 0x%" PRIx64 ", where there is no request; write (status << 1) | 1 to it to exit", request);
+        process_fail(process, thread,
+                     "tohost was given 0x%" PRIx64 ", where there is no request; write (status << 1) | 1 to it to exit",
+                     request);
         return;
     }
     int64_t result = syscall_dispatch(&call, number);

@@ -30,7 +30,8 @@ static bool is_loaded(const Elf64_Phdr *segment) {
 }
 
 static bool bad_segment(const struct elf_file *file, size_t index, const char *cause, struct error *error) {
-    return error_at_byte(error, file->path, file->header.e_phoff + index * sizeof(Elf64_Phdr), "segment %zu %s; build or copy the file again", index, cause);
+    return error_at_byte(error, file->path, file->header.e_phoff + index * sizeof(Elf64_Phdr),
+                         "segment %zu %s; build or copy the file again", index, cause);
 }
 
 static bool measure_image(struct image *image, struct error *error) {
@@ -39,14 +40,16 @@ static bool measure_image(struct image *image, struct error *error) {
     if (fstat(file->descriptor, &status) != 0)
         return error_from_errno(error, file->path, "read");
     if (file->segment_count > MAX_SEGMENTS)
-        return error_set(error, "%s: it has %zu segments, and the limit is %d; link it with fewer", file->path, file->segment_count, MAX_SEGMENTS);
+        return error_set(error, "%s: it has %zu segments, and the limit is %d; link it with fewer", file->path,
+                         file->segment_count, MAX_SEGMENTS);
     uint64_t file_size = status.st_size;
     image->start = UINT64_MAX;
     for (size_t i = 0; i < file->segment_count; i++) {
         const Elf64_Phdr *segment = &file->segments[i];
         if (!is_loaded(segment))
             continue;
-        if (segment->p_filesz > segment->p_memsz || (segment->p_filesz && (segment->p_offset > file_size || segment->p_filesz > file_size - segment->p_offset)))
+        if (segment->p_filesz > segment->p_memsz ||
+            (segment->p_filesz && (segment->p_offset > file_size || segment->p_filesz > file_size - segment->p_offset)))
             return bad_segment(file, i, "claims more bytes than the file holds for it", error);
         if (segment->p_vaddr > MMAP_END || segment->p_memsz > MMAP_END - segment->p_vaddr)
             return bad_segment(file, i, "lies outside the 256 GiB address space", error);
@@ -58,11 +61,14 @@ static bool measure_image(struct image *image, struct error *error) {
     if (!image->end)
         return error_set(error, "%s: it has nothing to load; name an executable", file->path);
     if (image->end - image->start > MAX_IMAGE_BYTES)
-        return error_set(error, "%s: its segments span %" PRIu64 " GiB, and the limit is 64; allocate large arrays at run time", file->path, (image->end - image->start) >> 30);
+        return error_set(
+            error, "%s: its segments span %" PRIu64 " GiB, and the limit is 64; allocate large arrays at run time",
+            file->path, (image->end - image->start) >> 30);
     return true;
 }
 
-static bool copy_segment(struct memory *memory, const struct image *image, const Elf64_Phdr *segment, struct error *error) {
+static bool copy_segment(struct memory *memory, const struct image *image, const Elf64_Phdr *segment,
+                         struct error *error) {
     for (uint64_t done = 0, part; done < segment->p_filesz; done += part) {
         uint64_t address = image->bias + segment->p_vaddr + done;
         part = min_u64(segment->p_filesz - done, GUEST_PAGE - address % GUEST_PAGE);
@@ -74,12 +80,14 @@ static bool copy_segment(struct memory *memory, const struct image *image, const
 }
 
 static unsigned access_of(const Elf64_Phdr *segment) {
-    return (segment->p_flags & PF_R ? MEMORY_READ : 0) | (segment->p_flags & PF_W ? MEMORY_WRITE : 0) | (segment->p_flags & PF_X ? MEMORY_EXECUTE : 0);
+    return (segment->p_flags & PF_R ? MEMORY_READ : 0) | (segment->p_flags & PF_W ? MEMORY_WRITE : 0) |
+           (segment->p_flags & PF_X ? MEMORY_EXECUTE : 0);
 }
 
 static bool load_segment(struct process *process, struct image *image, const Elf64_Phdr *segment, struct error *error) {
     struct memory *memory = process->world.memory;
-    uint64_t address = image->bias + segment->p_vaddr, start = page_floor(address), end = page_ceiling(address + segment->p_memsz);
+    uint64_t address = image->bias + segment->p_vaddr, start = page_floor(address),
+             end = page_ceiling(address + segment->p_memsz);
     /* Its first page may hold the end of the segment before, so what is mapped there stays. */
     const struct range *before = ranges_find(&memory->ranges, start);
     unsigned first_page_access = access_of(segment) | (before ? before->tag : 0);
@@ -125,13 +133,15 @@ static bool load_linker_file(struct process *process, struct image *linker, stru
         return error_set(error, "%s: not a RISC-V dynamic linker", file->path);
     if (!measure_image(linker, error))
         return false;
-    uint64_t start = ranges_find_gap(&process->world.memory->ranges, page_ceiling(linker->end) - linker->start, LOWEST_ADDRESS, MMAP_END);
+    uint64_t start = ranges_find_gap(&process->world.memory->ranges, page_ceiling(linker->end) - linker->start,
+                                     LOWEST_ADDRESS, MMAP_END);
     linker->bias = start - linker->start;
     process->threads[0]->hart.pc = linker->bias + file->header.e_entry;
     return load_image(process, linker, error);
 }
 
-static bool load_linker(struct process *process, const Elf64_Phdr *request, const struct elf_file *program, uint64_t *base, struct error *error) {
+static bool load_linker(struct process *process, const Elf64_Phdr *request, const struct elf_file *program,
+                        uint64_t *base, struct error *error) {
     char name[PATH_MAX] = "";
     if (request->p_filesz >= sizeof name || pread(program->descriptor, name, request->p_filesz, request->p_offset) <= 0)
         return bad_segment(program, request - program->segments, "names no dynamic linker", error);
@@ -146,7 +156,10 @@ static bool load_linker(struct process *process, const Elf64_Phdr *request, cons
     if (opened)
         elf_file_close(&file);
     else
-        error_set(error, "%s: its dynamic linker, %s, is not under %s; install libc6-riscv64-cross, name another --sysroot, or link with -static", program->path, name, sysroot);
+        error_set(error,
+                  "%s: its dynamic linker, %s, is not under %s; install libc6-riscv64-cross, name another --sysroot, "
+                  "or link with -static",
+                  program->path, name, sysroot);
     free(path);
     *base = linker.bias;
     return loaded;
@@ -182,16 +195,30 @@ static void push_strings(struct stack_builder *stack, char *const *strings) {
     push_word(stack, 0);
 }
 
-static void push_auxiliary_vector(struct stack_builder *stack, struct process *process, const struct image *image, uint64_t linker_base) {
+static void push_auxiliary_vector(struct stack_builder *stack, struct process *process, const struct image *image,
+                                  uint64_t linker_base) {
     enum { IMAFDC = 0x112d };
     uint64_t random[2] = {random_next(&process->random), 0};
     random[1] = random_next(&process->random);
     uint64_t random_address = push_bytes(stack, random, sizeof random);
     const uint64_t entries[][2] = {
-        {AT_HWCAP, IMAFDC}, {AT_PAGESZ, GUEST_PAGE}, {AT_CLKTCK, 100}, {AT_PHDR, image->headers},
-        {AT_PHENT, sizeof(Elf64_Phdr)}, {AT_PHNUM, image->file->segment_count}, {AT_BASE, linker_base}, {AT_FLAGS, 0},
-        {AT_ENTRY, image->bias + image->file->header.e_entry}, {AT_UID, USER_ID}, {AT_EUID, USER_ID}, {AT_GID, USER_ID}, {AT_EGID, USER_ID},
-        {AT_SECURE, 0}, {AT_RANDOM, random_address}, {AT_EXECFN, stack->words[1]}, {AT_NULL, 0},
+        {AT_HWCAP, IMAFDC},
+        {AT_PAGESZ, GUEST_PAGE},
+        {AT_CLKTCK, 100},
+        {AT_PHDR, image->headers},
+        {AT_PHENT, sizeof(Elf64_Phdr)},
+        {AT_PHNUM, image->file->segment_count},
+        {AT_BASE, linker_base},
+        {AT_FLAGS, 0},
+        {AT_ENTRY, image->bias + image->file->header.e_entry},
+        {AT_UID, USER_ID},
+        {AT_EUID, USER_ID},
+        {AT_GID, USER_ID},
+        {AT_EGID, USER_ID},
+        {AT_SECURE, 0},
+        {AT_RANDOM, random_address},
+        {AT_EXECFN, stack->words[1]},
+        {AT_NULL, 0},
     };
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
         push_word(stack, entries[i][0]);
@@ -203,9 +230,11 @@ static bool build_stack(struct process *process, const struct image *image, uint
     const struct record_options *options = &process->options;
     size_t bytes = bytes_of(options->argv) + bytes_of(options->environment);
     if (bytes > MAX_ARGUMENT_BYTES)
-        return error_set(error, "%s: its arguments and environment take over 8 MiB; pass them in a file", process->name);
+        return error_set(error, "%s: its arguments and environment take over 8 MiB; pass them in a file",
+                         process->name);
     const Elf64_Phdr *wish = find_segment(image->file, PT_GNU_STACK);
-    memory_map_zeros(process->world.memory, STACK_START, STACK_END, MEMORY_READ | MEMORY_WRITE | (wish ? access_of(wish) : 0));
+    memory_map_zeros(process->world.memory, STACK_START, STACK_END,
+                     MEMORY_READ | MEMORY_WRITE | (wish ? access_of(wish) : 0));
     process_note_area(process, AREA_STACK, STACK_START, STACK_END);
 
     /* The stack pointer moves only in steps of 256 bytes, so a program's name rarely shifts its data in the caches. */
@@ -256,5 +285,6 @@ bool process_load(struct process *process, const struct elf_file *program, struc
         return true;
     }
     uint64_t linker_base = 0;
-    return (!linker || load_linker(process, linker, program, &linker_base, error)) && build_stack(process, &image, linker_base, error);
+    return (!linker || load_linker(process, linker, program, &linker_base, error)) &&
+           build_stack(process, &image, linker_base, error);
 }

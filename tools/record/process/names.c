@@ -15,7 +15,8 @@ void process_note_module(struct process *process, const char *path, uint64_t sta
             process->modules[kept++] = process->modules[i];
     }
     process->module_count = kept;
-    APPEND(process->modules, process->module_count, process->module_capacity) = (struct module){text_copy(path), start, end, offset};
+    APPEND(process->modules, process->module_count, process->module_capacity) =
+        (struct module){text_copy(path), start, end, offset};
 }
 
 void process_note_area(struct process *process, enum area area, uint64_t start, uint64_t end) {

@@ -9,7 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct process *process_create(const struct record_options *options, const struct elf_file *program, struct error *error) {
+struct process *process_create(const struct record_options *options, const struct elf_file *program,
+                               struct error *error) {
     struct process *process = allocate(1, sizeof *process);
     process->options = *options;
     process->options.cpus = options->cpus ? options->cpus : RECORD_DEFAULT_CPUS;
@@ -53,7 +54,8 @@ static char *describe_place(const struct process *process, uint64_t pc) {
     const struct symbol *function = symbols_find(&symbols.functions, pc);
     const struct line_row *row = symbols_find_line(&symbols, pc);
     char *line = row ? text_format(" (%s:%" PRIu32 ")", symbols_name(&symbols, row->file), row->line) : text_copy("");
-    char *place = text_format("%s%s%s", function ? " in " : "", symbols_name(&symbols, function ? function->name : 0), line);
+    char *place =
+        text_format("%s%s%s", function ? " in " : "", symbols_name(&symbols, function ? function->name : 0), line);
     free(line);
     symbols_free(&symbols);
     return place;
@@ -75,11 +77,20 @@ static void fail_at_instruction(struct process *process, const struct thread *th
     const char *extension = riscv_likely_extension(encoding);
     struct riscv_decoded decoded;
     if (riscv_decode(encoding, 64, &decoded))
-        process_fail(process, thread, "illegal instruction 0x%08x: %s may not use this register, mode or rounding here; run the program under a debugger to see why", encoding, riscv_rows[decoded.opcode].name);
+        process_fail(process, thread,
+                     "illegal instruction 0x%08x: %s may not use this register, mode or rounding here; run the program "
+                     "under a debugger to see why",
+                     encoding, riscv_rows[decoded.opcode].name);
     else if (extension)
-        process_fail(process, thread, "unknown instruction 0x%08x, likely from %s; rebuild with -march=rv64gc, to which you may add _zba_zbb_zbs_zicond", encoding, extension);
+        process_fail(process, thread,
+                     "unknown instruction 0x%08x, likely from %s; rebuild with -march=rv64gc, to which you may add "
+                     "_zba_zbb_zbs_zicond",
+                     encoding, extension);
     else
-        process_fail(process, thread, "unknown instruction 0x%08x, from no extension that strata knows; the program may have jumped into data", encoding);
+        process_fail(
+            process, thread,
+            "unknown instruction 0x%08x, from no extension that strata knows; the program may have jumped into data",
+            encoding);
 }
 
 static void fail_at_access(struct process *process, const struct thread *thread, const char *action) {
@@ -91,7 +102,8 @@ static void fail_at_access(struct process *process, const struct thread *thread,
         cause = "its page does not allow that";
     else if (!process->bare_metal && address >= MMAP_END && address < STACK_START)
         cause = "the stack has outgrown its 256 MiB";
-    process_fail(process, thread, "cannot %s address 0x%" PRIx64 ": %s; this is a crash in the program itself", action, address, cause);
+    process_fail(process, thread, "cannot %s address 0x%" PRIx64 ": %s; this is a crash in the program itself", action,
+                 address, cause);
 }
 
 static void fail_at_trap(struct process *process, const struct thread *thread) {
@@ -101,7 +113,10 @@ static void fail_at_trap(struct process *process, const struct thread *thread) {
     case TRAP_LOAD: fail_at_access(process, thread, "load from"); break;
     case TRAP_STORE: fail_at_access(process, thread, "store to"); break;
     case TRAP_MISALIGNED_ATOMIC: fail_at_access(process, thread, "make an atomic access to"); break;
-    default: process_fail(process, thread, "the program stopped itself with ebreak, as __builtin_trap does; this is a crash in the program itself");
+    default:
+        process_fail(
+            process, thread,
+            "the program stopped itself with ebreak, as __builtin_trap does; this is a crash in the program itself");
     }
 }
 

@@ -30,8 +30,8 @@ struct wait {
     uint64_t deadline; /* or NEVER */
     uint64_t channel;  /* a futex's address, or 0 for a plain sleep */
     uint32_t bitset;
-    uint64_t ticket; /* waiters wake in the order they came */
-    bool repeats;    /* the call runs again on waking */
+    uint64_t ticket;            /* waiters wake in the order they came */
+    bool repeats;               /* the call runs again on waking */
     uint64_t remainder_address; /* where an interrupted sleep leaves its remaining time */
 };
 
@@ -94,7 +94,8 @@ struct process {
 };
 
 /* process.c. The process is NULL if the program cannot be loaded. */
-struct process *process_create(const struct record_options *options, const struct elf_file *program, struct error *error);
+struct process *process_create(const struct record_options *options, const struct elf_file *program,
+                               struct error *error);
 void process_destroy(struct process *process);
 void process_exit(struct process *process, int status);
 /* Ends the run with an error that names the program, the thread's pc and its function. */

@@ -55,7 +55,8 @@ static void note_last_load(struct thread *thread, const struct hart_log *log, si
 }
 
 static void release_first_store(struct slice *slice, const struct block *block, const uint64_t *address) {
-    for (const struct instruction *instruction = block->code; instruction < block->code + block->length; instruction++) {
+    for (const struct instruction *instruction = block->code; instruction < block->code + block->length;
+         instruction++) {
         if (instruction->operand_count && instruction->operands->kind == ACCESS_STORE) {
             thread_release(slice->process, slice->thread, *address);
             slice->thread->release_until = 0;
@@ -103,7 +104,8 @@ static uint64_t acquired_address(const struct thread *thread, const struct code_
     const struct op *op = &block->ops[1];
     if (block->records->address_count)
         return thread->hart.reg[op->rs1];
-    bool acquires = op->opcode == RV_FENCE && (op->immediate & FENCE_EARLIER_READS) && (op->immediate & FENCE_LATER_READS);
+    bool acquires =
+        op->opcode == RV_FENCE && (op->immediate & FENCE_EARLIER_READS) && (op->immediate & FENCE_LATER_READS);
     return acquires ? thread->last_load : 0;
 }
 
@@ -122,7 +124,8 @@ static enum hart_stop synchronise(struct slice *slice, const struct code_block *
     /* Another thread's turn would break the reservation, so a store-conditional goes at once. */
     bool completes_pair = hart->reservation && riscv_rows[op->opcode].unit == RV_UNIT_STORE_CONDITIONAL;
     uint64_t address = acquired_address(thread, block);
-    if ((hart->clock > slice->horizon && !completes_pair) || (address && thread_acquire(slice->process, thread, address)))
+    if ((hart->clock > slice->horizon && !completes_pair) ||
+        (address && thread_acquire(slice->process, thread, address)))
         return HART_AT_SYSTEM_BLOCK;
 
     bool writes = block->instructions->op == OP_ATOMIC;
@@ -162,15 +165,18 @@ static enum hart_stop run_system_block(struct slice *slice) {
 
 static bool may_go_on(const struct slice *slice) {
     const struct memory *memory = slice->process->world.memory;
-    return !slice->process->marker_count && slice->thread->state == THREAD_RUNNABLE && !memory->code_changed && !memory->watch_hit;
+    return !slice->process->marker_count && slice->thread->state == THREAD_RUNNABLE && !memory->code_changed &&
+           !memory->watch_hit;
 }
 
 static enum hart_stop run_thread(struct slice *slice) {
     struct hart *hart = &slice->thread->hart;
     enum hart_stop stop = HART_RAN;
-    for (uint64_t end = hart->retired + LOG_INSTRUCTIONS; stop == HART_RAN && hart->retired < end && may_go_on(slice);) {
+    for (uint64_t end = hart->retired + LOG_INSTRUCTIONS;
+         stop == HART_RAN && hart->retired < end && may_go_on(slice);) {
         uint64_t budget = end - hart->retired;
-        stop = slice->process->thread_count > 1 ? run_watched(slice, budget) : hart_run(hart, &slice->process->world, budget);
+        stop = slice->process->thread_count > 1 ? run_watched(slice, budget)
+                                                : hart_run(hart, &slice->process->world, budget);
         if (stop == HART_AT_SYSTEM_BLOCK)
             stop = may_go_on(slice) ? run_system_block(slice) : HART_RAN;
     }
@@ -220,7 +226,8 @@ uint32_t process_run_slice(struct process *process) {
     if (process->signals.alarm != NEVER && process->signals.alarm <= next_action(slice.thread))
         signals_ring_alarm(process);
     else if (next_action(slice.thread) == NEVER)
-        process_fail(process, slice.thread, "every thread is waiting, and nothing can wake one; this is a deadlock in the program itself");
+        process_fail(process, slice.thread,
+                     "every thread is waiting, and nothing can wake one; this is a deadlock in the program itself");
     else
         run_slice(&slice);
     return slice.thread->number;

@@ -34,7 +34,8 @@ static bool next_batch(struct trace_source *source, struct batch *batch, struct 
         batch->block_count = log->block_count;
         batch->address_count = log->address_count;
     }
-    if (process->markers_taken < process->marker_count && process->markers[process->markers_taken].thread == batch->thread)
+    if (process->markers_taken < process->marker_count &&
+        process->markers[process->markers_taken].thread == batch->thread)
         batch->marker = process->markers[process->markers_taken++].marker;
     if (process->options.interrupted && *process->options.interrupted)
         return error_set(error, "interrupted");
@@ -59,7 +60,8 @@ static void close_recorder(struct trace_source *source) {
     free(recorder);
 }
 
-struct trace_source *riscv_recorder_open(const struct record_options *options, const struct elf_file *program, struct error *error) {
+struct trace_source *riscv_recorder_open(const struct record_options *options, const struct elf_file *program,
+                                         struct error *error) {
     static const struct trace_source_ops ops = {.next = next_batch, .symbols = read_symbols, .close = close_recorder};
     struct process *process = process_create(options, program, error);
     if (!process)

@@ -37,7 +37,8 @@ static uint64_t value_at(struct memory *memory, const struct spin_access *access
 static bool add_accesses(struct spin_lap *lap, const struct block *block, const uint64_t *addresses) {
     if (lap->count + block->address_count > SPIN_MAX_ACCESSES)
         return false;
-    for (const struct instruction *instruction = block->code; instruction < block->code + block->length; instruction++) {
+    for (const struct instruction *instruction = block->code; instruction < block->code + block->length;
+         instruction++) {
         if (instruction->operand_count) {
             lap->accesses[lap->count++] = (struct spin_access){*addresses++, instruction->operands->size, 0};
             lap->loads |= access_loads(instruction->operands->kind);

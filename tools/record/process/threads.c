@@ -3,7 +3,8 @@
 #include "record/process/process.h"
 
 void thread_mark(struct process *process, const struct thread *thread, struct marker marker) {
-    APPEND(process->markers, process->marker_count, process->marker_capacity) = (struct queued_marker){thread->number, marker};
+    APPEND(process->markers, process->marker_count, process->marker_capacity) =
+        (struct queued_marker){thread->number, marker};
 }
 
 struct sync_point thread_signal(struct process *process, const struct thread *thread) {
