@@ -13,8 +13,9 @@ $(BUILD)/tests/$(1): $(call objects,$(call sources,tests/$(1))) $(TEST_SUPPORT) 
 endef
 $(foreach room,$(TEST_ROOMS),$(eval $(call test_program,$(room))))
 
-.PHONY: test test-unit test-e2e
+.PHONY: test test-programs test-unit test-e2e
 test: test-unit test-e2e
+test-programs: $(TEST_PROGRAMS)
 
 test-unit: $(TEST_PROGRAMS)
 	@status=0; for program in $^; do echo "$$program"; $$program --timeout 600 || status=1; done; exit $$status
