@@ -109,6 +109,13 @@ void *component_state(struct component *component, size_t count, size_t size) {
     return region.start;
 }
 
+void *component_allocate(struct component *component, size_t count, size_t size) {
+    struct region region = {.bytes = 0};
+    region.start = allocate_lines(count, size, &region.allocation);
+    add_region(component, region);
+    return region.start;
+}
+
 void component_keep(struct component *component, void *state, size_t bytes) {
     add_region(component, (struct region){.start = state, .bytes = bytes});
 }

@@ -73,6 +73,8 @@ void *component_create(const struct placement *placement, const struct component
 void component_destroy(struct component *component);
 /* Zeroed, cache-line aligned memory that lives as long as the component and that checkpoints copy: no pointers. */
 void *component_state(struct component *component, size_t count, size_t size);
+/* The same, but checkpoints leave it alone. */
+void *component_allocate(struct component *component, size_t count, size_t size);
 /* Has checkpoints copy a pointer-free part of the component's own struct. */
 void component_keep(struct component *component, void *state, size_t bytes);
 /* Reports the counters under "GROUP.", and has checkpoints copy them. The group's name is copied. */
