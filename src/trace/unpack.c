@@ -19,6 +19,7 @@ struct unpacker {
     struct input *outer;
     uint64_t outer_bytes; /* still to take */
     uint64_t members;
+    uint64_t fed, given; /* bytes into and out of libarchive */
     bool ended, feed_failed;
     struct error feed_error;
     uint8_t feed[FEED_BYTES];
@@ -29,8 +30,8 @@ static bool damaged(const struct unpacker *unpacker, const char *detail, struct 
                      unpacker->name, detail ? detail : "no detail");
 }
 
-static bool feed_from_file(struct unpacker *unpacker, size_t *taken, struct error *error) {
-    int count = gzread(unpacker->file, unpacker->feed, FEED_BYTES);
+static bool read_file(struct unpacker *unpacker, uint8_t *buffer, size_t size, size_t *taken, struct error *error) {
+    int count = gzread(unpacker->file, buffer, (unsigned)size);
     if (count > 0) {
         *taken = (size_t)count;
         return true;
@@ -43,12 +44,19 @@ static bool feed_from_file(struct unpacker *unpacker, size_t *taken, struct erro
     return code == Z_OK || damaged(unpacker, after_name ? after_name + 2 : message, error);
 }
 
-static bool feed_from_input(struct unpacker *unpacker, size_t *taken, struct error *error) {
-    size_t wanted = min_u64(FEED_BYTES, unpacker->outer_bytes);
-    if (!input_read(unpacker->outer, unpacker->feed, wanted, taken, error))
+static bool read_outer(struct unpacker *unpacker, uint8_t *buffer, size_t size, size_t *taken, struct error *error) {
+    size_t wanted = min_u64(size, unpacker->outer_bytes);
+    if (!input_read(unpacker->outer, buffer, wanted, taken, error))
         return false;
     unpacker->outer_bytes -= *taken;
     return *taken == wanted || damaged(unpacker, "unexpected end of file", error);
+}
+
+static bool read_raw(struct unpacker *unpacker, uint8_t *buffer, size_t size, size_t *taken, struct error *error) {
+    *taken = 0;
+    bool sound = (unpacker->file ? read_file : read_outer)(unpacker, buffer, size, taken, error);
+    unpacker->fed += *taken;
+    return sound;
 }
 
 static la_ssize_t feed(struct archive *archive, void *context, const void **buffer) {
@@ -57,8 +65,7 @@ static la_ssize_t feed(struct archive *archive, void *context, const void **buff
     size_t taken = 0;
     *buffer = unpacker->feed;
     if (!unpacker->feed_failed)
-        unpacker->feed_failed =
-            !(unpacker->file ? feed_from_file : feed_from_input)(unpacker, &taken, &unpacker->feed_error);
+        unpacker->feed_failed = !read_raw(unpacker, unpacker->feed, FEED_BYTES, &taken, &unpacker->feed_error);
     return unpacker->feed_failed ? -1 : (la_ssize_t)taken;
 }
 
@@ -115,7 +122,7 @@ struct unpacker *unpacker_from_descriptor(const char *name, int descriptor, stru
         close(descriptor);
         return NULL;
     }
-    gzbuffer(file, FEED_BYTES / 2); /* at this size gzread skips its own buffer */
+    gzbuffer(file, FEED_BYTES / 8); /* gzread skips its own buffer only for much larger reads */
     struct unpacker *unpacker = allocate(1, sizeof *unpacker);
     unpacker->name = name;
     unpacker->file = file;
@@ -139,26 +146,42 @@ void unpacker_close(struct unpacker *unpacker) {
     free(unpacker);
 }
 
+static bool is_transformed(const struct unpacker *unpacker) {
+    return archive_filter_count(unpacker->archive) > 1 ||
+           (archive_format(unpacker->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+}
+
+/* Once libarchive has given back the bytes that it only looked at, the rest go past it: plain text is read 15% faster.
+ */
+static bool read_some(struct unpacker *unpacker, uint8_t *buffer, size_t size, size_t *taken, struct error *error) {
+    uint64_t held = is_transformed(unpacker) ? UINT64_MAX : unpacker->fed - unpacker->given;
+    if (!held) {
+        bool sound = unpacker->feed_failed ? fail(unpacker, error) : read_raw(unpacker, buffer, size, taken, error);
+        unpacker->ended = !*taken;
+        return sound;
+    }
+    la_ssize_t count = archive_read_data(unpacker->archive, buffer, min_u64(size, held));
+    if (count < 0)
+        return fail(unpacker, error);
+    *taken = (size_t)count;
+    return count || next_member(unpacker, error);
+}
+
 bool unpacker_read(struct unpacker *unpacker, uint8_t *buffer, size_t size, size_t *taken, struct error *error) {
     for (*taken = 0; *taken < size && !unpacker->ended;) {
-        /* A failed call loses what it had copied, so each asks for little. */
-        la_ssize_t count = archive_read_data(unpacker->archive, buffer + *taken, min_u64(size - *taken, FEED_BYTES));
-        if (count < 0)
-            return fail(unpacker, error);
-        *taken += (size_t)count;
-        if (count == 0 && !next_member(unpacker, error))
+        size_t part = 0; /* a call that fails loses what it had copied, so each asks for little */
+        if (!read_some(unpacker, buffer + *taken, min_u64(size - *taken, FEED_BYTES), &part, error))
             return false;
+        *taken += part;
+        unpacker->given += part;
     }
     return true;
 }
 
 bool unpacker_is_packed(const struct unpacker *unpacker) {
-    return (unpacker->file && !gzdirect(unpacker->file)) || archive_filter_count(unpacker->archive) > 1 ||
-           (archive_format(unpacker->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+    return (unpacker->file && !gzdirect(unpacker->file)) || is_transformed(unpacker);
 }
 
 uint64_t unpacker_position(const struct unpacker *unpacker) {
-    if (unpacker->file && !gzdirect(unpacker->file))
-        return (uint64_t)gzoffset(unpacker->file);
-    return (uint64_t)archive_filter_bytes(unpacker->archive, -1);
+    return unpacker->file && !gzdirect(unpacker->file) ? (uint64_t)gzoffset(unpacker->file) : unpacker->fed;
 }

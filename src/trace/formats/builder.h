@@ -7,106 +7,119 @@
 
 #include "trace/record.h"
 
-enum { BUILDER_BATCH = 512, BUILDER_RECORDS = BUILDER_BATCH + MAX_BLOCK_LENGTH };
+enum { BUILDER_BATCH = 256, BUILDER_RECORDS = BUILDER_BATCH + MAX_BLOCK_LENGTH };
 
 struct builder {
-    size_t record_count, block_count, address_count;
-    /* How many more instructions or bare records the last block can take, and operands the last instruction. */
-    uint32_t instruction_room, bare_room, operand_room;
+    /* The first free item of each array. The last block's counts are filled in when it ends. */
+    struct block *block;
+    struct instruction *record;
+    uint64_t *address;
+    const uint64_t *block_addresses; /* the last block's first; NULL once it has ended */
+    /* How far instructions, or bare records, can go on in the last block; `records` if it takes none. */
+    const struct instruction *instruction_limit, *bare_limit;
+    uint64_t next_pc;
+    uint32_t operand_room; /* of the last instruction */
     uint32_t thread;
     bool full;
-    uint64_t next_pc;
-    struct block blocks[BUILDER_RECORDS];
+    struct block blocks[BUILDER_BATCH];
     struct instruction records[BUILDER_RECORDS];
     uint64_t addresses[BUILDER_RECORDS * MAX_OPERANDS], times[BUILDER_RECORDS * MAX_OPERANDS];
 };
 
-static inline void builder_end_block(struct builder *builder) {
-    builder->instruction_room = builder->bare_room = builder->operand_room = 0;
+static ALWAYS_INLINE void builder_end_block(struct builder *builder) {
+    if (builder->block_addresses) {
+        struct block *block = builder->block - 1;
+        block->length = (uint8_t)(builder->record - block->code);
+        block->address_count = (uint16_t)(builder->address - builder->block_addresses);
+    }
+    builder->block_addresses = NULL;
+    builder->instruction_limit = builder->bare_limit = builder->records;
+    builder->operand_room = 0;
+}
+
+/* Makes a builder whose fields before the arrays are zero, or whose batch has been taken, ready. */
+static inline void builder_start(struct builder *builder) {
+    builder_end_block(builder);
+    builder->block = builder->blocks;
+    builder->record = builder->records;
+    builder->address = builder->addresses;
+    builder->full = false;
 }
 
 /* Hands over what has been gathered, and starts again. */
 static inline void builder_take(struct builder *builder, bool timed, struct batch *batch) {
     *batch = (struct batch){
         .blocks = builder->blocks,
-        .block_count = builder->block_count,
+        .block_count = (size_t)(builder->block - builder->blocks),
         .addresses = builder->addresses,
         .times = timed ? builder->times : NULL,
-        .address_count = builder->address_count,
+        .address_count = (size_t)(builder->address - builder->addresses),
         .thread = builder->thread,
     };
-    builder->record_count = builder->block_count = builder->address_count = 0;
-    builder->full = false;
-    builder_end_block(builder);
+    builder_start(builder);
 }
 
-static ALWAYS_INLINE struct block *builder_last_block(struct builder *builder) {
-    return &builder->blocks[builder->block_count - 1];
-}
-
-/* Adds an empty block, which the caller must fill. */
-static ALWAYS_INLINE bool builder_begin_block(struct builder *builder) {
-    if (UNLIKELY(builder->record_count >= BUILDER_BATCH || builder->block_count >= BUILDER_BATCH)) {
+/* Adds a whole block whose records lie elsewhere. The caller adds its addresses. */
+static ALWAYS_INLINE bool builder_block(struct builder *builder, struct block block) {
+    if (UNLIKELY(builder->record >= builder->records + BUILDER_BATCH ||
+                 builder->block == builder->blocks + BUILDER_BATCH)) {
         builder->full = true;
         return false;
     }
-    builder->blocks[builder->block_count++] = (struct block){.code = &builder->records[builder->record_count]};
     builder_end_block(builder);
+    *builder->block++ = block;
+    return true;
+}
+
+static ALWAYS_INLINE bool builder_begin_block(struct builder *builder, const struct instruction **limit) {
+    if (!builder_block(builder, (struct block){.code = builder->record}))
+        return false;
+    builder->block_addresses = builder->address;
+    *limit = builder->record + MAX_BLOCK_LENGTH;
     return true;
 }
 
 /* Adds an instruction for the caller to complete, or returns NULL. */
 static ALWAYS_INLINE struct instruction *builder_instruction(struct builder *builder, uint64_t pc, unsigned length) {
-    if (!builder->instruction_room || (length && pc != builder->next_pc)) {
-        if (!builder_begin_block(builder))
-            return NULL;
-        builder->instruction_room = MAX_BLOCK_LENGTH;
-    }
-    builder->instruction_room--;
+    if ((builder->record >= builder->instruction_limit || (pc != builder->next_pc && length)) &&
+        !builder_begin_block(builder, &builder->instruction_limit))
+        return NULL;
     builder->operand_room = MAX_OPERANDS;
     builder->next_pc = pc + length;
-    builder_last_block(builder)->length++;
-    struct instruction *instruction = &builder->records[builder->record_count++];
+    struct instruction *instruction = builder->record++;
     *instruction = (struct instruction){.pc = pc, .length = (uint8_t)length};
     return instruction;
 }
 
 /* Gives the outcome of the last instruction, which is a branch. Its operands may still follow. */
 static ALWAYS_INLINE void builder_branch(struct builder *builder, bool taken, uint64_t target) {
-    struct block *block = builder_last_block(builder);
-    block->taken = taken;
-    block->target = taken ? target : 0;
-    builder->instruction_room = 0;
+    builder->block[-1].taken = taken;
+    builder->block[-1].target = taken ? target : 0;
+    builder->instruction_limit = builder->records;
 }
 
 /* Adds an access that belongs to no instruction. */
 static ALWAYS_INLINE bool builder_bare(struct builder *builder, uint64_t pc, enum access_kind kind, unsigned size,
                                        uint64_t address) {
-    if (UNLIKELY(!builder->bare_room)) {
-        if (!builder_begin_block(builder))
-            return false;
-        builder->bare_room = MAX_BLOCK_LENGTH;
-    }
-    builder->bare_room--;
-    struct block *block = builder_last_block(builder);
-    block->length++;
-    block->address_count++;
-    builder->addresses[builder->address_count++] = address;
-    builder->records[builder->record_count++] = (struct instruction){.pc = pc,
-                                                                     .op = OP_MOVE,
-                                                                     .flags = INSTRUCTION_BARE,
-                                                                     .operand_count = 1,
-                                                                     .operands = {{.size = size, .kind = kind}}};
+    if (UNLIKELY(builder->record >= builder->bare_limit) && !builder_begin_block(builder, &builder->bare_limit))
+        return false;
+    *builder->address++ = address;
+    *builder->record++ = (struct instruction){
+        .pc = pc,
+        .op = OP_MOVE,
+        .flags = INSTRUCTION_BARE,
+        .operand_count = 1,
+        .operands = {{.size = size, .kind = kind}},
+    };
     return true;
 }
 
 /* Adds an operand to the last instruction, which must have room for it. */
 static ALWAYS_INLINE void builder_operand(struct builder *builder, enum access_kind kind, unsigned size,
                                           uint64_t address) {
-    struct instruction *instruction = &builder->records[builder->record_count - 1];
+    struct instruction *instruction = builder->record - 1;
     unsigned position = MAX_OPERANDS - builder->operand_room--;
-    builder_last_block(builder)->address_count++;
-    builder->addresses[builder->address_count++] = address;
+    *builder->address++ = address;
     instruction->operands[position] = (struct operand){.size = size, .kind = kind};
     instruction->operand_count = (uint8_t)(position + 1);
 }
@@ -122,12 +135,14 @@ static ALWAYS_INLINE bool builder_access(struct builder *builder, uint64_t pc, e
 
 /* Gives the time of the last access. */
 static ALWAYS_INLINE void builder_time(struct builder *builder, uint64_t time) {
-    builder->times[builder->address_count - 1] = time;
+    builder->times[builder->address - 1 - builder->addresses] = time;
 }
 
 /* What follows belongs to this thread. */
 static ALWAYS_INLINE bool builder_thread(struct builder *builder, uint32_t thread) {
-    if (thread != builder->thread && builder->block_count) {
+    if (LIKELY(thread == builder->thread))
+        return true;
+    if (builder->block > builder->blocks) {
         builder->full = true;
         return false;
     }

@@ -7,8 +7,8 @@ static const uint8_t kinds[LABEL_COUNT] = {ACCESS_LOAD, ACCESS_STORE, TEXT_FETCH
                                            ACCESS_MISC, ACCESS_CLEAN, ACCESS_INVALIDATE};
 
 /* Dinero ignores whatever follows a blank after the last field. */
-static ALWAYS_INLINE const char *finish_line(const char *at) {
-    return *at != '\n' && scan_is_one_of(*at, SCAN_BLANKS) ? scan_next_line(at) : scan_finish(at);
+static ALWAYS_INLINE bool ends_fields(const char *at) {
+    return LIKELY(scan_is_one_of(*at, SCAN_BLANKS | SCAN_LINE_ENDS)) || scan_is_done(at);
 }
 
 /* Most labels and sizes have one digit. */
@@ -19,23 +19,23 @@ static ALWAYS_INLINE bool scan_short_hex(const char **at, uint64_t *value) {
     return true;
 }
 
-static ALWAYS_INLINE const char *parse_din(struct reader *reader, const char *line) {
+static ALWAYS_INLINE bool parse_din(struct reader *reader, const char *line) {
     const char *at = scan_past(line, SCAN_SEPARATORS);
     uint64_t label, address;
     if (!scan_short_hex(&at, &label) || label >= LABEL_COUNT || !scan_separator(&at) || !scan_hex(&at, &address))
-        return NULL;
-    return text_reference(reader, finish_line(at), kinds[label], address & ~(uint64_t)(DIN_SIZE - 1), DIN_SIZE, 0);
+        return false;
+    return ends_fields(at) && text_reference(reader, kinds[label], address & ~(uint64_t)(DIN_SIZE - 1), DIN_SIZE, 0);
 }
 
-static ALWAYS_INLINE const char *parse_extended(struct reader *reader, const char *line) {
+static ALWAYS_INLINE bool parse_extended(struct reader *reader, const char *line) {
     static const uint8_t labels_from_1[256] = {['r'] = 1, ['w'] = 2, ['i'] = 3, ['m'] = 4, ['c'] = 5, ['v'] = 6};
     const char *at = scan_past(line, SCAN_SEPARATORS);
     unsigned label = labels_from_1[(uint8_t)*at++ | 0x20];
     uint64_t address, size;
     if (!label || !scan_separator(&at) || !scan_hex(&at, &address) || !scan_separator(&at) ||
         !scan_short_hex(&at, &size))
-        return NULL;
-    return text_reference(reader, finish_line(at), kinds[label - 1], address, size, 0);
+        return false;
+    return ends_fields(at) && text_reference(reader, kinds[label - 1], address, size, 0);
 }
 
 static bool read_din(struct reader *reader, struct error *error) {

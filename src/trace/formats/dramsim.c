@@ -19,19 +19,19 @@ static const struct text_word operations[] = {
     {NULL, UNKNOWN},
 };
 
-static ALWAYS_INLINE const char *parse_line(struct reader *reader, const char *line) {
+static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
     const char *at = scan_past(line, SCAN_SEPARATORS);
     uint64_t address, cycle;
     if (!scan_hex(&at, &address) || !scan_separator(&at))
-        return NULL;
+        return false;
     int operation = text_word(reader, operations, &at);
-    if (operation == UNKNOWN || !scan_separator(&at) || !scan_decimal(&at, &cycle) || !(at = scan_finish(at)) ||
+    if (operation == UNKNOWN || !scan_separator(&at) || !scan_decimal(&at, &cycle) || !scan_is_done(at) ||
         !builder_bare(&reader->builder, 0, operation & WRITES ? ACCESS_STORE : ACCESS_LOAD, 0, address))
-        return NULL;
+        return false;
     builder_time(&reader->builder, cycle);
     if (UNLIKELY(operation & ABBREVIATED))
         reader->text.fit = FIT_LOOSE;
-    return at;
+    return true;
 }
 
 static bool read_lines(struct reader *reader, struct error *error) {

@@ -9,30 +9,39 @@ struct lackey {
     bool has_banner, has_total;
 };
 
-static ALWAYS_INLINE const char *parse_record(struct reader *reader, const char *at) {
+static ALWAYS_INLINE bool parse_record(struct reader *reader, const char *at) {
     static const uint8_t kinds_from_1[256] = {
         ['i'] = 1 + TEXT_FETCH, ['l'] = 1 + ACCESS_LOAD, ['s'] = 1 + ACCESS_STORE, ['m'] = 1 + ACCESS_MODIFY};
-    at = scan_past(at, SCAN_SEPARATORS);
-    int kind = kinds_from_1[(uint8_t)*at++ | 0x20] - 1;
+    int kind;
+    if (LIKELY((at[2] == ' ') & ((at[0] == ' ') | (at[1] == ' ')) &
+               (at[3] > ' '))) { /* Valgrind's own columns, with no branch on the kind */
+        kind = kinds_from_1[(uint8_t)(at[0] | at[1])] - 1;
+        at += 3;
+    } else {
+        at = scan_past(at, SCAN_SEPARATORS);
+        kind = kinds_from_1[(uint8_t)*at++ | 0x20] - 1;
+        if (!scan_separator(&at))
+            return false;
+    }
     uint64_t address, size;
-    if (kind < 0 || !scan_separator(&at) || !scan_hex(&at, &address) || !scan_separator(&at) || !scan_count(&at, &size))
-        return NULL;
-    const char *next = text_reference(reader, scan_finish(at), kind, address, size, 0);
-    ((struct lackey *)reader->state)->instructions += next && kind == TEXT_FETCH;
-    return next;
+    if (kind < 0 || !scan_hex(&at, &address) || !scan_separator(&at) || !scan_count(&at, &size))
+        return false;
+    if (!scan_is_done(at) || !text_reference(reader, kind, address, size, 0))
+        return false;
+    ((struct lackey *)reader->state)->instructions += kind == TEXT_FETCH;
+    return true;
 }
 
 /* A message with no line end of its own runs into the next fetch. */
-static NEVER_INLINE const char *parse_after_message(struct reader *reader, const char *line) {
+static NEVER_INLINE bool parse_after_message(struct reader *reader, const char *line) {
     const char *end = scan_line_end(line), *fetch = memrchr(line, 'I', (size_t)(end - line));
     if (!((struct lackey *)reader->state)->has_banner || !fetch || fetch == line || memcmp(fetch, "I  ", 3) != 0)
-        return NULL;
+        return false;
     return parse_record(reader, fetch);
 }
 
-static ALWAYS_INLINE const char *parse_line(struct reader *reader, const char *line) {
-    const char *next = parse_record(reader, line);
-    return LIKELY(next) || reader->builder.full ? next : parse_after_message(reader, line);
+static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
+    return LIKELY(parse_record(reader, line)) || (!reader->builder.full && parse_after_message(reader, line));
 }
 
 static void note_total(struct lackey *lackey, const char *at) {

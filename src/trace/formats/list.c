@@ -4,7 +4,16 @@
 
 #include <ctype.h>
 
-enum column { COLUMN_ADDRESS, COLUMN_SIZE, COLUMN_PC, COLUMN_KIND, COLUMN_THREAD, COLUMN_TIME, COLUMN_OTHER };
+enum column {
+    COLUMN_ADDRESS,
+    COLUMN_SIZE,
+    COLUMN_PC,
+    COLUMN_KIND,
+    COLUMN_THREAD,
+    COLUMN_TIME,
+    COLUMN_OTHER,
+    COLUMN_END
+};
 enum { COLUMNS_MAX = 64, NAME_MAX_LENGTH = 31 };
 
 static const struct text_word column_names[] = {
@@ -55,11 +64,11 @@ static const struct text_word kinds[] = {
 };
 
 struct list {
-    uint8_t columns[COLUMNS_MAX];
+    uint8_t columns[COLUMNS_MAX + 1];
     size_t column_count;
     unsigned present;     /* a bit for each kind of column */
     char delimiter;       /* 0 if any run of separators parts the columns */
-    uint64_t padding;     /* the characters that may surround a field */
+    unsigned padding;     /* the characters that may surround a field */
     uint64_t header_line; /* counted from 1; 0 if there is none */
     bool hex;             /* the base of addresses without 0x */
 };
@@ -67,18 +76,18 @@ struct list {
 struct row {
     uint64_t address, size, pc, thread_id;
     int kind;
-    const char *texts[COLUMN_TIME];
+    const char *address_text, *pc_text;
 };
 
 static const char *past_field(char delimiter, const char *at) {
-    uint64_t ends = delimiter ? SCAN_SET(delimiter) : SCAN_SEPARATORS;
+    unsigned ends = delimiter ? scan_set_of(delimiter) : SCAN_SEPARATORS;
     for (bool quoted = false; !scan_is_one_of(*at, SCAN_LINE_ENDS | (quoted ? 0 : ends)); at++)
         quoted ^= *at == '"';
     return at;
 }
 
 static ALWAYS_INLINE bool scan_address(const struct list *list, const char **at, uint64_t *value) {
-    return list->hex ? scan_hex(at, value) : scan_number(at, value);
+    return LIKELY(scan_has_hex_prefix(*at) || list->hex) ? scan_hex(at, value) : scan_decimal(at, value);
 }
 
 /* A word, or one of Dinero's first three labels. */
@@ -89,63 +98,71 @@ static ALWAYS_INLINE bool scan_kind(struct reader *reader, const char **at, int 
     return *kind != TEXT_UNKNOWN;
 }
 
-static ALWAYS_INLINE bool scan_field(struct reader *reader, enum column column, const char **at, struct row *row) {
-    const struct list *list = reader->state;
+/* A size or a PC may be left empty. */
+static ALWAYS_INLINE bool scan_field(struct reader *reader, const struct list *list, enum column column,
+                                     const char **at, struct row *row) {
+    if (column == COLUMN_ADDRESS) {
+        row->address_text = *at = scan_past(*at, list->padding);
+        return scan_address(list, at, &row->address);
+    }
     if (UNLIKELY(column >= COLUMN_TIME)) {
         *at = past_field(list->delimiter, *at);
         return true;
     }
     *at = scan_past(*at, list->padding);
-    row->texts[column] = *at;
-    if (column == COLUMN_ADDRESS)
-        return scan_address(list, at, &row->address);
     if (column == COLUMN_KIND)
         return scan_kind(reader, at, &row->kind);
-    if (column == COLUMN_PC)
-        return scan_address(list, at, &row->pc) || list->delimiter; /* these two may be empty */
+    if (column == COLUMN_PC) {
+        row->pc_text = *at;
+        return scan_address(list, at, &row->pc) || list->delimiter;
+    }
     if (column == COLUMN_SIZE)
-        return (scan_has_hex_prefix(*at) ? scan_hex(at, &row->size) : scan_count(at, &row->size)) || list->delimiter;
+        return (UNLIKELY(scan_has_hex_prefix(*at)) ? scan_hex(at, &row->size) : scan_count(at, &row->size)) ||
+               list->delimiter;
     return scan_count(at, &row->thread_id);
 }
 
 static ALWAYS_INLINE bool scan_delimiter(const struct list *list, const char **at) {
+    if (LIKELY(**at == list->delimiter && list->delimiter)) {
+        ++*at;
+        return true;
+    }
     if (!list->delimiter)
         return scan_separator(at);
-    if (UNLIKELY(**at != list->delimiter) && *(*at = scan_past(*at, list->padding)) != list->delimiter)
-        return false;
-    ++*at;
-    return true;
+    *at = scan_past(*at, list->padding);
+    return scan_char(at, list->delimiter);
 }
 
-static ALWAYS_INLINE const char *scan_row(struct reader *reader, const char *at, struct row *row) {
+static ALWAYS_INLINE bool scan_row(struct reader *reader, const char *at, struct row *row) {
     const struct list *list = reader->state;
     row->address = row->size = row->pc = row->thread_id = 0;
     row->kind = ACCESS_LOAD;
     if (UNLIKELY(scan_is_comment(at)))
-        return NULL;
+        return false;
     if (!list->delimiter)
         at = scan_past(at, SCAN_SEPARATORS);
-    for (size_t i = 0; scan_field(reader, list->columns[i], &at, row);) {
-        if (++i == list->column_count)
-            return scan_finish(at);
+    for (const uint8_t *column = list->columns; scan_field(reader, list, *column, &at, row);) {
+        if (*++column == COLUMN_END)
+            return scan_is_done(at);
         if (!scan_delimiter(list, &at))
             break;
     }
-    return NULL;
+    return false;
 }
 
-static ALWAYS_INLINE const char *parse_line(struct reader *reader, const char *line) {
+static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
     const struct list *list = reader->state;
     struct row row;
-    const char *next = scan_row(reader, line, &row);
+    if (!scan_row(reader, line, &row))
+        return false;
     uint32_t thread;
-    if (next && list->present & 1 << COLUMN_THREAD) {
+    if (list->present & 1 << COLUMN_THREAD) {
         if (!reader_thread_number(reader, row.thread_id, &thread))
             return text_complain(reader, reader_too_many_threads);
         if (!builder_thread(&reader->builder, thread))
-            return NULL;
+            return false;
     }
-    return text_reference(reader, next, row.kind, row.address, row.size, row.pc);
+    return text_reference(reader, row.kind, row.address, row.size, row.pc);
 }
 
 static bool read_lines(struct reader *reader, struct error *error) {
@@ -154,12 +171,13 @@ static bool read_lines(struct reader *reader, struct error *error) {
 
 static bool expects(struct reader *reader, const char *line) {
     (void)line;
-    return reader->text.line + 1 == ((const struct list *)reader->state)->header_line;
+    return text_line_number(reader) == ((const struct list *)reader->state)->header_line;
 }
 
 /* A second column of one kind is passed over. */
 static void add_column(struct list *list, enum column column) {
     list->columns[list->column_count++] = list->present & 1 << column ? COLUMN_OTHER : column;
+    list->columns[list->column_count] = COLUMN_END;
     list->present |= 1 << column;
 }
 
@@ -198,7 +216,7 @@ static bool take_header(struct list *list, const char *line) {
 static bool take_first_row(struct list *list, const char *line) {
     struct list plain = {0};
     enum column number = COLUMN_ADDRESS;
-    for (const char *at = scan_past(line, SCAN_SEPARATORS); !scan_finish(at); at = scan_past(at, SCAN_SEPARATORS)) {
+    for (const char *at = scan_past(line, SCAN_SEPARATORS); !scan_is_done(at); at = scan_past(at, SCAN_SEPARATORS)) {
         const char *end = past_field(0, at), *digits = at;
         uint64_t value;
         if (!(plain.present & 1 << COLUMN_KIND) && text_look_up(kinds, at, (size_t)(end - at)) != TEXT_UNKNOWN)
@@ -239,8 +257,9 @@ static void find_base(struct reader *reader) {
         struct row row = {0};
         if (!scan_row(reader, line, &row))
             continue;
-        for (enum column column = COLUMN_ADDRESS; column <= COLUMN_PC; column += COLUMN_PC) {
-            const char *digits = row.texts[column];
+        const char *texts[] = {row.address_text, row.pc_text};
+        for (size_t i = 0; i < COUNT_OF(texts); i++) {
+            const char *digits = texts[i];
             if (!digits || scan_has_hex_prefix(digits))
                 continue;
             if (scan_shows_hex(digits))
@@ -271,7 +290,7 @@ static bool start(struct reader *reader, struct error *error) {
             error,
             "%s: no column of addresses was found; name the columns in a header row, such as address,kind,size,pc",
             reader->input->name);
-    list->padding = (SCAN_BLANKS | SCAN_SET('"')) & ~SCAN_SET(list->delimiter);
+    list->padding = (SCAN_BLANKS | SCAN_QUOTE) & ~scan_set_of(list->delimiter);
     if (reader->format == &format_list)
         find_base(reader);
     else

@@ -15,39 +15,39 @@ struct tail {
     bool has_thread;
 };
 
-static ALWAYS_INLINE const char *scan_tail(const char *at, struct tail *tail) {
-    if (*at == '\n')
-        return at + 1;
+static ALWAYS_INLINE bool scan_tail(const char *at, struct tail *tail) {
+    if (scan_is_one_of(*at, SCAN_LINE_ENDS))
+        return true;
     if (scan_separator(&at) && scan_count(&at, &tail->size) && scan_separator(&at)) {
         uint64_t value;
         while (scan_hex(&at, &value)) /* of any length */
             at = scan_past(at, SCAN_SEPARATORS);
     }
     if ((*at | 0x20) == 't' && (scan_text(&at, "TID") || scan_text(&at, "thread"))) {
-        at = scan_past(at, SCAN_BLANKS | SCAN_SET(':') | SCAN_SET('='));
+        at = scan_past(at + (*at == ':' || *at == '='), SCAN_BLANKS);
         if (!(tail->has_thread = scan_decimal(&at, &tail->thread_id)))
-            return NULL;
+            return false;
     }
-    return scan_finish(at);
+    return scan_is_done(at);
 }
 
-static ALWAYS_INLINE const char *parse_line(struct reader *reader, const char *line) {
+static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
     const char *at = scan_past(line, SCAN_SEPARATORS);
     uint64_t pc, address;
     if (!scan_hex(&at, &pc) || !scan_char(&at, ':'))
-        return NULL;
-    at = scan_past(at, SCAN_SEPARATORS);
+        return false;
+    scan_separator(&at);
     int letter = *at++ | 0x20;
     struct tail tail = {0};
     if (((letter != 'r') & (letter != 'w')) || !scan_separator(&at) || !scan_pointer(&at, &address) ||
-        !(at = scan_tail(at, &tail)))
-        return NULL;
+        !scan_tail(at, &tail))
+        return false;
     uint32_t thread;
     if (tail.has_thread && !reader_thread_number(reader, tail.thread_id, &thread))
         return text_complain(reader, reader_too_many_threads);
     if (tail.has_thread && !builder_thread(&reader->builder, thread))
-        return NULL;
-    return text_reference(reader, at, letter == 'w' ? ACCESS_STORE : ACCESS_LOAD, address, tail.size, pc);
+        return false;
+    return text_reference(reader, letter == 'w' ? ACCESS_STORE : ACCESS_LOAD, address, tail.size, pc);
 }
 
 static bool read_lines(struct reader *reader, struct error *error) {

@@ -61,6 +61,7 @@ struct reader *reader_create(const struct format *format, struct input *input, c
     reader->options = *options;
     reader->state = allocate(1, max_u64(format->state_size, 1));
     reader->text.fit = FIT_GOOD;
+    builder_start(&reader->builder);
     return reader;
 }
 

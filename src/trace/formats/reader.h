@@ -48,7 +48,9 @@ struct format {
 
 /* Where a text reader stands. */
 struct text_position {
-    uint64_t line;         /* lines done */
+    const char *limit;     /* of the window's whole lines */
+    bool has_lone_returns; /* some of them end in CR alone */
+    uint64_t other_lines;  /* passed so far, that were not records */
     uint64_t title_lines;  /* before the first record, and not comments */
     uint64_t misfits;      /* lines that are errors, which only a trial passes over */
     const char *complaint; /* why the parser refused a line that has the right shape */
@@ -57,7 +59,7 @@ struct text_position {
     struct word_slot {
         uint64_t word;
         int meaning;
-    } words[32];
+    } words[256];
 };
 
 struct reader {

@@ -2,6 +2,8 @@
 
 #include "trace/formats/text.h"
 
+enum { SHORT_SAMPLE = 1 << 15 };
+
 static const struct format *const formats[] = {
 #define FORMAT(name) &format_##name,
 #include "trace/formats/formats.def"
@@ -73,6 +75,19 @@ static uint64_t score(const struct format *format, const struct input *input) {
     return trial.fit ? trial.records << 3 | trial.fit : 0;
 }
 
+static void rank(const struct input *input, struct candidate *best, struct candidate *second) {
+    *best = *second = (struct candidate){0};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        struct candidate candidate = {formats[i], score(formats[i], input)};
+        if (candidate.score > best->score) {
+            *second = *best;
+            *best = candidate;
+        } else if (candidate.score > second->score) {
+            *second = candidate;
+        }
+    }
+}
+
 static void explain_unknown(const struct input *input, struct error *error) {
     if (!is_text(input)) {
         error_set(error,
@@ -83,10 +98,10 @@ static void explain_unknown(const struct input *input, struct error *error) {
     uint64_t number = 0;
     TEXT_FOR_SAMPLE(line, input) {
         number++;
-        if (!scan_finish(line)) {
+        if (!scan_is_done(line)) {
             error_at_line(error, input->name, number,
-                          "the text that starts \"%s\" is in no trace format that strata knows; if it is one, name it "
-                          "with --from",
+                          "the text that starts \"%s\" is in no trace format that strata knows; name its format with "
+                          "--from, or, if it is a table, name its columns in a header row such as pc,kind,address",
                           text_quote(line).text);
             return;
         }
@@ -103,16 +118,13 @@ const struct format *format_recognise(const struct input *input, bool *familiar,
     *familiar = false;
     if (!refuse_strangers(input, error))
         return NULL;
-    struct candidate best = {0}, second = {0};
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        struct candidate candidate = {formats[i], score(formats[i], input)};
-        if (candidate.score > best.score) {
-            second = best;
-            best = candidate;
-        } else if (candidate.score > second.score) {
-            second = candidate;
-        }
-    }
+    struct candidate best, second;
+    struct input start = *input; /* a short look is mostly enough, and takes a sixth of the time */
+    if (input_available(input) > SHORT_SAMPLE)
+        start = (struct input){.next = input->next, .end = input->next + SHORT_SAMPLE, .name = input->name};
+    rank(&start, &best, &second);
+    if (best.score == second.score && start.end != input->end)
+        rank(input, &best, &second);
     if (best.score > second.score)
         return best.format;
     *familiar = true;

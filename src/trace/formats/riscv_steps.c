@@ -1,16 +1,5 @@
 #include "trace/formats/riscv_steps.h"
 
-#include "base/memory.h"
-
-#include <stdlib.h>
-
-void riscv_steps_note_access(struct riscv_steps *steps, enum access_kind kind, uint64_t size, uint64_t address) {
-    if (steps->access_count == steps->access_capacity)
-        steps->accesses =
-            reserve(steps->accesses, &steps->access_capacity, steps->access_count + 1, sizeof *steps->accesses);
-    steps->accesses[steps->access_count++] = (struct logged_access){address, min_u64(size, MAX_ACCESS_SIZE), kind};
-}
-
 /* An atomic is logged as a load and a store. */
 static void join_atomic(struct riscv_steps *steps, const struct instruction *decoded) {
     struct logged_access *accesses = steps->accesses;
@@ -27,7 +16,7 @@ bool riscv_steps_add_accesses(struct riscv_steps *steps, struct builder *builder
     if (!steps->added) {
         if (!riscv_steps_add_instruction(builder, pc, decoded))
             return false;
-        builder->records[builder->record_count - 1].address_source_count = decoded->address_source_count;
+        builder->record[-1].address_source_count = decoded->address_source_count;
         steps->added = 1;
     }
     for (; steps->added <= steps->access_count; steps->added++) {
@@ -38,8 +27,4 @@ bool riscv_steps_add_accesses(struct riscv_steps *steps, struct builder *builder
     }
     steps->added = steps->access_count = 0;
     return true;
-}
-
-void riscv_steps_free(struct riscv_steps *steps) {
-    free(steps->accesses);
 }

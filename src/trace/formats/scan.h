@@ -5,27 +5,48 @@
 #include "base/util.h"
 
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 typedef uint8_t scan_bytes __attribute__((vector_size(16)));
 typedef uint16_t scan_pairs __attribute__((vector_size(16)));
 typedef uint64_t scan_halves __attribute__((vector_size(16)));
 typedef uint8_t scan_packed __attribute__((vector_size(8)));
 
-static ALWAYS_INLINE bool scan_is_one_of(char letter, uint64_t set) {
-    return (uint8_t)letter < 64 && (set >> letter & 1);
+/* A condition that is the same on every line. As a branch it is predicted; as arithmetic it would delay the next field.
+ */
+#define SCAN_STEADY(condition) __builtin_expect_with_probability(condition, 1, 0.999)
+
+enum scan_set {
+    SCAN_SPACE = 1 << 0,
+    SCAN_TAB = 1 << 1,
+    SCAN_COMMA = 1 << 2,
+    SCAN_SEMICOLON = 1 << 3,
+    SCAN_QUOTE = 1 << 4,
+    SCAN_LINE_ENDS = 1 << 5,
+    SCAN_BLANKS = SCAN_SPACE | SCAN_TAB,
+    SCAN_SEPARATORS = SCAN_BLANKS | SCAN_COMMA | SCAN_SEMICOLON | SCAN_QUOTE,
+};
+
+static ALWAYS_INLINE unsigned scan_set_of(char letter) {
+    static const uint8_t sets[256] = {
+        [' '] = SCAN_SPACE, ['\t'] = SCAN_TAB,       [','] = SCAN_COMMA,      [';'] = SCAN_SEMICOLON,
+        ['"'] = SCAN_QUOTE, ['\n'] = SCAN_LINE_ENDS, ['\r'] = SCAN_LINE_ENDS,
+    };
+    return sets[(uint8_t)letter];
 }
 
-#define SCAN_SET(letter) (UINT64_C(1) << (letter))
-#define SCAN_BLANKS (SCAN_SET(' ') | SCAN_SET('\t'))
-#define SCAN_SEPARATORS (SCAN_BLANKS | SCAN_SET(',') | SCAN_SET(';') | SCAN_SET('"'))
-#define SCAN_LINE_ENDS (SCAN_SET('\n') | SCAN_SET('\r'))
+static ALWAYS_INLINE bool scan_is_one_of(char letter, unsigned set) {
+    return scan_set_of(letter) & set;
+}
 
 static ALWAYS_INLINE bool scan_is_digit(char letter) {
     return (uint8_t)(letter - '0') < 10;
 }
 
-static ALWAYS_INLINE const char *scan_past(const char *at, uint64_t set) {
-    while (scan_is_one_of(*at, set))
+static ALWAYS_INLINE const char *scan_past(const char *at, unsigned set) {
+    while (UNLIKELY(scan_is_one_of(*at, set)))
         at++;
     return at;
 }
@@ -60,40 +81,61 @@ static ALWAYS_INLINE scan_bytes scan_load(const char *at) {
     return bytes;
 }
 
-/* The position of the first byte that is set, or 16. */
-static ALWAYS_INLINE unsigned scan_first(scan_bytes mask) {
+/* The top bit of each byte. */
+static ALWAYS_INLINE uint32_t scan_bits(scan_bytes mask) {
 #ifdef __SSE2__
-    return (unsigned)__builtin_ctz(__builtin_ia32_pmovmskb128((char __attribute__((vector_size(16))))mask) | 1 << 16);
+    return (uint32_t)_mm_movemask_epi8((__m128i)mask);
 #else
-    scan_halves halves = (scan_halves)mask;
-    return halves[0] ? __builtin_ctzll(halves[0]) / 8 : halves[1] ? 8 + __builtin_ctzll(halves[1]) / 8 : 16;
+    scan_halves halves = ((scan_halves)mask & UINT64_C(0x8080808080808080)) * UINT64_C(0x0002040810204081) >> 56;
+    return (uint32_t)(halves[0] | halves[1] << 8);
 #endif
 }
 
+/* How many bytes at the start are set, up to 16. */
+static ALWAYS_INLINE unsigned scan_run(scan_bytes mask) {
+    return (unsigned)__builtin_ctz(~scan_bits(mask));
+}
+
+static ALWAYS_INLINE uint32_t scan_line_end_bits(const char *at) {
+    scan_bytes bytes = scan_load(at);
+    return scan_bits((scan_bytes)((bytes == '\n') | (bytes == '\r')));
+}
+
 static ALWAYS_INLINE const char *scan_line_end(const char *at) {
-    for (;; at += 16) {
-        scan_bytes bytes = scan_load(at);
-        unsigned length = scan_first((scan_bytes)((bytes == '\n') | (bytes == '\r')));
-        if (length < 16)
-            return at + length;
+    for (;; at += 32) {
+        uint32_t ends = scan_line_end_bits(at) | scan_line_end_bits(at + 16) << 16;
+        if (LIKELY(ends))
+            return at + __builtin_ctz(ends);
     }
 }
 
 static ALWAYS_INLINE const char *scan_next_line(const char *at) {
     at = scan_line_end(at);
-    return at + 1 + (at[0] == '\r' && at[1] == '\n');
+    if (at[0] == '\r' && at[1] == '\n')
+        return at + 2;
+    return at + 1;
+}
+
+/* The same for text in which every CR is followed by LF. */
+static ALWAYS_INLINE const char *scan_past_line_feed(const char *at) {
+    for (;; at += 32) {
+        uint32_t feeds =
+            scan_bits((scan_bytes)(scan_load(at) == '\n')) | scan_bits((scan_bytes)(scan_load(at + 16) == '\n')) << 16;
+        if (LIKELY(feeds))
+            return at + 1 + __builtin_ctz(feeds);
+    }
 }
 
 static ALWAYS_INLINE bool scan_is_comment(const char *at) {
     return at[0] == '#' || (at[0] == '/' && at[1] == '/');
 }
 
-/* The next line, if this one holds no more than separators and a comment; otherwise NULL. */
-static ALWAYS_INLINE const char *scan_finish(const char *at) {
-    if (LIKELY(*at == '\n'))
-        return at + 1;
+/* Whether the rest of the line is no more than separators and a comment. */
+static ALWAYS_INLINE bool scan_is_done(const char *at) {
+    if (LIKELY(scan_is_one_of(*at, SCAN_LINE_ENDS)))
+        return true;
     at = scan_past(at, SCAN_SEPARATORS);
-    return scan_is_one_of(*at, SCAN_LINE_ENDS) || scan_is_comment(at) ? scan_next_line(at) : NULL;
+    return scan_is_one_of(*at, SCAN_LINE_ENDS) || scan_is_comment(at);
 }
 
 /* Converts up to 16 hex digits at once, with no branch on their number, which it returns. */
@@ -101,7 +143,7 @@ static ALWAYS_INLINE unsigned scan_hex_digits(const char *at, uint64_t *value) {
     scan_bytes bytes = scan_load(at);
     scan_bytes is_digit = (scan_bytes)((scan_bytes)(bytes - '0') < 10);
     scan_bytes is_letter = (scan_bytes)((scan_bytes)((bytes | 0x20) - 'a') < 6);
-    unsigned length = scan_first(~(is_digit | is_letter));
+    unsigned length = scan_run(is_digit | is_letter);
     scan_pairs pairs = (scan_pairs)((bytes + (is_letter & 9)) & 15);
     uint64_t packed = (uint64_t) __builtin_convertvector((pairs << 4 | pairs >> 8) & 0xff, scan_packed);
     *value = __builtin_bswap64(packed) >> (-4 * length & 63);
@@ -117,7 +159,7 @@ static ALWAYS_INLINE bool scan_has_hex_prefix(const char *at) {
 /* With or without 0x. A 17th digit is left for the caller to trip over. */
 static ALWAYS_INLINE bool scan_hex(const char **at, uint64_t *value) {
     const char *digits = *at;
-    if (scan_has_hex_prefix(digits))
+    if (SCAN_STEADY(scan_has_hex_prefix(digits)))
         digits += 2;
     uint64_t number;
     unsigned length = scan_hex_digits(digits, &number);
@@ -147,24 +189,36 @@ static ALWAYS_INLINE bool scan_count(const char **at, uint64_t *value) {
     return true;
 }
 
-/* The value of the first `length` decimal digits, from 1 to 8. */
-static ALWAYS_INLINE uint64_t scan_eight_digits(const char *at, unsigned length) {
+/* Of sixteen digits, the first in the lowest byte of `high`. */
+static ALWAYS_INLINE uint64_t scan_digits(uint64_t high, uint64_t low) {
+    scan_pairs pairs = ((scan_pairs)(scan_halves){high, low} & 0x0f0f) * (10 << 8 | 1) >> 8;
+#ifdef __SSE2__
+    __m128i fours = _mm_madd_epi16((__m128i)pairs, _mm_set1_epi32(1 << 16 | 100));
+    uint64_t eights = (uint64_t)_mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000))[0];
+    return (eights & UINT32_MAX) * 100000000 + (eights >> 32);
+#else
+    scan_halves fours = (scan_halves)pairs * (100 << 16 | 1) >> 16 & UINT64_C(0x0000ffff0000ffff);
+    scan_halves eights = fours * (UINT64_C(10000) << 32 | 1) >> 32;
+    return eights[0] * 100000000 + eights[1];
+#endif
+}
+
+static ALWAYS_INLINE uint64_t scan_load_word(const char *at) {
     uint64_t word;
     memcpy(&word, at, sizeof word);
-    word = (word << (64 - 8 * length) & UINT64_C(0x0f0f0f0f0f0f0f0f)) * (10 << 8 | 1) >> 8;
-    word = (word & UINT64_C(0x00ff00ff00ff00ff)) * (100 << 16 | 1) >> 16;
-    return (word & UINT64_C(0x0000ffff0000ffff)) * (UINT64_C(10000) << 32 | 1) >> 32;
+    return word;
 }
 
 /* As scan_count, for numbers that are mostly long. */
 static ALWAYS_INLINE bool scan_decimal(const char **at, uint64_t *value) {
-    unsigned length = scan_first((scan_bytes)((scan_bytes)(scan_load(*at) - '0') >= 10));
-    if (UNLIKELY(length == 0 || length == 16))
-        return scan_count(at, value);
-    if (length <= 8)
-        *value = scan_eight_digits(*at, length);
+    uint64_t word = scan_load_word(*at);
+    unsigned length = scan_run((scan_bytes)((scan_bytes)(scan_load(*at) - '0') < 10));
+    if (length - 1 < 8)
+        *value = scan_digits(0, word << (64 - 8 * length));
+    else if (LIKELY(length - 9 < 7))
+        *value = scan_digits(word << (128 - 8 * length), scan_load_word(*at + length - 8));
     else
-        *value = scan_eight_digits(*at, length - 8) * 100000000 + scan_eight_digits(*at + length - 8, 8);
+        return scan_count(at, value);
     *at += length;
     return true;
 }
@@ -177,5 +231,5 @@ static ALWAYS_INLINE bool scan_number(const char **at, uint64_t *value) {
 /* The length of a run of letters and underscores, up to 16. */
 static ALWAYS_INLINE unsigned scan_word_length(const char *at) {
     scan_bytes bytes = scan_load(at);
-    return scan_first((scan_bytes) ~(((scan_bytes)((bytes | 0x20) - 'a') < 26) | (bytes == '_')));
+    return scan_run((scan_bytes)(((scan_bytes)((bytes | 0x20) - 'a') < 26) | (bytes == '_')));
 }

@@ -3,16 +3,21 @@
 #include "trace/formats/riscv_steps.h"
 #include "trace/formats/text.h"
 
-struct held_branch {
-    uint64_t pc;
-    uint32_t encoding; /* 0 if none is held */
+enum { HEAD_BYTES = 48, KNOWN_HEAD_BITS = 12 };
+
+/* The start of a line that has been seen, and what it came to. Loops repeat theirs: reading takes a quarter less time.
+ */
+struct known_head {
+    char text[HEAD_BYTES];
+    uint32_t length; /* 0 if the slot is empty */
+    uint32_t thread;
+    struct instruction decoded;
 };
 
 struct spike {
     bool commits;
-    uint64_t last_hart;
-    uint32_t last_thread;
-    struct held_branch held[TRACE_MAX_THREADS];
+    struct known_head heads[1 << KNOWN_HEAD_BITS];
+    struct instruction held[TRACE_MAX_THREADS]; /* BRANCH_NONE if none is held */
     struct riscv_steps steps;
 };
 
@@ -23,7 +28,7 @@ struct head {
 };
 
 /* "core   0:", after any prompts. Commit lines had none before September 2020. */
-static ALWAYS_INLINE bool scan_hart(const char **line, uint64_t *hart) {
+static bool scan_hart(const char **line, uint64_t *hart) {
     const char *at = scan_past(*line, SCAN_BLANKS);
     while (*at == '(' && scan_text(&at, "(spike)"))
         at = scan_past(at, SCAN_BLANKS);
@@ -39,7 +44,7 @@ static ALWAYS_INLINE bool scan_hart(const char **line, uint64_t *hart) {
 }
 
 /* "core   0: 3 0xPC (0xENCODING)"; a line of -l lacks the privilege digit. */
-static ALWAYS_INLINE bool scan_head(const char **line, struct head *head) {
+static bool scan_head(const char **line, struct head *head) {
     const char *at = *line;
     bool has_hart = scan_hart(&at, &head->hart);
     head->commit = scan_is_digit(at[0]) && scan_is_one_of(at[1], SCAN_BLANKS);
@@ -49,101 +54,123 @@ static ALWAYS_INLINE bool scan_head(const char **line, struct head *head) {
     if (!(has_hart || head->commit) || !scan_hex(&at, &head->pc))
         return false;
     head->pc_digits = (size_t)(at - pc) - (scan_has_hex_prefix(pc) ? 2 : 0);
-    at = scan_past(at, SCAN_BLANKS);
+    scan_separator(&at);
     if (!scan_char(&at, '(') || !scan_hex(&at, &head->encoding) || !scan_char(&at, ')'))
         return false;
     *line = at;
     return true;
 }
 
-static ALWAYS_INLINE const char *item_end(const char *at) {
-    for (;; at += 16) {
-        unsigned length = scan_first((scan_bytes)(scan_load(at) <= ' '));
-        if (length < 16)
-            return at + length;
+/* For the loads that the instruction table lacks: a vector's element size, or 0. */
+static uint64_t element_size(uint32_t encoding, const char *items) {
+    enum { OPCODE = 0x7f, LOAD_FP = 0x07, WIDTH_AT = 12, INDEXED = 1 << 26 };
+    static const uint8_t sizes[8] = {1, 2, 4, 8, 16, 2, 4, 8};
+    uint64_t bits;
+    items = scan_past(items, SCAN_BLANKS);
+    if (encoding & INDEXED && scan_text(&items, "e") && scan_count(&items, &bits))
+        return bits / 8;
+    return (encoding & OPCODE) == LOAD_FP ? sizes[encoding >> WIDTH_AT & 7] : 0;
+}
+
+/* The next letter M, or the line's end. Register writes are mostly digits, which this passes quickly. */
+static ALWAYS_INLINE const char *next_m(const char *at) {
+    for (;; at += 32) {
+        uint32_t found = scan_line_end_bits(at) | scan_bits((scan_bytes)((scan_load(at) | 0x20) == 'm')) |
+                         (scan_line_end_bits(at + 16) | scan_bits((scan_bytes)((scan_load(at + 16) | 0x20) == 'm')))
+                             << 16;
+        if (LIKELY(found))
+            return at + __builtin_ctz(found);
     }
 }
 
-/* For the loads that the instruction table lacks: a vector's element size, or 0. */
-static uint64_t element_size(uint32_t encoding, uint64_t element_bits) {
-    enum { OPCODE = 0x7f, LOAD_FP = 0x07, WIDTH_AT = 12, INDEXED = 1 << 26 };
-    static const uint8_t sizes[8] = {1, 2, 4, 8, 16, 2, 4, 8};
-    if ((encoding & OPCODE) != LOAD_FP)
-        return 0;
-    return encoding & INDEXED && element_bits ? element_bits / 8 : sizes[encoding >> WIDTH_AT & 7];
-}
-
-/* Notes each "mem 0xADDRESS [0xDATA]", passes over the register writes, and returns the next line. */
-static ALWAYS_INLINE const char *scan_items(struct riscv_steps *steps, const char *at, uint32_t encoding) {
-    uint64_t element_bits = 0, address;
-    while (!scan_is_one_of(*(at = scan_past(at, SCAN_SEPARATORS)), SCAN_LINE_ENDS) && *at != '#') {
-        if ((*at | 0x20) != 'm' || !scan_text(&at, "mem")) {
-            const char *digits = at + 1;
-            if ((*at | 0x20) == 'e')
-                scan_count(&digits, &element_bits);
-            at = item_end(at + 1);
+/* Notes each "mem 0xADDRESS [0xDATA]". */
+static ALWAYS_INLINE bool scan_accesses(struct reader *reader, const char *items, const struct instruction *decoded) {
+    struct riscv_steps *steps = &((struct spike *)reader->state)->steps;
+    for (const char *at = items; *at != '\n' && !scan_is_one_of(*(at = next_m(at)), SCAN_LINE_ENDS);) {
+        uint64_t address, data;
+        if (!scan_is_one_of(at[-1], SCAN_BLANKS) || !scan_text(&at, "mem")) {
+            at++;
             continue;
         }
         if (!scan_separator(&at) || !scan_hex(&at, &address))
-            return NULL;
-        const char *data = scan_past(at, SCAN_BLANKS);
-        if (scan_is_digit(*data)) {
-            at = item_end(data);
-            riscv_steps_note_access(steps, ACCESS_STORE, (size_t)(at - data) / 2 - scan_has_hex_prefix(data), address);
+            return false;
+        if (steps->access_count == RISCV_ACCESSES_MAX)
+            return text_complain(reader, RISCV_TOO_MANY_ACCESSES);
+        if (scan_separator(&at) && scan_is_digit(*at)) {
+            const char *digits = at + (scan_has_hex_prefix(at) ? 2 : 0);
+            while (!decoded->operand_count && scan_hex(&at, &data))
+                continue;
+            riscv_steps_note_access(steps, ACCESS_STORE, at > digits ? (size_t)(at - digits) / 2 : 0, address);
         } else {
-            riscv_steps_note_access(steps, ACCESS_LOAD, element_size(encoding, element_bits), address);
+            riscv_steps_note_access(steps, ACCESS_LOAD,
+                                    decoded->operand_count ? 0 : element_size(decoded->encoding, items), address);
         }
     }
-    return scan_next_line(at);
-}
-
-/* `next_pc` is 0 at the end of the log. */
-static bool release_branch(struct spike *spike, struct builder *builder, struct held_branch *held, uint64_t next_pc) {
-    const struct instruction *decoded = riscv_steps_decode(&spike->steps, held->encoding);
-    if (!riscv_steps_add_instruction(builder, held->pc, decoded))
-        return false;
-    bool leaves = next_pc && next_pc != held->pc + decoded->length;
-    builder_branch(builder, leaves || decoded->branch != BRANCH_CONDITIONAL, next_pc);
-    held->encoding = 0;
     return true;
 }
 
-static ALWAYS_INLINE const char *parse_record(struct reader *reader, const char *at) {
+/* `next_pc` is 0 at the end of the log. */
+static bool release_branch(struct builder *builder, struct instruction *held, uint64_t next_pc) {
+    if (!riscv_steps_add_instruction(builder, held->pc, held))
+        return false;
+    bool leaves = next_pc && next_pc != held->pc + held->length;
+    builder_branch(builder, leaves || held->branch != BRANCH_CONDITIONAL, next_pc);
+    held->branch = BRANCH_NONE;
+    return true;
+}
+
+static ALWAYS_INLINE bool starts_with_head(const char *line, const struct known_head *known) {
+    uint64_t equal = 0;
+#pragma GCC unroll 3
+    for (unsigned i = 0; i < HEAD_BYTES; i += 16)
+        equal |= (uint64_t)scan_bits((scan_bytes)(scan_load(line + i) == scan_load(known->text + i))) << i;
+    return known->length - 1 < (unsigned)__builtin_ctzll(~equal);
+}
+
+static bool learn_head(struct reader *reader, const char *line, struct known_head *known) {
+    struct spike *spike = reader->state;
+    const char *end = line;
+    struct head head;
+    if (!scan_head(&end, &head) || head.commit != spike->commits)
+        return false;
+    if (!reader_thread_number(reader, head.hart, &known->thread))
+        return text_complain(reader, reader_too_many_threads);
+    memcpy(known->text, line, HEAD_BYTES);
+    known->length = (uint32_t)(end - line);
+    known->decoded = *riscv_steps_decode(&spike->steps, (uint32_t)head.encoding);
+    known->decoded.pc = head.pc;
+    return true;
+}
+
+static ALWAYS_INLINE bool parse_record(struct reader *reader, const char *line) {
     struct spike *spike = reader->state;
     struct builder *builder = &reader->builder;
-    struct head head;
-    if (!scan_head(&at, &head) || head.commit != spike->commits)
-        return NULL;
-    uint32_t encoding = (uint32_t)head.encoding;
+    uint64_t digits = scan_load_word(line + 16) * 31 + scan_load_word(line + 24); /* the PC ends among these */
+    struct known_head *known = &spike->heads[digits * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KNOWN_HEAD_BITS)];
+    if (UNLIKELY(!starts_with_head(line, known)) && !learn_head(reader, line, known))
+        return false;
+    const struct instruction *decoded = &known->decoded;
     spike->steps.access_count = 0;
-    const char *next = head.commit ? scan_items(&spike->steps, at, encoding) : scan_next_line(at);
-    if (!next)
-        return NULL;
-    if (UNLIKELY(head.hart != spike->last_hart || !reader->thread_numbers.count)) {
-        if (!reader_thread_number(reader, head.hart, &spike->last_thread))
-            return text_complain(reader, reader_too_many_threads);
-        spike->last_hart = head.hart;
-    }
-    struct held_branch *held = &spike->held[spike->last_thread];
-    if (!builder_thread(builder, spike->last_thread) ||
-        (held->encoding && !release_branch(spike, builder, held, head.pc)))
-        return NULL;
-    const struct instruction *decoded = riscv_steps_decode(&spike->steps, encoding);
+    if ((decoded->operand_count || decoded->flags) && spike->commits &&
+        !scan_accesses(reader, line + known->length, decoded))
+        return false;
+    struct instruction *held = &spike->held[known->thread];
+    if (!builder_thread(builder, known->thread) || (held->branch && !release_branch(builder, held, decoded->pc)))
+        return false;
     if (!decoded->branch)
-        return riscv_steps_add(&spike->steps, builder, head.pc, decoded) ? next : NULL;
-    *held = (struct held_branch){head.pc, encoding};
-    return next;
+        return riscv_steps_add(&spike->steps, builder, decoded->pc, decoded);
+    *held = *decoded;
+    return true;
 }
 
 /* A message with no line end of its own runs into the next record. */
-static NEVER_INLINE const char *parse_after_message(struct reader *reader, const char *line) {
+static NEVER_INLINE bool parse_after_message(struct reader *reader, const char *line) {
     const char *record = memmem(line, (size_t)(scan_line_end(line) - line), "core  ", 6);
-    return record && record != line ? parse_record(reader, record) : NULL;
+    return record && record != line && parse_record(reader, record);
 }
 
-static ALWAYS_INLINE const char *parse_line(struct reader *reader, const char *line) {
-    const char *next = parse_record(reader, line);
-    return LIKELY(next) || reader->builder.full ? next : parse_after_message(reader, line);
+static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
+    return LIKELY(parse_record(reader, line)) || (!reader->builder.full && parse_after_message(reader, line));
 }
 
 /* Anything may lie between records, but a line that starts like one must be whole. */
@@ -167,9 +194,9 @@ static bool read_lines(struct reader *reader, struct error *error) {
         return false;
     struct spike *spike = reader->state;
     for (uint32_t thread = 0; reader->finished && thread < reader->thread_numbers.count; thread++)
-        if (spike->held[thread].encoding)
-            reader->finished = builder_thread(&reader->builder, thread) &&
-                               release_branch(spike, &reader->builder, &spike->held[thread], 0);
+        if (spike->held[thread].branch)
+            reader->finished =
+                builder_thread(&reader->builder, thread) && release_branch(&reader->builder, &spike->held[thread], 0);
     return true;
 }
 
@@ -194,17 +221,13 @@ static bool start(struct reader *reader, struct error *error) {
     return true;
 }
 
-static void stop(struct reader *reader) {
-    riscv_steps_free(&((struct spike *)reader->state)->steps);
-}
-
 const struct format format_spike = {
     .name = "spike",
     .state_size = sizeof(struct spike),
     .threaded = true,
     .start = start,
     .read = read_lines,
-    .stop = stop,
+
     .shape = "core N: PRIVILEGE 0xPC (0xENCODING) ...",
     .expects = expects,
 };

@@ -104,7 +104,7 @@ static const char *note_record(struct reader *reader, const uint8_t *record) {
         return reader_thread_number(reader, (uint32_t)value, &stf->thread) ? NULL : reader_too_many_threads;
     case TAG_ACCESS:
         if (stf->steps.access_count == RISCV_ACCESSES_MAX)
-            return "one instruction makes more accesses than the limit of 65536";
+            return RISCV_TOO_MANY_ACCESSES;
         riscv_steps_note_access(&stf->steps, record[13] == ACCESS_WRITES ? ACCESS_STORE : ACCESS_LOAD,
                                 input_number(record + 9, 2), value);
         break;
@@ -206,7 +206,7 @@ static bool start(struct reader *reader, struct error *error) {
 
 static void stop(struct reader *reader) {
     struct stf *stf = reader->state;
-    riscv_steps_free(&stf->steps);
+
     if (stf->wrapper) {
         input_close(reader->input);
         reader->input = stf->wrapper;

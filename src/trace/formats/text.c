@@ -15,19 +15,26 @@ const char *text_whole_lines(const struct input *input) {
     return (const char *)end;
 }
 
-bool text_fill(struct reader *reader, const char **limit, struct error *error) {
+static bool has_lone_returns(const char *at, const char *limit) {
+    for (at = memchr(at, '\r', (size_t)(limit - at)); at && at < limit; at += 16)
+        if (scan_bits((scan_bytes)((scan_load(at) == '\r') & (scan_load(at + 1) != '\n'))))
+            return true;
+    return false;
+}
+
+bool text_fill(struct reader *reader, struct error *error) {
     struct input *input = reader->input;
-    *limit = text_whole_lines(input);
-    if (*limit > (const char *)input->next)
+    struct text_position *text = &reader->text;
+    if (text->limit && (const char *)input->next < text->limit)
         return true;
     if (!reader_fill(reader, TEXT_LINE_MAX, error))
         return false;
-    *limit = text_whole_lines(input);
-    if (!reader->finished && *limit == (const char *)input->next)
-        return error_at_line(error, input->name, reader->text.line + 1,
-                             "the line is longer than the limit of 128 KiB; check that this is a %s trace",
-                             reader->format->name);
-    return true;
+    text->limit = text_whole_lines(input);
+    text->has_lone_returns = has_lone_returns((const char *)input->next, text->limit);
+    return reader->finished || text->limit > (const char *)input->next ||
+           error_at_line(error, input->name, text_line_number(reader),
+                         "the line is longer than the limit of 128 KiB; check that this is a %s trace",
+                         reader->format->name);
 }
 
 struct text_quote text_quote(const char *line) {
@@ -56,32 +63,38 @@ static bool opens_like_record(const char *line) {
            (scan_is_digit(*at) && scan_hex(&at, &value) && scan_is_one_of(*at, SCAN_SEPARATORS | SCAN_LINE_ENDS));
 }
 
-bool text_other_line(struct reader *reader, const char *line, struct error *error) {
+static bool may_pass(struct reader *reader, const char *line, struct error *error) {
     struct text_position *text = &reader->text;
     const struct format *format = reader->format;
     const char *complaint = text->complaint;
     text->complaint = NULL;
     if (!complaint) {
-        if (scan_finish(line) || (format->expects && format->expects(reader, line)))
+        if (scan_is_done(line) || (format->expects && format->expects(reader, line)))
             return true;
         if (!reader->records && text->title_lines < TITLE_LINES_MAX && !opens_like_record(line)) {
             if (!text->title_lines++)
                 warnings_add(reader->options.warnings,
                              "%s:%" PRIu64 ": \"%s\" is not a %s record, and was taken as a title", reader->input->name,
-                             text->line + 1, text_quote(line).text, format->name);
+                             text_line_number(reader), text_quote(line).text, format->name);
             return true;
         }
     }
     if (text->trial)
         return ++text->misfits < TRIAL_MISFITS + reader->records;
     if (complaint)
-        return error_at_line(error, reader->input->name, text->line + 1, "\"%s\": %s; mend or remove the line",
-                             text_quote(line).text, complaint);
+        return error_at_line(error, reader->input->name, text_line_number(reader),
+                             "\"%s\": %s; mend or remove the line", text_quote(line).text, complaint);
     bool cut = scan_line_end(line) == (const char *)reader->input->end;
-    return error_at_line(error, reader->input->name, text->line + 1, "\"%s\" is not a %s record (%s); %s",
+    return error_at_line(error, reader->input->name, text_line_number(reader), "\"%s\" is not a %s record (%s); %s",
                          text_quote(line).text, format->name, format->shape,
                          cut ? "the file seems cut short, so remove its last line"
                              : "mend the line, or name another format with --from");
+}
+
+bool text_other_line(struct reader *reader, const char *line, struct error *error) {
+    bool passed = may_pass(reader, line, error);
+    reader->text.other_lines++;
+    return passed;
 }
 
 static uint32_t facts_shown(const struct batch *batch) {
@@ -98,11 +111,11 @@ static uint32_t facts_shown(const struct batch *batch) {
 static bool has_commas(const struct input *input) {
     const char *at = NULL;
     TEXT_FOR_SAMPLE(line, input)
-    at = scan_finish(line) ? at : line;
+    at = scan_is_done(line) ? at : line;
     for (int field = 0; at && field < 2; field++) {
         at = scan_past(at, SCAN_BLANKS);
         at = scan_past(at + strcspn(at, " \t,;\r\n"), SCAN_BLANKS);
-        if (scan_finish(at))
+        if (scan_is_done(at))
             return false;
         if (*at == ',' || *at == ';')
             return true;

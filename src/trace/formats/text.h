@@ -7,42 +7,44 @@
 
 enum { TEXT_LINE_MAX = INPUT_WINDOW_MAX / 2 };
 
-/* Adds a line's record and returns the next line. NULL means that the line is no record, unless the builder is full:
- * then it is offered again. */
-typedef const char *text_parser(struct reader *reader, const char *line);
+/* Adds a line's record. False means that the line is no record, unless the builder is full: then it is offered again.
+ */
+typedef bool text_parser(struct reader *reader, const char *line);
 
-/* Gives the end of the window's whole lines, and sets `finished` if there are no more. */
-bool text_fill(struct reader *reader, const char **limit, struct error *error);
+/* Makes whole lines available, up to the position's `limit`, or sets `finished`. */
+bool text_fill(struct reader *reader, struct error *error);
 /* Passes over a line that the parser refused, or fails. */
 bool text_other_line(struct reader *reader, const char *line, struct error *error);
 
 static ALWAYS_INLINE bool text_read(struct reader *reader, text_parser *parse, struct error *error) {
-    const char *limit;
-    if (!text_fill(reader, &limit, error))
+    if (!text_fill(reader, error))
         return false;
-    const char *line = (const char *)reader->input->next;
+    const char *line = (const char *)reader->input->next, *limit = reader->text.limit;
     while (line < limit) {
-        const char *next = parse(reader, line);
-        if (LIKELY(next)) {
+        /* Found apart from the fields, so that the host can work on several lines at once. */
+        const char *next =
+            SCAN_STEADY(!reader->text.has_lone_returns) ? scan_past_line_feed(line) : scan_next_line(line);
+        if (LIKELY(parse(reader, line)))
             reader->records++;
-        } else if (reader->builder.full) {
+        else if (reader->builder.full)
             break;
-        } else if (text_other_line(reader, line, error)) {
-            next = scan_next_line(line);
-        } else {
+        else if (!text_other_line(reader, line, error))
             return false;
-        }
-        reader->text.line++;
         line = next;
     }
     reader->input->next = (const uint8_t *)line < reader->input->end ? (const uint8_t *)line : reader->input->end;
     return true;
 }
 
+/* Of the line in hand, counted from 1. */
+static inline uint64_t text_line_number(const struct reader *reader) {
+    return reader->records + reader->text.other_lines + 1;
+}
+
 /* For a parser to return when a line has the right shape but cannot be used. */
-static inline const char *text_complain(struct reader *reader, const char *complaint) {
+static inline bool text_complain(struct reader *reader, const char *complaint) {
     reader->text.complaint = complaint;
-    return NULL;
+    return false;
 }
 
 /* What a line of an address trace does: an access kind, or one of these. */
@@ -67,15 +69,12 @@ static ALWAYS_INLINE bool text_add_reference(struct builder *builder, int kind, 
     return builder_access(builder, pc, kind, (unsigned)size, address);
 }
 
-/* A parser's last step, given its next line or NULL. */
-static ALWAYS_INLINE const char *text_reference(struct reader *reader, const char *next, int kind, uint64_t address,
-                                                uint64_t size, uint64_t pc) {
-    if (UNLIKELY(!next))
-        return NULL;
+/* A parser's last step. */
+static ALWAYS_INLINE bool text_reference(struct reader *reader, int kind, uint64_t address, uint64_t size,
+                                         uint64_t pc) {
     const char *fault = text_reference_fault(reader, kind, size);
-    if (UNLIKELY(fault))
-        return text_complain(reader, fault);
-    return text_add_reference(&reader->builder, kind, address, size, pc) ? next : NULL;
+    return UNLIKELY(fault) ? text_complain(reader, fault)
+                           : text_add_reference(&reader->builder, kind, address, size, pc);
 }
 
 /* A list of these ends with a null word, whose meaning is that of any other word. */
@@ -86,6 +85,10 @@ struct text_word {
 
 int text_look_up(const struct text_word *words, const char *at, size_t length);
 
+static ALWAYS_INLINE size_t text_word_slot(uint64_t word) {
+    return word * UINT64_C(0x9e3779b97f4a7c15) >> 56;
+}
+
 /* Takes a word in either case and gives its meaning. A reader uses one list, and remembers the answers. */
 static ALWAYS_INLINE int text_word(struct reader *reader, const struct text_word *words, const char **at) {
     const char *start = *at;
@@ -93,8 +96,8 @@ static ALWAYS_INLINE int text_word(struct reader *reader, const struct text_word
     *at += length;
     if (UNLIKELY(length - 1 >= 8))
         return text_look_up(words, start, length);
-    uint64_t word = input_number((const uint8_t *)start, 8) << (64 - 8 * length);
-    struct word_slot *slot = &reader->text.words[(word ^ word >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 59];
+    uint64_t word = scan_load_word(start) << (64 - 8 * length);
+    struct word_slot *slot = &reader->text.words[text_word_slot(word)];
     if (UNLIKELY(slot->word != word))
         *slot = (struct word_slot){word, text_look_up(words, start, length)};
     return slot->meaning;
