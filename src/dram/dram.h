@@ -3,12 +3,10 @@
 #pragma once
 
 #include "dram/config.h"
+#include "dram/stats.h"
 #include "kernel/port.h"
 
 struct dram;
-
-/* What the controllers report under "dram.", for the reference page. Energy is there only if the currents are known. */
-extern const struct stat_table dram_stat_table, dram_energy_table;
 
 /* `line_bytes` is the line of the level above, a power of two. An error names the keys at fault. */
 bool dram_check(const struct dram_config *config, uint32_t line_bytes, struct error *error);
@@ -19,6 +17,7 @@ struct dram *dram_create(const struct placement *placement, const struct dram_co
 
 /* Its owner is the controller's component. */
 struct port *dram_port(struct dram *dram);
+unsigned dram_channel_count(const struct dram *dram);
 
 /* From now on no write is held back to wait for others. Call it when the input has ended, so that the run drains. */
 void dram_flush(struct dram *dram);

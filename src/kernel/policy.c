@@ -1,6 +1,5 @@
 #include "kernel/policy.h"
 
-#include "base/memory.h"
 #include "kernel/plugin_file.h"
 
 #include <assert.h>
@@ -113,7 +112,7 @@ static uint64_t *add_counters(const struct strata_counter *counters, struct comp
         struct stat_table table;
         struct stat_counter rows[STRATA_MAX_COUNTERS + 1];
         uint64_t values[STRATA_MAX_COUNTERS];
-    } *held = allocate(1, sizeof *held);
+    } *held = component_allocate(owner, 1, sizeof *held);
     size_t count = 0;
     for (; counters->name; counters++, count++)
         held->rows[count] =

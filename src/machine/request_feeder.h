@@ -1,5 +1,5 @@
-/* Sends a trace of memory requests (TRACE_IS_FILTERED) straight to the controllers: in order, at most one each DRAM
- * clock, and none before its time. A refused request holds up those behind it. */
+/* Sends a trace of memory requests (TRACE_IS_FILTERED) straight to the controllers: in order, in each DRAM clock at
+ * most as many as there are channels, and none before its time. A refused request holds up those behind it. */
 #pragma once
 
 #include "dram/dram.h"

@@ -1,0 +1,138 @@
+#include "dram/devices.h"
+
+#include <inttypes.h>
+
+static NEVER_INLINE void log_command(const struct dram_channel *channel, const char *name, uint32_t bank,
+                                     uint64_t cycle) {
+    const struct dram_spec *spec = &channel->shared->spec;
+    uint32_t in_rank = bank & (spec->banks_per_rank - 1);
+    component_log(channel->shared->component, "cycle %" PRIu64 " channel %u %s rank %u group %u bank %u row %u", cycle,
+                  channel->index, name, bank >> spec->rank_shift, in_rank >> spec->group_shift,
+                  in_rank & (uint32_t)low_mask(spec->group_shift), channel->banks[bank].row);
+}
+
+static ALWAYS_INLINE void note(const struct dram_channel *channel, enum dram_command command, const char *name,
+                               uint32_t bank, uint64_t cycle) {
+    channel->shared->energy.command_energy_fj += channel->shared->spec.command_energy[command];
+    if (UNLIKELY(channel->shared->component->debug_flags & 1U << DEBUG_DRAM))
+        log_command(channel, name, bank, cycle);
+}
+
+static ALWAYS_INLINE void hold(uint64_t *ready, uint64_t until) {
+    *ready = max_u64(*ready, until);
+}
+
+static ALWAYS_INLINE void hold_each(uint64_t *ready, const uint32_t *gaps, int commands, uint64_t cycle) {
+#pragma GCC unroll 5
+    for (int later = 0; later < commands; later++)
+        hold(&ready[later], cycle + gaps[later]);
+}
+
+static void apply_gaps(struct dram_channel *channel, uint32_t bank, enum dram_command command, uint64_t cycle) {
+    const struct dram_spec *spec = &channel->shared->spec;
+    const uint32_t(*gaps)[DRAM_COMMAND_COUNT] = spec->gaps[command];
+    hold_each(channel->banks[bank].ready, gaps[SAME_BANK], DRAM_REFRESH, cycle);
+    hold_each(channel->ready + group_slot(spec, bank), gaps[SAME_GROUP], DRAM_REFRESH, cycle);
+    for (uint32_t rank = 0, own = bank >> spec->rank_shift; rank < spec->ranks; rank++)
+        hold_each(channel->ready + rank * RANK_SLOTS, gaps[SAME_RANK + (rank != own)], DRAM_COMMAND_COUNT, cycle);
+}
+
+static struct rank *rank_of(struct dram_channel *channel, uint32_t bank) {
+    return &channel->state.ranks[bank >> channel->shared->spec.rank_shift];
+}
+
+static void apply_activate_gaps(struct dram_channel *channel, uint32_t bank, uint64_t cycle) {
+    const struct dram_spec *spec = &channel->shared->spec;
+    struct rank *rank = rank_of(channel, bank);
+    apply_gaps(channel, bank, DRAM_ACTIVATE, cycle);
+    rank->activates[rank->activate_count++ % ACTIVATES_IN_WINDOW] = cycle + spec->clocks[DRAM_tfaw];
+    hold(&channel->ready[rank_slot(spec, bank) + DRAM_ACTIVATE],
+         rank->activates[rank->activate_count % ACTIVATES_IN_WINDOW]);
+}
+
+static void account_open_time(struct dram_channel *channel, struct rank *rank, uint64_t cycle) {
+    if (rank->open_banks)
+        channel->shared->energy.background_energy_fj += (cycle - rank->open_since) * channel->shared->spec.open_energy;
+    rank->open_since = cycle;
+}
+
+void devices_activate(struct dram_channel *channel, uint32_t bank, uint32_t row, uint64_t cycle) {
+    struct bank *opened = &channel->banks[bank];
+    struct rank *rank = rank_of(channel, bank);
+    account_open_time(channel, rank, cycle);
+    rank->open_banks++;
+    opened->open = true;
+    opened->used = false;
+    opened->row = row;
+    opened->accesses = 0;
+    apply_activate_gaps(channel, bank, cycle);
+    channel->shared->stats.activates++;
+    note(channel, DRAM_ACTIVATE, "ACT", bank, cycle);
+}
+
+static void close_row(struct dram_channel *channel, uint32_t bank, uint64_t cycle) {
+    struct rank *rank = rank_of(channel, bank);
+    account_open_time(channel, rank, cycle);
+    rank->open_banks--;
+    channel->banks[bank].open = false;
+    channel->shared->stats.precharges++;
+}
+
+void devices_precharge(struct dram_channel *channel, uint32_t bank, uint64_t cycle) {
+    close_row(channel, bank, cycle);
+    apply_gaps(channel, bank, DRAM_PRECHARGE, cycle);
+    note(channel, DRAM_PRECHARGE, "PRE", bank, cycle);
+}
+
+void devices_access(struct dram_channel *channel, uint32_t bank, enum dram_command command, bool closing,
+                    uint64_t cycle) {
+    static const char *const names[2][2] = {{"RD", "RDA"}, {"WR", "WRA"}};
+    const struct dram_spec *spec = &channel->shared->spec;
+    apply_gaps(channel, bank, command, cycle);
+    channel->state.bus_free =
+        cycle + spec->clocks[command == DRAM_READ ? DRAM_cl : DRAM_cwl] + spec->clocks[DRAM_burst];
+    channel->shared->stats.bytes += spec->burst_size;
+    channel->shared->stats.bus_cycles += spec->clocks[DRAM_burst];
+    if (closing) {
+        uint64_t *ready = channel->banks[bank].ready, closed = ready[DRAM_PRECHARGE] + spec->clocks[DRAM_trp];
+        close_row(channel, bank, cycle);
+        hold(&ready[DRAM_ACTIVATE], closed);
+        hold(&channel->ready[rank_slot(spec, bank) + DRAM_REFRESH], closed);
+    }
+    note(channel, command, names[command == DRAM_WRITE][closing], bank, cycle);
+}
+
+/* To the other banks, a per-bank refresh looks like an activate. */
+void devices_refresh(struct dram_channel *channel, uint32_t bank, uint64_t cycle) {
+    const struct dram_spec *spec = &channel->shared->spec;
+    bool one_bank = spec->refresh == DRAM_REFRESH_PER_BANK;
+    if (one_bank) {
+        apply_activate_gaps(channel, bank, cycle);
+        hold(&channel->banks[bank].ready[DRAM_ACTIVATE], cycle + spec->clocks[DRAM_trfc_bank]);
+    } else {
+        apply_gaps(channel, bank, DRAM_REFRESH, cycle);
+    }
+    channel->shared->stats.refreshes++;
+    note(channel, DRAM_REFRESH, one_bank ? "REFB" : "REF", bank, cycle);
+}
+
+void devices_turn_around(struct dram_channel *channel, uint64_t cycle) {
+    const struct dram_spec *spec = &channel->shared->spec;
+    if (!spec->clocks[DRAM_turnaround])
+        return;
+    uint64_t data = max_u64(cycle, channel->state.bus_free) + spec->clocks[DRAM_turnaround];
+    for (uint32_t rank = 0; rank < spec->ranks; rank++) {
+        hold(&channel->ready[rank * RANK_SLOTS + DRAM_READ], data - min_u64(data, spec->clocks[DRAM_cl]));
+        hold(&channel->ready[rank * RANK_SLOTS + DRAM_WRITE], data - min_u64(data, spec->clocks[DRAM_cwl]));
+    }
+}
+
+void devices_account(struct dram_channel *channel, uint64_t cycle) {
+    struct dram_shared *shared = channel->shared;
+    uint64_t passed = cycle - channel->state.accounted;
+    channel->state.accounted = cycle;
+    shared->stats.channel_cycles += passed;
+    shared->energy.background_energy_fj += passed * shared->spec.ranks * shared->spec.background_energy;
+    for (uint32_t rank = 0; rank < shared->spec.ranks; rank++)
+        account_open_time(channel, &channel->state.ranks[rank], cycle);
+}

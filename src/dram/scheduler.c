@@ -1,0 +1,94 @@
+#include "dram/scheduler.h"
+
+#include "dram/devices.h"
+
+/* A candidate's key is its delay, then its order, then its index. */
+enum { INDEX_BITS = 10, DELAY_SHIFT = INDEX_BITS + 32, BANK_ORDER_SHIFT = 24, AGE_RANGE = 1 << 30 };
+_Static_assert(3 * MAX_CHANNEL_BANKS < 1 << INDEX_BITS, "every candidate has an index");
+_Static_assert(4 * (uint64_t)MAX_TIMING < UINT64_C(1) << (64 - DELAY_SHIFT), "every delay fits");
+
+static void withdraw(struct dram_channel *channel, struct bank *bank, enum dram_command command) {
+    uint16_t index = bank->candidates[command];
+    const struct candidate *last = &channel->candidates[channel->state.candidate_count--];
+    channel->banks[last->bank].candidates[last->command] = index;
+    channel->candidates[index] = *last;
+    bank->candidates[command] = NO_CANDIDATE;
+}
+
+/* `position` is the request's place among those of its bank. */
+static ALWAYS_INLINE void put_forward(struct dram_channel *channel, uint32_t bank, enum dram_command command,
+                                      uint16_t request, uint32_t position) {
+    const struct dram_spec *spec = &channel->shared->spec;
+    bool yields = command < DRAM_READ && spec->scheduler != DRAM_FCFS;
+    uint32_t index = ++channel->state.candidate_count;
+    channel->banks[bank].candidates[command] = index;
+    channel->candidates[index] = (struct candidate){
+        .bank_ready = channel->banks[bank].ready[command],
+        .order = spec->arbiter == DRAM_ROUND_ROBIN ? bank << BANK_ORDER_SHIFT | position
+                                                   : channel->requests[request].number + yields * AGE_RANGE,
+        .group_slot = group_slot(spec, bank) + command,
+        .rank_slot = rank_slot(spec, bank) + command,
+        .bank = bank,
+        .request = request,
+        .command = command,
+    };
+}
+
+/* The oldest read and the oldest write of the open row. Returns whether there is either. */
+static bool put_forward_hits(struct dram_channel *channel, uint32_t index, uint16_t head) {
+    const struct bank *bank = &channel->banks[index];
+    bool found = false;
+    for (uint32_t at = head, position = 0; at; at = channel->requests[at].next, position++) {
+        const struct request *request = &channel->requests[at];
+        if (request->row != bank->row || bank->candidates[DRAM_READ + request->direction])
+            continue;
+        put_forward(channel, index, DRAM_READ + request->direction, at, position);
+        if (found || !channel->state.unserved[!request->direction] || !channel->shared->spec.bank_queue)
+            return true;
+        found = true;
+    }
+    return found;
+}
+
+void scheduler_review_bank(struct dram_channel *channel, uint32_t index) {
+    const struct dram_spec *spec = &channel->shared->spec;
+    struct bank *bank = &channel->banks[index];
+    channel->state.stale = true;
+    for (enum dram_command command = 0; command < DRAM_REFRESH; command++)
+        if (bank->candidates[command])
+            withdraw(channel, bank, command);
+    uint16_t head = bank_in_view(channel, bank)->head;
+    if (!head || bank->frozen)
+        return;
+    const struct request *oldest = &channel->requests[head];
+    bool conflict = oldest->row != bank->row, capped = conflict && bank->accesses >= spec->row_hit_cap;
+    if (!bank->open)
+        put_forward(channel, index, DRAM_ACTIVATE, head, 0);
+    else if (spec->scheduler != DRAM_FR_FCFS || (capped && spec->strict_cap))
+        put_forward(channel, index, conflict ? DRAM_PRECHARGE : DRAM_READ + oldest->direction, head, 0);
+    else if (!put_forward_hits(channel, index, head) || capped)
+        put_forward(channel, index, DRAM_PRECHARGE, head, 0);
+}
+
+static ALWAYS_INLINE uint64_t legal_from(const uint64_t *ready, const struct candidate *candidate, uint64_t earliest) {
+    return max_u64(max_u64(candidate->bank_ready, earliest),
+                   max_u64(ready[candidate->group_slot], ready[candidate->rank_slot]));
+}
+
+struct choice scheduler_choose(const struct dram_channel *channel, uint64_t earliest) {
+    const struct dram_spec *spec = &channel->shared->spec;
+    const struct channel_state *state = &channel->state;
+    if (!state->candidate_count)
+        return (struct choice){.cycle = CYCLE_NEVER};
+    uint32_t base =
+        spec->arbiter == DRAM_ROUND_ROBIN ? state->next_in_turn << BANK_ORDER_SHIFT : state->arrivals - AGE_RANGE;
+    uint64_t delay_weight = spec->scheduler == DRAM_FCFS ? 0 : UINT64_C(1) << DELAY_SHIFT, best = UINT64_MAX;
+    for (uint64_t index = 1; index <= state->candidate_count; index++) {
+        const struct candidate *candidate = &channel->candidates[index];
+        uint64_t delay = legal_from(channel->ready, candidate, earliest) - earliest;
+        best = min_u64(best, delay * delay_weight + ((uint64_t)(candidate->order - base) << INDEX_BITS) + index);
+    }
+    const struct candidate *winner = &channel->candidates[best & low_mask(INDEX_BITS)];
+    return (struct choice){legal_from(channel->ready, winner, earliest), winner->bank, winner->request,
+                           winner->command};
+}

@@ -1,0 +1,231 @@
+#include "dram/spec.h"
+
+#include "base/units.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MIN_TCK = 10, MAX_CURRENT = 100000 };
+
+static bool is_auto(const char *text) {
+    return strcasecmp(text, "auto") == 0;
+}
+
+static uint32_t set_or(uint64_t setting, uint32_t otherwise) {
+    return setting ? (uint32_t)setting : otherwise;
+}
+
+static bool width_of(const char *key, uint64_t count, uint8_t *width, struct error *error) {
+    *width = log2_floor(count);
+    return is_power_of_two(count) ||
+           error_set(error, "dram.%s is %" PRIu64 ", which is not a power of two; set it to %lu or %lu%s", key, count,
+                     1UL << *width, 2UL << *width,
+                     strcmp(key, "channels") == 0 ? ", or use dram.controllers, which takes any number" : "");
+}
+
+static bool build_geometry(struct dram_spec *spec, const struct dram_config *config, const struct dram_part *part,
+                           uint32_t line_bytes, struct error *error) {
+    uint8_t *widths = spec->mapping.widths, row_shift, burst_shift;
+    spec->burst_size = set_or(config->burst_size, part->burst_size);
+    if (!width_of("channels", config->channels, &widths[FIELD_CHANNEL], error) ||
+        !width_of("ranks", config->ranks, &widths[FIELD_RANK], error) ||
+        !width_of("bank_groups", set_or(config->bank_groups, part->bank_groups), &widths[FIELD_GROUP], error) ||
+        !width_of("banks_per_group", set_or(config->banks_per_group, part->banks_per_group), &widths[FIELD_BANK],
+                  error) ||
+        !width_of("rows", set_or(config->rows, part->rows), &widths[FIELD_ROW], error) ||
+        !width_of("row_size", set_or(config->row_size, part->row_size), &row_shift, error) ||
+        !width_of("burst_size", spec->burst_size, &burst_shift, error))
+        return false;
+    spec->controllers = config->controllers;
+    spec->channels = config->channels;
+    spec->ranks = config->ranks;
+    spec->group_shift = widths[FIELD_BANK];
+    spec->rank_shift = widths[FIELD_BANK] + widths[FIELD_GROUP];
+    spec->banks_per_rank = 1U << spec->rank_shift;
+    spec->banks = spec->ranks << spec->rank_shift;
+    if (spec->banks > MAX_CHANNEL_BANKS)
+        return error_set(error,
+                         "dram.ranks, dram.bank_groups and dram.banks_per_group give a channel %u banks; "
+                         "keep it to %d",
+                         spec->banks, MAX_CHANNEL_BANKS);
+    spec->line_shift = log2_floor(line_bytes);
+    unsigned request_shift = max_u64(spec->line_shift, burst_shift);
+    if (request_shift > row_shift)
+        return error_set(error, "dram.row_size is %u bytes, less than a line or a burst; set it to %u or more",
+                         1U << row_shift, 1U << request_shift);
+    spec->bursts_per_line = 1U << (request_shift - burst_shift);
+    widths[FIELD_COLUMN] = row_shift - request_shift;
+    spec->mapping.hashed = config->hash == DRAM_HASH_XOR;
+    return dram_mapping_parse(&spec->mapping, config->mapping, request_shift, error);
+}
+
+/* A time rounds up to whole clocks, after JEDEC's guard band of 2.5% of a clock for periods that were cut short. */
+static bool read_timing(const char *key, const char *text, uint32_t tck, uint32_t *clocks, struct error *error) {
+    if (is_auto(text))
+        return true;
+    bool is_time = *text && tolower((unsigned char)text[strlen(text) - 1]) == 's';
+    uint64_t value;
+    if (!units_parse(is_time ? UNIT_TIME : UNIT_COUNT, text, &value, error))
+        return error_set(error, "dram.%s is '%.80s'; give whole clocks, a time such as 14.16ns, or auto", key, text);
+    if (is_time)
+        value = value / tck + (value % tck * 40 > tck);
+    if (value > MAX_TIMING)
+        return error_set(error, "dram.%s is %.80s, which is out of range; keep it to %d clocks", key, text, MAX_TIMING);
+    *clocks = (uint32_t)value;
+    return true;
+}
+
+static bool build_timings(struct dram_spec *spec, const struct dram_config *config, const struct dram_part *part,
+                          struct error *error) {
+    spec->tck = set_or(config->tck, part->tck);
+    if (spec->tck < MIN_TCK)
+        return error_set(error, "dram.tck is %ups, which is out of range; set it to %dps or more", spec->tck, MIN_TCK);
+    uint32_t *clocks = memcpy(spec->clocks, part->clocks, sizeof spec->clocks);
+#define TIMING(name, meaning)                                                                                          \
+    if (!read_timing(#name, config->name, spec->tck, &clocks[DRAM_##name], error))                                     \
+        return false;
+#include "dram/timings.def"
+#undef TIMING
+    if (is_auto(config->trcd_write) && !is_auto(config->trcd))
+        clocks[DRAM_trcd_write] = clocks[DRAM_trcd];
+    if (is_auto(config->tccd_l_write) && !is_auto(config->tccd_l))
+        clocks[DRAM_tccd_l_write] = clocks[DRAM_tccd_l];
+    clocks[DRAM_trc] = max_u64(clocks[DRAM_trc], clocks[DRAM_tras] + clocks[DRAM_trp]);
+    return clocks[DRAM_burst] || error_set(error, "dram.burst is 0, but a burst takes time; set it to 1 or more");
+}
+
+static void apply_rule(struct dram_spec *spec, const struct dram_rule *rule, enum dram_scope scope) {
+    int64_t gap = (int64_t)rule->clocks - spec->clocks[rule->minus];
+    for (size_t i = 0; i < COUNT_OF(rule->plus); i++)
+        gap += spec->clocks[rule->plus[i]];
+    for (int earlier = 0; earlier < DRAM_COMMAND_COUNT; earlier++)
+        for (int later = 0; later < DRAM_COMMAND_COUNT; later++)
+            if (rule->earlier >> earlier & rule->later >> later & 1 && gap > spec->gaps[earlier][scope][later])
+                spec->gaps[earlier][scope][later] = (uint32_t)gap;
+}
+
+static void build_gaps(struct dram_spec *spec, const struct dram_part *part) {
+    for (const struct dram_rule *rule = dram_rules; rule->families; rule++) {
+        if (!(rule->families & part->family))
+            continue;
+        apply_rule(spec, rule, rule->scope == WHOLE_CHANNEL ? SAME_RANK : rule->scope);
+        if (rule->scope == WHOLE_CHANNEL)
+            apply_rule(spec, rule, OTHER_RANKS);
+    }
+    spec->two_command_buses = !spec->gaps[DRAM_PRECHARGE][SAME_RANK][DRAM_READ];
+}
+
+/* The longest that one command can hold back another, refresh apart. */
+static uint64_t longest_gap(const struct dram_spec *spec) {
+    uint64_t longest = max_u64(spec->clocks[DRAM_tfaw], spec->clocks[DRAM_turnaround]);
+    for (int earlier = 0; earlier < DRAM_REFRESH; earlier++)
+        for (int scope = 0; scope < DRAM_SCOPE_COUNT; scope++)
+            for (int later = 0; later < DRAM_COMMAND_COUNT; later++)
+                longest = max_u64(longest, spec->gaps[earlier][scope][later]);
+    return longest;
+}
+
+/* Refresh must leave time to close the banks, open a row and use it, or no request would ever be served. */
+static bool build_refresh(struct dram_spec *spec, const struct dram_config *config, struct error *error) {
+    spec->refresh = config->refresh;
+    if (spec->refresh == DRAM_REFRESH_OFF)
+        return true;
+    const uint32_t *clocks = spec->clocks;
+    uint64_t least = clocks[DRAM_trfc] + 3 * longest_gap(spec) + 2 * spec->banks;
+    spec->refresh_interval = clocks[DRAM_trefi];
+    if (spec->refresh == DRAM_REFRESH_PER_BANK) {
+        if (!clocks[DRAM_trfc_bank])
+            return error_set(error, "dram.refresh is per-bank, which this standard lacks; set dram.trfc_bank too");
+        least = max_u64(clocks[DRAM_trfc_bank] + 3 * longest_gap(spec),
+                        (longest_gap(spec) + clocks[DRAM_trp] + 4 * spec->ranks) * spec->banks_per_rank);
+        spec->refresh_interval /= spec->banks_per_rank;
+    }
+    return clocks[DRAM_trefi] >= least ||
+           error_set(error,
+                     "dram.trefi is %u clocks, which leaves no time between refreshes; set it to %" PRIu64
+                     " or more, or set dram.refresh to off",
+                     clocks[DRAM_trefi], least);
+}
+
+static bool build_policies(struct dram_spec *spec, const struct dram_config *config, struct error *error) {
+    if (config->drain_idle_stop > min_u64(config->drain_start, config->drain_idle_start))
+        return error_set(error,
+                         "dram.drain_idle_stop is %" PRIu64 ", so a drain would end as it starts; set it no "
+                         "higher than dram.drain_start and dram.drain_idle_start",
+                         config->drain_idle_stop);
+    spec->queue_size[0] = config->read_queue;
+    spec->queue_size[1] = config->write_queue;
+    spec->bank_queue = config->bank_queue;
+    spec->drain_start = config->write_queue * config->drain_start / 100;
+    spec->drain_idle_start = config->write_queue * config->drain_idle_start / 100;
+    spec->drain_stop = config->write_queue * config->drain_stop / 100;
+    spec->drain_idle_stop = config->write_queue * config->drain_idle_stop / 100;
+    spec->drain_min_writes = config->drain_min_writes;
+    spec->drain_min_reads = config->drain_min_reads;
+    spec->row_hit_cap = set_or(config->row_hit_cap, UINT32_MAX);
+    spec->row_access_limit = config->page_policy == DRAM_PAGE_CLOSED ? 1 : set_or(config->row_access_limit, UINT32_MAX);
+    spec->scheduler = config->scheduler;
+    spec->arbiter = config->scheduler == DRAM_FCFS ? DRAM_OLDEST : config->arbiter;
+    spec->adaptive_closing = config->page_policy == DRAM_PAGE_ADAPTIVE;
+    spec->strict_cap = config->row_hit_cap_strict;
+    spec->batch_drain = config->drain == DRAM_DRAIN_BATCH;
+    spec->merge_writes = config->merge_writes;
+    spec->forward_writes = config->forward_writes;
+    return true;
+}
+
+static bool read_currents(const char *text, uint32_t *currents) {
+    for (int i = 0; i < DRAM_CURRENT_COUNT; i++) {
+        char *end;
+        unsigned long value = strtoul(text, &end, 10);
+        end += strspn(end, " \t");
+        if (!value || value > MAX_CURRENT || *end != (i + 1 < DRAM_CURRENT_COUNT ? '/' : 0))
+            return false;
+        currents[i] = (uint32_t)value;
+        text = end + 1;
+    }
+    return true;
+}
+
+static uint64_t femtojoules(const struct dram_spec *spec, uint32_t millivolts, double milliampere_clocks) {
+    return milliampere_clocks > 0 ? (uint64_t)(milliampere_clocks * millivolts * spec->tck / 1000 + 0.5) : 0;
+}
+
+/* Micron's method (TN-41-01): a command costs the current that it draws above the background. */
+static bool build_energy(struct dram_spec *spec, const struct dram_config *config, const struct dram_part *part,
+                         struct error *error) {
+    uint32_t given[DRAM_CURRENT_COUNT];
+    const uint32_t *idd = is_auto(config->currents) ? part->currents : given, *clocks = spec->clocks;
+    if (idd == given && !read_currents(config->currents, given))
+        return error_set(error,
+                         "dram.currents is '%.80s'; give seven numbers from 1 to %d, as in "
+                         "1200/456/296/416/1344/1200/2000, or auto",
+                         config->currents, MAX_CURRENT);
+    double open = idd[IDD3N], closed = idd[IDD2N];
+    double row_cycle = (idd[IDD0] - closed) * clocks[DRAM_trc] - (open - closed) * clocks[DRAM_tras];
+    double refresh = (idd[IDD5] - open) * clocks[DRAM_trfc];
+    if (spec->refresh == DRAM_REFRESH_PER_BANK)
+        refresh /= spec->banks_per_rank;
+    spec->has_energy = idd[VDD];
+    spec->command_energy[DRAM_ACTIVATE] = femtojoules(spec, idd[VDD], row_cycle);
+    spec->command_energy[DRAM_READ] = femtojoules(spec, idd[VDD], (idd[IDD4R] - open) * clocks[DRAM_burst]);
+    spec->command_energy[DRAM_WRITE] = femtojoules(spec, idd[VDD], (idd[IDD4W] - open) * clocks[DRAM_burst]);
+    spec->command_energy[DRAM_REFRESH] = femtojoules(spec, idd[VDD], refresh);
+    spec->background_energy = femtojoules(spec, idd[VDD], closed);
+    spec->open_energy = femtojoules(spec, idd[VDD], open - closed);
+    return true;
+}
+
+bool dram_spec_build(struct dram_spec *spec, const struct dram_config *config, uint32_t line_bytes,
+                     struct error *error) {
+    *spec = (struct dram_spec){0};
+    const struct dram_part *part = &dram_parts[config->standard];
+    if (!build_geometry(spec, config, part, line_bytes, error) || !build_timings(spec, config, part, error))
+        return false;
+    build_gaps(spec, part);
+    return build_refresh(spec, config, error) && build_policies(spec, config, error) &&
+           build_energy(spec, config, part, error);
+}
