@@ -117,7 +117,8 @@ static bool has_records_of(const struct input *input, size_t size) {
 static enum fit fit_of(const struct input *input, const struct layout *layout) {
     if (!has_records_of(input, layout->size))
         return FIT_NONE;
-    return input->ended && input_available(input) % layout->size ? FIT_LOOSE : FIT_GOOD;
+    bool cut = input->ended && input_available(input) % layout->size;
+    return !cut ? FIT_GOOD : layout == &standard ? FIT_LOOSE : FIT_POOR;
 }
 
 static size_t fork_record_size(const struct input *input) {

@@ -18,14 +18,14 @@ static const struct command {
     [READ_REQUEST] = {true, false, ACCESS_LOAD},
     [WRITE_REQUEST] = {true, false, ACCESS_STORE},
     [7] = {true, true, ACCESS_STORE},      /* dirty write-back */
-    [8] = {false, true},                   /* clean write-back */
+    [8] = {.from_cache = true},            /* clean write-back */
     [9] = {true, true, ACCESS_STORE},      /* write and keep */
-    [10] = {false, true},                  /* clean eviction */
+    [10] = {.from_cache = true},           /* clean eviction */
     [11] = {true, false, ACCESS_PREFETCH}, /* by software */
     [12] = {true, false, ACCESS_PREFETCH}, /* by software, for writing */
     [13] = {true, true, ACCESS_LOAD},      /* hardware prefetch */
     [16] = {true, false, ACCESS_STORE},    /* a whole line */
-    [17] = {false, true},                  /* upgrade */
+    [17] = {.from_cache = true},           /* upgrade */
     [22] = {true, true, ACCESS_LOAD},      /* read exclusive */
     [24] = {true, true, ACCESS_LOAD},      /* read clean */
     [25] = {true, true, ACCESS_LOAD},      /* read shared */

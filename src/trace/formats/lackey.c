@@ -12,10 +12,9 @@ struct lackey {
 static ALWAYS_INLINE bool parse_record(struct reader *reader, const char *at) {
     static const uint8_t kinds_from_1[256] = {
         ['i'] = 1 + TEXT_FETCH, ['l'] = 1 + ACCESS_LOAD, ['s'] = 1 + ACCESS_STORE, ['m'] = 1 + ACCESS_MODIFY};
-    int kind;
-    if (LIKELY((at[2] == ' ') & ((at[0] == ' ') | (at[1] == ' ')) &
-               (at[3] > ' '))) { /* Valgrind's own columns, with no branch on the kind */
-        kind = kinds_from_1[(uint8_t)(at[0] | at[1])] - 1;
+    int kind = kinds_from_1[(uint8_t)(at[0] | at[1])] - 1; /* in Valgrind's own columns, a blank and the letter */
+    if (LIKELY((kind >= 0) & ((at[0] == ' ') | (at[1] == ' ')) & (at[2] == ' ') &
+               !scan_is_one_of(at[3], SCAN_SEPARATORS))) {
         at += 3;
     } else {
         at = scan_past(at, SCAN_SEPARATORS);
@@ -95,5 +94,5 @@ const struct format format_lackey = {
     .read = read_lines,
     .shape = "I|L|S|M ADDRESS,SIZE",
     .expects = expects,
-    .has_commas = true,
+    .comma_before_size = true,
 };

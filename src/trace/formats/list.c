@@ -171,7 +171,9 @@ static bool read_lines(struct reader *reader, struct error *error) {
 
 static bool expects(struct reader *reader, const char *line) {
     (void)line;
-    return text_line_number(reader) == ((const struct list *)reader->state)->header_line;
+    bool is_header = text_line_number(reader) == ((const struct list *)reader->state)->header_line;
+    reader->text.has_header |= is_header;
+    return is_header;
 }
 
 /* A second column of one kind is passed over. */
@@ -185,7 +187,7 @@ static void add_column(struct list *list, enum column column) {
 static enum column column_named(const char *at, const char *end) {
     char name[NAME_MAX_LENGTH];
     size_t length = 0;
-    for (; at < end && length < sizeof name; at++)
+    for (; at < end && length < sizeof name && !(length && *at == '#'); at++)
         if (isalpha((uint8_t)*at))
             name[length++] = *at;
     return text_look_up(column_names, name, length);

@@ -62,5 +62,5 @@ const struct format format_pinatrace = {
     .threaded = true,
     .read = read_lines,
     .shape = "IP: R|W ADDRESS [SIZE VALUE]",
-    .has_commas = true,
+
 };

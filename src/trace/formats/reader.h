@@ -43,7 +43,7 @@ struct format {
     const char *shape; /* what a line looks like, for messages */
     /* Optional. Says whether a line that is no record is one that the tool's logs are known to hold. */
     bool (*expects)(struct reader *reader, const char *line);
-    bool has_commas; /* its tool writes commas or semicolons */
+    bool comma_before_size; /* otherwise its tool parts fields with blanks alone */
 };
 
 /* Where a text reader stands. */
@@ -54,6 +54,7 @@ struct text_position {
     uint64_t title_lines;  /* before the first record, and not comments */
     uint64_t misfits;      /* lines that are errors, which only a trial passes over */
     const char *complaint; /* why the parser refused a line that has the right shape */
+    bool has_header;       /* a row that names the columns has been passed, so no more titles can follow */
     bool trial;            /* the first lines are being read to see how well they fit */
     enum fit fit;
     struct word_slot {

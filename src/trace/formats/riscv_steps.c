@@ -4,7 +4,7 @@
 static void join_atomic(struct riscv_steps *steps, const struct instruction *decoded) {
     struct logged_access *accesses = steps->accesses;
     if (decoded->operands[0].kind == ACCESS_MODIFY && steps->access_count == 2 &&
-        accesses[0].address == accesses[1].address && accesses[0].kind != accesses[1].kind) {
+        accesses[0].address == accesses[1].address) {
         accesses[0].kind = ACCESS_MODIFY;
         steps->access_count = 1;
     }

@@ -102,7 +102,8 @@ static ALWAYS_INLINE bool scan_accesses(struct reader *reader, const char *items
                 continue;
             riscv_steps_note_access(steps, ACCESS_STORE, at > digits ? (size_t)(at - digits) / 2 : 0, address);
         } else {
-            riscv_steps_note_access(steps, ACCESS_LOAD,
+            bool stores = decoded->operands[0].kind == ACCESS_STORE; /* no data was logged before September 2019 */
+            riscv_steps_note_access(steps, stores ? ACCESS_STORE : ACCESS_LOAD,
                                     decoded->operand_count ? 0 : element_size(decoded->encoding, items), address);
         }
     }

@@ -29,6 +29,9 @@ bool text_fill(struct reader *reader, struct error *error) {
         return true;
     if (!reader_fill(reader, TEXT_LINE_MAX, error))
         return false;
+    if (reader->finished && !reader->records)
+        return error_set(error, "%s: the file holds no %s record (%s); check how it was made", input->name,
+                         reader->format->name, reader->format->shape);
     text->limit = text_whole_lines(input);
     text->has_lone_returns = has_lone_returns((const char *)input->next, text->limit);
     return reader->finished || text->limit > (const char *)input->next ||
@@ -71,7 +74,7 @@ static bool may_pass(struct reader *reader, const char *line, struct error *erro
     if (!complaint) {
         if (scan_is_done(line) || (format->expects && format->expects(reader, line)))
             return true;
-        if (!reader->records && text->title_lines < TITLE_LINES_MAX && !opens_like_record(line)) {
+        if (!reader->records && !text->has_header && text->title_lines < TITLE_LINES_MAX && !opens_like_record(line)) {
             if (!text->title_lines++)
                 warnings_add(reader->options.warnings,
                              "%s:%" PRIu64 ": \"%s\" is not a %s record, and was taken as a title", reader->input->name,
@@ -107,12 +110,12 @@ static uint32_t facts_shown(const struct batch *batch) {
     return facts;
 }
 
-/* Whether a comma or semicolon parts the first three fields of the last line that is not a comment. */
-static bool has_commas(const struct input *input) {
+/* Whether a comma or semicolon parts the first fields of the last line that is not a comment. */
+static bool has_commas(const struct input *input, int separators) {
     const char *at = NULL;
     TEXT_FOR_SAMPLE(line, input)
     at = scan_is_done(line) ? at : line;
-    for (int field = 0; at && field < 2; field++) {
+    for (int field = 0; at && field < separators; field++) {
         at = scan_past(at, SCAN_BLANKS);
         at = scan_past(at + strcspn(at, " \t,;\r\n"), SCAN_BLANKS);
         if (scan_is_done(at))
@@ -141,9 +144,11 @@ struct text_trial text_try(const struct format *format, const struct input *inpu
         .records = reader->records,
         .facts = reader->source.info.facts & (shown | ~format->sampled_facts),
     };
-    if (!reader->records || reader->records < text->misfits || reader->records + 4 < text->title_lines)
+    if (text->has_header && trial.fit == FIT_CERTAIN)
+        trial.records = size; /* more than any other format can read */
+    else if (!reader->records || reader->records < text->misfits || reader->records + 4 < text->title_lines)
         trial.fit = FIT_NONE;
-    else if (trial.fit == FIT_GOOD && !format->has_commas && has_commas(input))
+    else if (trial.fit == FIT_GOOD && has_commas(input, format->comma_before_size ? 1 : 2))
         trial.fit = FIT_LOOSE;
     trace_close(&reader->source);
     return trial;
