@@ -131,8 +131,10 @@ static char *write_record(struct export_state *state, const struct export_record
     }
     memset(out, 0, layout->size);
     memcpy(out, &code->pc, sizeof code->pc);
-    out[IS_BRANCH_AT] = (char)(code->branch != BRANCH_NONE);
-    out[TAKEN_AT] = (char)(code->branch != BRANCH_NONE && record->taken);
+    /* As in ChampSim's own tracer, calls and returns are known by their registers alone. */
+    bool flagged = code->branch != BRANCH_NONE && !(spellings[code->branch].writes & ROLE_STACK);
+    out[IS_BRANCH_AT] = (char)flagged;
+    out[TAKEN_AT] = (char)(flagged && record->taken);
     write_registers(state, code, layout->destination_slots, out + DESTINATIONS_AT);
     write_addresses(state, record, layout->destination_slots, out + layout->stores_at);
     return out + layout->size;

@@ -1,0 +1,49 @@
+/* The part of QEMU's TCG plugin interface that strata uses, declared here because distributions do not ship the header.
+ * QEMU itself defines these functions. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PLUGIN_EXPORT __attribute__((visibility("default")))
+
+struct qemu_plugin_tb;
+struct qemu_plugin_insn;
+
+/* Only its first member is needed. */
+struct qemu_info {
+    const char *target_name;
+};
+
+enum { QEMU_CALLBACK_READS_NO_REGISTERS = 0, QEMU_LOADS_AND_STORES = 3 };
+
+typedef void qemu_vcpu_callback(uint64_t plugin, unsigned vcpu);
+typedef void qemu_translation_callback(uint64_t plugin, struct qemu_plugin_tb *block);
+typedef void qemu_execution_callback(unsigned vcpu, void *data);
+typedef void qemu_memory_callback(unsigned vcpu, uint32_t access, uint64_t address, void *data);
+typedef void qemu_syscall_callback(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a1, uint64_t a2,
+                                   uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8);
+typedef void qemu_syscall_return_callback(uint64_t plugin, unsigned vcpu, int64_t number, int64_t result);
+
+void qemu_plugin_register_vcpu_init_cb(uint64_t plugin, qemu_vcpu_callback *callback);
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, qemu_translation_callback *callback);
+void qemu_plugin_register_vcpu_syscall_cb(uint64_t plugin, qemu_syscall_callback *callback);
+void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t plugin, qemu_syscall_return_callback *callback);
+void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_plugin_tb *block, qemu_execution_callback *callback, int flags,
+                                          void *data);
+void qemu_plugin_register_vcpu_mem_cb(struct qemu_plugin_insn *instruction, qemu_memory_callback *callback, int flags,
+                                      int kinds, void *data);
+
+size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb *block);
+uint64_t qemu_plugin_tb_vaddr(const struct qemu_plugin_tb *block);
+struct qemu_plugin_insn *qemu_plugin_tb_get_insn(const struct qemu_plugin_tb *block, size_t index);
+size_t qemu_plugin_insn_size(const struct qemu_plugin_insn *instruction);
+void *qemu_plugin_insn_haddr(const struct qemu_plugin_insn *instruction);
+unsigned qemu_plugin_mem_size_shift(uint32_t access);
+bool qemu_plugin_mem_is_store(uint32_t access);
+uint64_t qemu_plugin_start_code(void);
+
+/* QEMU looks these two up. */
+extern PLUGIN_EXPORT int qemu_plugin_version;
+PLUGIN_EXPORT int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc, char **argv);

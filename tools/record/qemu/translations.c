@@ -1,0 +1,188 @@
+#include "record/qemu/translations.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <strata/roi.h>
+
+enum { PAGE_BYTES = 4096 };
+
+static void join_with_previous(struct accesses *accesses) {
+    size_t last = accesses->count - 1;
+    struct operand *earlier = &accesses->shapes[last - 1].operand, later = accesses->shapes[last].operand;
+    uint64_t *earlier_address = &accesses->addresses[last - 1], address = accesses->addresses[last];
+    bool touching = address == *earlier_address + earlier->size || address + later.size == *earlier_address;
+    if (earlier->kind == later.kind && touching && earlier->size + later.size <= MAX_ACCESS_SIZE) {
+        *earlier_address = min_u64(*earlier_address, address);
+        earlier->size += later.size;
+    } else if (earlier->kind == ACCESS_LOAD && later.kind == ACCESS_STORE && address == *earlier_address &&
+               later.size == earlier->size) {
+        earlier->kind = ACCESS_MODIFY;
+    } else {
+        return;
+    }
+    if (--accesses->count > 1 && accesses->shapes[last - 2].place == accesses->shapes[last - 1].place)
+        join_with_previous(accesses);
+}
+
+const uint64_t *accesses_take(struct accesses *accesses, const uint64_t *words) {
+    for (accesses->count = 0; *words >> WORD_ACCESS_SHIFT; words++) {
+        size_t i = accesses->count++;
+        accesses->addresses[i] = *words & low_mask(WORD_SIZE_SHIFT);
+        accesses->shapes[i] =
+            (struct access_shape){.place = (*words >> WORD_PLACE_SHIFT) % TRANSLATION_MAX_LENGTH,
+                                  .operand = {.size = 1 << (*words >> WORD_SIZE_SHIFT & 7),
+                                              .kind = *words >> WORD_STORE_SHIFT & 1 ? ACCESS_STORE : ACCESS_LOAD}};
+        if (i && accesses->shapes[i - 1].place == accesses->shapes[i].place)
+            join_with_previous(accesses);
+    }
+    return words;
+}
+
+static struct marker region_mark(enum trace_isa isa, const uint8_t *bytes, size_t length) {
+    bool is_x86 = isa == ISA_X86_64;
+    uint32_t word;
+    if (is_x86 ? length != 7 || memcmp(bytes, "\x0f\x1f\x80", 3) != 0 : length != sizeof word)
+        return (struct marker){0};
+    memcpy(&word, bytes + length - sizeof word, sizeof word);
+    unsigned shift = is_x86 ? STRATA_ROI_X86_64_SHIFT : STRATA_ROI_AARCH64_SHIFT;
+    uint32_t number = word >> shift & STRATA_ROI_MAX, edge = word - (number << shift);
+    if (edge == (is_x86 ? STRATA_ROI_X86_64_BEGIN : STRATA_ROI_AARCH64_BEGIN))
+        return (struct marker){.kind = MARKER_REGION_BEGIN, .value = number};
+    if (edge == (is_x86 ? STRATA_ROI_X86_64_END : STRATA_ROI_AARCH64_END))
+        return (struct marker){.kind = MARKER_REGION_END, .value = number};
+    return (struct marker){0};
+}
+
+/* When an x86 instruction turns out to cross a page, QEMU leaves it for the next translation, but still lists the bytes
+ * of it that it had read. */
+static bool is_left_over(enum trace_isa isa, const struct instruction *record) {
+    return isa == ISA_X86_64 && (record->flags & INSTRUCTION_UNDECODED) &&
+           PAGE_BYTES - record->pc % PAGE_BYTES < INSTRUCTION_MAX_BYTES;
+}
+
+static bool sizes_agree(const struct code_message *message, size_t size) {
+    if (size < sizeof *message || !message->count || message->count > TRANSLATION_MAX_LENGTH)
+        return false;
+    size_t total = sizeof *message + message->count;
+    for (size_t i = 0; i < message->count; i++)
+        total += ((const uint8_t *)(message + 1))[i];
+    return total == size;
+}
+
+bool translations_add(struct translations *translations, const struct code_message *message, size_t size) {
+    if (!sizes_agree(message, size))
+        return false;
+    const uint8_t *lengths = (const uint8_t *)(message + 1), *bytes = lengths + message->count;
+    struct translation *translation =
+        allocate(1, sizeof *translation + message->count * sizeof(struct static_instruction));
+    translation->pc = translation->end = message->pc;
+    for (size_t i = 0; i < message->count; bytes += lengths[i++]) {
+        struct disassembly decoded = disassemble(translations->disassembler, translation->end, bytes, lengths[i]);
+        if (i && i + 1 == message->count && is_left_over(translations->isa, &decoded.record))
+            break;
+        if (translation->branch) /* QEMU went on past it, so it cannot have been taken */
+            translation->instructions[i - 1].record.branch = BRANCH_NONE;
+        bool synchronises =
+            (translations->isa == ISA_X86_64 ? x86_64_synchronises : aarch64_synchronises)(bytes, lengths[i]);
+        translation->instructions[translation->length++] = (struct static_instruction){
+            decoded.record, region_mark(translations->isa, bytes, lengths[i]), synchronises};
+        translation->has_atomic |= synchronises;
+        translation->branch = decoded.record.branch;
+        translation->target = decoded.target;
+        translation->end += lengths[i];
+    }
+    APPEND(translations->items, translations->count, translations->capacity) = translation;
+    return true;
+}
+
+/* QEMU reports an atomic as a load and a store while there is one thread, and later as a store alone. */
+static struct operand settle_kind(enum trace_isa isa, const struct instruction *record, struct operand operand) {
+    bool stores_exclusively = isa == ISA_AARCH64 && (record->encoding & 0x3fc00000) == 0x08000000 &&
+                              (record->encoding & 0x80200000) != 0x00200000;
+    if (record->op == OP_ATOMIC)
+        operand.kind = stores_exclusively ? ACCESS_STORE : ACCESS_MODIFY;
+    return operand;
+}
+
+static struct instruction *add_record(struct translations *translations, struct form *form, struct instruction *record,
+                                      struct instruction content) {
+    *record = content;
+    struct form_block *last = form->block_count ? &form->blocks[form->block_count - 1] : NULL;
+    if (!last || last->block.length == MAX_BLOCK_LENGTH || last->marker.kind != MARKER_NONE || record[-1].branch ||
+        ((record[-1].flags ^ record->flags) & INSTRUCTION_BARE)) {
+        last = &form->blocks[form->block_count++];
+        last->block = (struct block){.code = record, .id = ++translations->block_count};
+    }
+    last->block.length++;
+    return record;
+}
+
+static void free_form(struct form *form) {
+    free(form->shapes);
+    free(form->blocks);
+    free(form->code);
+    free(form);
+}
+
+static struct form *make_form(struct translations *translations, const struct translation *translation,
+                              const struct accesses *accesses) {
+    size_t most_records = translation->length + accesses->count / MAX_OPERANDS, taken = 0;
+    struct form *form = allocate(1, sizeof *form);
+    form->shape_count = accesses->count;
+    form->shapes = allocate(accesses->count, sizeof *form->shapes);
+    memcpy(form->shapes, accesses->shapes, accesses->count * sizeof *form->shapes);
+    form->blocks = allocate(most_records, sizeof *form->blocks);
+    struct instruction *next = form->code = allocate(most_records, sizeof *form->code);
+    for (size_t place = 0; place < translation->length; place++) {
+        const struct static_instruction *instruction = &translation->instructions[place];
+        struct instruction *record = add_record(translations, form, next++, instruction->record);
+        for (; taken < accesses->count && accesses->shapes[taken].place == place; taken++) {
+            if (record->operand_count == MAX_OPERANDS)
+                record = add_record(translations, form, next++,
+                                    (struct instruction){.pc = record->pc, .flags = INSTRUCTION_BARE});
+            record->operands[record->operand_count++] =
+                settle_kind(translations->isa, record, accesses->shapes[taken].operand);
+            form->blocks[form->block_count - 1].block.address_count++;
+        }
+        form->blocks[form->block_count - 1].marker = instruction->marker;
+    }
+    form->blocks = reallocate(form->blocks, form->block_count, sizeof *form->blocks);
+    if (taken == accesses->count)
+        return form;
+    free_form(form);
+    return NULL;
+}
+
+static bool has_shapes(const struct form *form, const struct accesses *accesses) {
+    return form->shape_count == accesses->count &&
+           memcmp(form->shapes, accesses->shapes, accesses->count * sizeof *form->shapes) == 0;
+}
+
+const struct form *translations_form(struct translations *translations, struct translation *translation,
+                                     const struct accesses *accesses) {
+    struct form **link = &translation->forms;
+    while (*link && !has_shapes(*link, accesses))
+        link = &(*link)->next;
+    struct form *form = *link;
+    if (form && link == &translation->forms)
+        return form;
+    if (form)
+        *link = form->next;
+    else if (!(form = make_form(translations, translation, accesses)))
+        return NULL;
+    form->next = translation->forms;
+    return translation->forms = form;
+}
+
+void translations_free(struct translations *translations) {
+    for (size_t i = 0; i < translations->count; i++) {
+        for (struct form *form = translations->items[i]->forms, *next; form; form = next) {
+            next = form->next;
+            free_form(form);
+        }
+        free(translations->items[i]);
+    }
+    free(translations->items);
+    disassembler_close(translations->disassembler);
+}
