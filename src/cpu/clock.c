@@ -39,7 +39,7 @@ static void fire(struct component *component, struct event *event) {
 }
 
 struct core_clock *core_clock_create(const struct placement *placement) {
-    static const struct component_ops ops = {.fire = fire};
+    static const struct component_ops ops = {.fire = fire, .per_queue = true};
     struct core_clock *clock = component_create(placement, &ops, sizeof *clock);
     event_init(&clock->tick, &clock->component, 0, PRIORITY_CPU_TICK);
     return clock;

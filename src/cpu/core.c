@@ -196,7 +196,7 @@ static void checkpoint(struct component *component, struct snapshot *snapshot) {
         return;
     struct error error;
     if (!reader_catch_up(core, &error))
-        component_fail(component, &error);
+        snapshot_fail(snapshot, &error);
     core_clock_wake(core->setup.clock, core->clock_place, wake);
 }
 
