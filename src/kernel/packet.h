@@ -13,7 +13,7 @@ enum packet_kind {
     PACKET_WRITE,          /* from a core: a store */
     PACKET_READ_EXCLUSIVE, /* from a cache: a line to write in */
     PACKET_WRITEBACK,      /* a whole dirty line; not answered */
-    PACKET_EVICT,          /* a clean line has left a cache; not answered */
+    PACKET_EVICT,          /* a clean line has left a cache, with or without its data; not answered */
     PACKET_TRANSLATE,      /* from a core to its MMU; the answer's address is physical */
     /* Snoops travel up. */
     PACKET_INVALIDATE,
@@ -38,12 +38,9 @@ enum packet_flag {
     PACKET_SHARED = 1 << 3,     /* a read of a line that other cores hold */
     PACKET_UNANSWERED = 1 << 4, /* a prefetch handed to the cache below */
     PACKET_SPANNING = 1 << 5,   /* one line of an access that counts once; its parts have one id */
-    /* A directory's verdict on a miss: the line was lost to another core's store, which did or did not touch the bytes
-     * now wanted. */
-    PACKET_TRUE_SHARING = 1 << 6,
-    PACKET_FALSE_SHARING = 1 << 7,
-    PACKET_FROM_SHARED =
-        1 << 8, /* a request from a shared cache, which the network must not queue behind those to one */
+    PACKET_REFRESHES = 1 << 6,  /* an eviction that counts as a use of the line below */
+    /* A request from a shared cache. The network must not queue it behind requests to one, or the two deadlock. */
+    PACKET_FROM_SHARED = 1 << 7,
 };
 
 /* Where a request was served. Caches count from 0, the first level. */

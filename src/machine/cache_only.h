@@ -12,6 +12,7 @@ struct counting_config {
 #undef PARAM
 };
 extern const struct param counting_params[];
+extern const struct stat_table cache_only_stat_table;
 
 /* What stands in for one core. The caches need no upper port for it. */
 struct cache_only_core {

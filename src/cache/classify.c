@@ -1,0 +1,59 @@
+#include "cache/classify.h"
+
+#include <string.h>
+
+void classifier_init(struct classifier *classifier, struct component *owner, uint32_t lines, bool fifo) {
+    tags_init(&classifier->shadow, owner, (struct tags_shape){.sets = 1, .ways = lines, .slices = 1});
+    classifier->fifo = fifo;
+    component_add_stats(owner, owner->name, &class_stat_table, &classifier->stats);
+}
+
+enum miss_class classifier_absent(struct classifier *classifier, uint64_t number, bool allocates) {
+    if (allocates)
+        tags_replace(&classifier->shadow, tags_oldest(&classifier->shadow, 0), number, 0);
+    uint64_t *seen = map_at(&classifier->seen, number / 64), bit = UINT64_C(1) << number % 64;
+    bool first = !(*seen & bit);
+    *seen |= bit;
+    return first ? MISS_COMPULSORY : MISS_CAPACITY;
+}
+
+void classifier_count(struct classifier *classifier, enum miss_class kind) {
+    classifier->stats.compulsory_misses += kind == MISS_COMPULSORY;
+    classifier->stats.capacity_misses += kind == MISS_CAPACITY;
+    classifier->stats.conflict_misses += kind == MISS_CONFLICT;
+}
+
+void optimum_init(struct optimum *optimum, struct component *owner, struct tags_shape shape) {
+    optimum->spare_ways = shape.ways - 1;
+    optimum->clocks = component_state(owner, shape.sets, sizeof *optimum->clocks);
+    optimum->free_from = component_state(owner, (size_t)shape.sets * shape.ways, sizeof *optimum->free_from);
+    component_add_stats(owner, owner->name, &optimal_stat_table, &optimum->stats);
+}
+
+/* How many of the ascending values are at most `limit`. */
+static uint32_t count_up_to(const uint64_t *values, uint32_t count, uint64_t limit) {
+    uint32_t low = 0;
+    while (low < count) {
+        uint32_t middle = low + (count - low) / 2;
+        if (values[middle] <= limit)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+bool optimum_access(struct optimum *optimum, uint32_t set, uint64_t number) {
+    uint64_t *last_use = map_at(&optimum->last_use, number);
+    uint64_t previous = *last_use, now = *last_use = ++optimum->clocks[set];
+    if (!previous || previous + 1 == now)
+        return previous;
+    uint32_t ways = optimum->spare_ways;
+    uint64_t *free_from = &optimum->free_from[(size_t)set * ways];
+    uint32_t usable = count_up_to(free_from, ways, previous + 1);
+    if (!usable)
+        return false;
+    memmove(&free_from[usable - 1], &free_from[usable], (ways - usable) * sizeof *free_from);
+    free_from[ways - 1] = now;
+    return true;
+}

@@ -1,0 +1,51 @@
+/* Packets that wait for their time, earliest first; equal times keep their order. The storage grows to what the
+ * owner's admission rules let in. A zeroed queue is empty. */
+#pragma once
+
+#include "kernel/component.h"
+
+struct queued_packet {
+    struct packet packet;
+    tick_t when;
+    uint32_t port;
+    bool cancelled; /* a snoop took it */
+};
+
+struct packet_queue {
+    struct queued_packet *items;
+    uint32_t capacity; /* a power of two, or 0 */
+    uint32_t head, count;
+};
+
+void packet_queue_grow(struct packet_queue *queue);
+void packet_queue_checkpoint(struct packet_queue *queue, struct snapshot *snapshot);
+void packet_queue_free(struct packet_queue *queue);
+
+static inline struct queued_packet *packet_queue_at(const struct packet_queue *queue, uint32_t position) {
+    return &queue->items[(queue->head + position) & (queue->capacity - 1)];
+}
+
+/* Returns the new item, for the caller to fill in the packet. It lasts until the next push. */
+static inline struct queued_packet *packet_queue_push(struct packet_queue *queue, tick_t when, uint32_t port) {
+    if (UNLIKELY(queue->count == queue->capacity))
+        packet_queue_grow(queue);
+    uint32_t position = queue->count++;
+    for (; position && packet_queue_at(queue, position - 1)->when > when; position--)
+        *packet_queue_at(queue, position) = *packet_queue_at(queue, position - 1);
+    struct queued_packet *item = packet_queue_at(queue, position);
+    item->when = when;
+    item->port = port;
+    item->cancelled = false;
+    return item;
+}
+
+static inline void packet_queue_pop(struct packet_queue *queue) {
+    queue->head++;
+    queue->count--;
+}
+
+/* Takes back a pop, if nothing has been pushed since. */
+static inline void packet_queue_unpop(struct packet_queue *queue) {
+    queue->head--;
+    queue->count++;
+}

@@ -1,0 +1,158 @@
+/* Which lines a cache holds, and in what order they were used.
+ *
+ * Each set keeps its ways in order from newest to oldest, with the empty ones oldest, so the oldest way is both the
+ * free one and the LRU or FIFO victim. Sets of up to 16 ways keep a one-byte hash and a rank for each way, which one
+ * vector operation searches or reorders. Wider sets use a hash table and a ring, so no operation walks a set. */
+#pragma once
+
+#include "kernel/component.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#define NO_LINE UINT64_MAX
+
+enum { NARROW_WAYS = 16 };
+enum line_flag { LINE_WRITABLE = 1, LINE_DIRTY = 2, LINE_PREFETCHED = 4 };
+
+struct line {
+    uint64_t number; /* address / line size, or NO_LINE */
+    uint32_t set;
+    uint16_t flags; /* enum line_flag */
+    bool ever_filled;
+};
+
+typedef int8_t way_bytes __attribute__((vector_size(NARROW_WAYS)));
+
+struct narrow_set {
+    way_bytes hashes;
+    way_bytes ranks; /* 0 is the newest; lanes past the last way rank after every way */
+};
+
+struct wide_links {
+    uint32_t newer, older; /* a ring: the oldest is "newer" than the newest */
+    uint32_t chain;        /* the next line in its bucket, plus 1 */
+};
+
+struct tags_shape {
+    uint32_t sets, ways;
+    uint32_t slices; /* the array sees one line in each run of this many */
+    bool hashed;
+};
+
+struct tags {
+    struct line *lines;        /* set * ways + way */
+    struct narrow_set *narrow; /* NULL if the sets are wide */
+    struct tags_shape shape;
+    uint32_t way_mask;
+    uint32_t set_mask, slice_shift;
+    bool masked_index; /* a shift and a mask pick the set */
+    unsigned bucket_shift;
+    struct wide_links *links;
+    uint32_t *newest;  /* for each set */
+    uint32_t *buckets; /* the first line, plus 1 */
+};
+
+/* The arrays belong to `owner`. */
+void tags_init(struct tags *tags, struct component *owner, struct tags_shape shape);
+uint32_t tags_computed_set(const struct tags *tags, uint64_t number);
+struct line *tags_wide_find(const struct tags *tags, uint64_t number);
+void tags_wide_touch(struct tags *tags, const struct line *line);
+void tags_wide_replace(struct tags *tags, struct line *line, uint64_t number);
+void tags_remove(struct tags *tags, struct line *line);
+
+/* A bit for each lane that equals `value`. */
+static ALWAYS_INLINE unsigned lanes_equal(way_bytes lanes, int8_t value) {
+    way_bytes equal = lanes == value;
+#ifdef __SSE2__
+    return (unsigned)_mm_movemask_epi8((__m128i)equal);
+#else
+    typedef uint64_t halves __attribute__((vector_size(NARROW_WAYS)));
+    const uint64_t bits = UINT64_C(0x8040201008040201), sum = UINT64_C(0x0101010101010101);
+    halves words = (halves)equal;
+    return (unsigned)((words[0] & bits) * sum >> 56 | ((words[1] & bits) * sum >> 56) << 8);
+#endif
+}
+
+static inline uint64_t tags_hash(uint64_t number) {
+    return number * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static inline int8_t narrow_hash(uint64_t number) {
+    return (int8_t)(tags_hash(number) >> 56);
+}
+
+static inline uint32_t tags_masked_set(const struct tags *tags, uint64_t number) {
+    return (uint32_t)(number >> tags->slice_shift) & tags->set_mask;
+}
+
+static inline uint32_t tags_set(const struct tags *tags, uint64_t number) {
+    return LIKELY(tags->masked_index) ? tags_masked_set(tags, number) : tags_computed_set(tags, number);
+}
+
+static inline struct line *tags_line(const struct tags *tags, uint32_t set, uint32_t way) {
+    return &tags->lines[set * tags->shape.ways + way];
+}
+
+static inline uint32_t tags_slot(const struct tags *tags, const struct line *line) {
+    return (uint32_t)(line - tags->lines);
+}
+
+static inline uint32_t tags_way(const struct tags *tags, const struct line *line) {
+    return tags_slot(tags, line) - line->set * tags->shape.ways;
+}
+
+static inline size_t tags_count(const struct tags *tags) {
+    return (size_t)tags->shape.sets * tags->shape.ways;
+}
+
+static ALWAYS_INLINE struct line *narrow_find(const struct tags *tags, uint32_t set, uint64_t number, unsigned *way) {
+    unsigned candidates = lanes_equal(tags->narrow[set].hashes, narrow_hash(number)) & tags->way_mask;
+    for (; candidates; candidates &= candidates - 1) {
+        *way = (unsigned)__builtin_ctz(candidates);
+        struct line *line = tags_line(tags, set, *way);
+        if (LIKELY(line->number == number))
+            return line;
+    }
+    return NULL;
+}
+
+static ALWAYS_INLINE void narrow_touch(struct narrow_set *set, unsigned way) {
+    way_bytes ranks = set->ranks;
+    int8_t rank = set->ranks[way];
+    set->ranks = (ranks - (ranks < rank)) & (ranks != rank);
+}
+
+static ALWAYS_INLINE struct line *tags_find(const struct tags *tags, uint64_t number) {
+    unsigned way;
+    return LIKELY(tags->narrow) ? narrow_find(tags, tags_set(tags, number), number, &way)
+                                : tags_wide_find(tags, number);
+}
+
+/* Makes it the newest of its set. */
+static ALWAYS_INLINE void tags_touch(struct tags *tags, const struct line *line) {
+    if (LIKELY(tags->narrow))
+        narrow_touch(&tags->narrow[line->set], tags_way(tags, line));
+    else
+        tags_wide_touch(tags, line);
+}
+
+static inline struct line *tags_oldest(const struct tags *tags, uint32_t set) {
+    if (UNLIKELY(!tags->narrow))
+        return &tags->lines[tags->links[tags->newest[set]].newer];
+    unsigned oldest = lanes_equal(tags->narrow[set].ranks, (int8_t)(tags->shape.ways - 1));
+    return tags_line(tags, set, (uint32_t)__builtin_ctz(oldest));
+}
+
+/* Puts a line that is absent in this way of its set, as the newest. */
+static inline void tags_replace(struct tags *tags, struct line *line, uint64_t number, uint32_t flags) {
+    if (LIKELY(tags->narrow))
+        tags->narrow[line->set].hashes[tags_way(tags, line)] = narrow_hash(number);
+    else
+        tags_wide_replace(tags, line, number);
+    line->number = number;
+    line->flags = (uint16_t)flags;
+    line->ever_filled = true;
+    tags_touch(tags, line);
+}
