@@ -8,7 +8,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static struct trace_source *open_for_machine(const struct record_options *options, const struct elf_file *program,
@@ -26,24 +25,42 @@ static struct trace_source *open_for_machine(const struct record_options *option
     }
 }
 
-/* A bare name is looked for along PATH, as a shell does, and then in the current folder. */
-static char *find_program(const char *name) {
+static bool is_elf(const char *path) {
+    struct elf_file file;
+    struct error ignored;
+    bool opened = elf_file_open(&file, path, &ignored);
+    if (opened)
+        elf_file_close(&file);
+    return opened;
+}
+
+/* A bare name is looked for along PATH, as a shell does, and then in the current folder. A wrapper script, such as a
+ * version manager's, gives way to a real program further along. */
+static char *find_program(const char *name, struct warnings *warnings) {
+    char *script = NULL;
     for (const char *folders = strchr(name, '/') ? NULL : getenv("PATH"); folders && *folders;) {
         size_t length = strcspn(folders, ":");
         char *path = text_format("%.*s/%s", (int)length, folders, name);
-        struct stat status;
-        if (length && stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+        bool executable = length && access(path, X_OK) == 0;
+        if (executable && is_elf(path)) {
+            if (script)
+                warnings_add(warnings, "%s is not a compiled program, so %s is recorded instead", script, path);
+            free(script);
             return path;
-        free(path);
+        }
+        if (executable && !script)
+            script = path;
+        else
+            free(path);
         folders += length + (folders[length] == ':');
     }
-    return text_copy(name);
+    return script ? script : text_copy(name);
 }
 
 struct trace_source *recorder_open(const struct record_options *options, struct error *error) {
     struct trace_source *source = NULL;
     struct elf_file program;
-    char *path = find_program(options->argv[0]);
+    char *path = find_program(options->argv[0], options->warnings);
     if (elf_file_open(&program, path, error)) {
         source = open_for_machine(options, &program, error);
         elf_file_close(&program);

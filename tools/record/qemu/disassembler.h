@@ -13,6 +13,7 @@ void disassembler_close(struct disassembler *disassembler);
 struct disassembly {
     struct instruction record; /* INSTRUCTION_UNDECODED if it is not known */
     uint64_t target;           /* of a direct branch */
+    uint8_t access_size;       /* where QEMU reports a wrong one; otherwise 0 */
 };
 
 struct disassembly disassemble(struct disassembler *disassembler, uint64_t pc, const uint8_t *bytes, size_t length);

@@ -20,12 +20,13 @@
 enum { PLUGIN_DESCRIPTOR = 3, SOCKET_BUFFER_BYTES = 1 << 20 };
 
 /* Each CPU has all that QEMU offers, but for features that would make the C library choose code that records badly:
- * string instructions that move a byte at a time, and vectors that Capstone cannot decode. */
+ * string instructions that move a byte at a time, and vectors that Capstone cannot decode. The AArch64 one names itself
+ * a Kunpeng 920, for which glibc clears memory without DC ZVA, whose address QEMU does not report. */
 static const struct target {
     const char *command, *cpu, *cross_sysroot;
 } targets[ISA_COUNT] = {
     [ISA_X86_64] = {"qemu-x86_64", "max,erms=off,fsrm=off", "/usr/x86_64-linux-gnu"},
-    [ISA_AARCH64] = {"qemu-aarch64", "max,sve=off,sme=off,pauth=off", "/usr/aarch64-linux-gnu"},
+    [ISA_AARCH64] = {"qemu-aarch64", "max,sve=off,sme=off,pauth=off,midr=0x481fd010", "/usr/aarch64-linux-gnu"},
 };
 
 struct words {

@@ -86,7 +86,7 @@ bool translations_add(struct translations *translations, const struct code_messa
         bool synchronises =
             (translations->isa == ISA_X86_64 ? x86_64_synchronises : aarch64_synchronises)(bytes, lengths[i]);
         translation->instructions[translation->length++] = (struct static_instruction){
-            decoded.record, region_mark(translations->isa, bytes, lengths[i]), synchronises};
+            decoded.record, region_mark(translations->isa, bytes, lengths[i]), synchronises, decoded.access_size};
         translation->has_atomic |= synchronises;
         translation->branch = decoded.record.branch;
         translation->target = decoded.target;
@@ -97,7 +97,10 @@ bool translations_add(struct translations *translations, const struct code_messa
 }
 
 /* QEMU reports an atomic as a load and a store while there is one thread, and later as a store alone. */
-static struct operand settle_kind(enum trace_isa isa, const struct instruction *record, struct operand operand) {
+static struct operand settle_operand(enum trace_isa isa, const struct static_instruction *instruction,
+                                     struct operand operand) {
+    const struct instruction *record = &instruction->record;
+    operand.size = instruction->access_size ? instruction->access_size : operand.size;
     bool stores_exclusively = isa == ISA_AARCH64 && (record->encoding & 0x3fc00000) == 0x08000000 &&
                               (record->encoding & 0x80200000) != 0x00200000;
     if (record->op == OP_ATOMIC)
@@ -142,7 +145,7 @@ static struct form *make_form(struct translations *translations, const struct tr
                 record = add_record(translations, form, next++,
                                     (struct instruction){.pc = record->pc, .flags = INSTRUCTION_BARE});
             record->operands[record->operand_count++] =
-                settle_kind(translations->isa, record, accesses->shapes[taken].operand);
+                settle_operand(translations->isa, instruction, accesses->shapes[taken].operand);
             form->blocks[form->block_count - 1].block.address_count++;
         }
         form->blocks[form->block_count - 1].marker = instruction->marker;

@@ -39,6 +39,7 @@ struct translation {
         struct instruction record;
         struct marker marker;
         bool synchronises;
+        uint8_t access_size;
     } instructions[];
 };
 

@@ -56,7 +56,7 @@ static const struct mnemonic_rule branches[] = {
 enum direction { READ = 1, WRITTEN = 2, SECOND_WRITTEN = 4, SECOND_UNREAD = 8, IGNORED = 16 };
 
 static const struct mnemonic_rule directions[] = {
-    {"nop endbr* prefetch*", IGNORED},
+    {"nop endbr* prefetch* vzeroupper", IGNORED},
     {"cmp test bt push j* call ?(i)div mul ?(v)?(u)comis[sd] ?(v)ptest vtestp[sd] ?(v)pcmp[ei]str[im] wr[fg]sbase "
      "?(v)maskmovdqu stos* scas* cmps[bwq] out*",
      READ},
@@ -190,6 +190,8 @@ static void decode(struct disassembler *disassembler, const cs_insn *instruction
     record->op = x86_64_synchronises(instruction->bytes, instruction->size)
                      ? OP_ATOMIC
                      : refine_class(record->op, touches_memory, record);
+    if (record->op == OP_FP_MULTIPLY_ADD && touches_memory) /* QEMU 7.2 loads a whole vector for a scalar one */
+        result->access_size = x86->operands[x86->op_count - 1].size;
     set_branch(disassembler_rule(disassembler, branches, mnemonic), x86, result);
 }
 
