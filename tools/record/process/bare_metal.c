@@ -45,6 +45,11 @@ void bare_metal_serve_host(struct process *process, struct thread *thread) {
         process_exit(process, (int)min_u64(payload >> 1, 255));
     else if (device == DEVICE_SYSTEM && payload)
         serve_call(process, thread, payload);
+    else if (word)
+        process_fail(process, thread,
+                     "tohost was given 0x%" PRIx64
+                     ", for a device that the recorder lacks; use only exit, system calls and console output",
+                     word);
     memory_write(memory, process->tohost, &(uint64_t){0}, sizeof word);
     memory->watch_hit = false;
 }
