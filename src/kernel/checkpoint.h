@@ -1,13 +1,13 @@
-/* A whole simulation as bytes. The bytes do not depend on the number of partitions. */
+/* A whole simulation as bytes. They can be restored under any number of partitions. */
 #pragma once
 
 #include "kernel/simulation.h"
 
 enum { CHECKPOINT_VERSION = 1, CHECKPOINT_MAX_LABEL = 16 << 20 };
 
-/* Between runs. `label` is the caller's own, such as the traces and the configuration. The caller checks the stream
- * for write errors. */
-void checkpoint_save(struct simulation *simulation, const void *label, size_t label_bytes, FILE *stream);
+/* Between runs. `label` is the caller's own, such as the traces and the configuration. Fails if a write does,
+ * or a limit is passed. */
+bool checkpoint_save(struct simulation *simulation, const void *label, size_t label_bytes, FILE *stream);
 
 struct checkpoint {
     const char *path;
@@ -18,6 +18,11 @@ struct checkpoint {
     unsigned char *state;
     size_t state_bytes;
 };
+
+/* Between runs: a checkpoint in memory, with no label. */
+void checkpoint_take(struct checkpoint *checkpoint, struct simulation *simulation);
+/* What `layout` must be for a restore to work, once init has run. */
+uint64_t checkpoint_layout(const struct simulation *simulation);
 
 /* Reads a file and verifies its version and checksums. `path` names it in errors and must outlive the checkpoint. */
 bool checkpoint_read(struct checkpoint *checkpoint, FILE *stream, const char *path, struct error *error);

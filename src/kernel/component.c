@@ -56,29 +56,30 @@ void component_free(struct component *component) {
     free(holdings);
 }
 
-/* Those that it owns, and all those in its own count queues. */
-static void cancel_counted_events(struct component *component, struct component *counter) {
+/* A count queue goes with its counter, so all its events are cancelled too. */
+static void cancel_counted_events(const struct component *counter, const struct component *component) {
     for (size_t i = 0; i < counter->holdings->count_queue_count; i++) {
         struct count_queue *queue = counter->holdings->count_queues[i];
         for (struct event *event = queue->first, *next; event; event = next) {
             next = event->next;
-            if (event->owner == component || counter == component)
+            if (!component || event->owner == component || counter == component)
                 count_queue_deschedule(queue, event);
         }
     }
 }
 
-static void cancel_events(struct component *component) {
-    struct simulation *simulation = component->simulation;
+void simulation_cancel_events(struct simulation *simulation, const struct component *component) {
     partitions_exchange(simulation);
-    size_t count;
-    struct event **events = queue_list(queue_of(component->queue), &count);
-    for (size_t i = 0; i < count; i++)
-        if (events[i]->owner == component)
-            event_deschedule(events[i]);
-    free(events);
+    for (unsigned partition = 0; partition < simulation->partitions; partition++) {
+        size_t count;
+        struct event **events = queue_list(&simulation->queues[partition], &count);
+        for (size_t i = 0; i < count; i++)
+            if (!component || events[i]->owner == component)
+                event_deschedule(events[i]);
+        free(events);
+    }
     for (size_t i = 0; i < simulation->component_count; i++)
-        cancel_counted_events(component, simulation->components[i]);
+        cancel_counted_events(simulation->components[i], component);
 }
 
 static void forget(struct simulation *simulation, const struct component *component) {
@@ -95,7 +96,7 @@ static void forget(struct simulation *simulation, const struct component *compon
 }
 
 void component_destroy(struct component *component) {
-    cancel_events(component);
+    simulation_cancel_events(component->simulation, component);
     forget(component->simulation, component);
     if (component->ops->destroy)
         component->ops->destroy(component);

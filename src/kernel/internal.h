@@ -45,10 +45,17 @@ struct simulation {
     uint64_t quanta;
 };
 
+#define CALL_HOOKS(simulation, hook)                                                                                   \
+    for (size_t i_ = 0; i_ < (simulation)->component_count; i_++)                                                      \
+        if ((simulation)->components[i_]->ops->hook)                                                                   \
+    (simulation)->components[i_]->ops->hook((simulation)->components[i_])
+
 /* Zeroed and aligned to a host cache line. Pages that are never touched cost nothing. Free `*allocation`. */
 void *allocate_lines(size_t count, size_t size, void **allocation);
 /* Adds an event whose count and order are set. */
 void count_queue_insert(struct count_queue *queue, struct event *event);
+/* Those of one component, or of all if it is NULL. */
+void simulation_cancel_events(struct simulation *simulation, const struct component *component);
 void component_free(struct component *component);
 
 /* Fires the events of all queues before `limit`, or up to an exit or a failure. */

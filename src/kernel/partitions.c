@@ -16,7 +16,7 @@ void partitions_run(struct simulation *simulation, tick_t limit) {
     }
     for (tick_t start; (start = simulation_next_event(simulation)) < limit && !simulation_failed_queue(simulation);) {
         for (unsigned i = 0; i < simulation->partitions; i++)
-            queue_run(&simulation->queues[i], min_u64(start + simulation->quantum, limit));
+            queue_run(&simulation->queues[i], min_u64(start + max_u64(simulation->quantum, 1), limit));
         partitions_exchange(simulation);
         limit = min_u64(limit, simulation_exit_tick(simulation));
         simulation->quanta++;

@@ -6,16 +6,10 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#define CALL_HOOKS(simulation, hook)                                                                                   \
-    for (size_t i_ = 0; i_ < (simulation)->component_count; i_++)                                                      \
-        if ((simulation)->components[i_]->ops->hook)                                                                   \
-    (simulation)->components[i_]->ops->hook((simulation)->components[i_])
-
 struct simulation *simulation_create(uint64_t ticks_per_second, unsigned partitions) {
     assert(ticks_per_second && partitions && partitions <= MAX_PARTITIONS);
     struct simulation *simulation = allocate(1, sizeof *simulation);
     simulation->ticks_per_second = ticks_per_second;
-    simulation->quantum = 1;
     simulation->partitions = partitions;
     simulation->queues = allocate_lines(partitions, sizeof(struct queue), &simulation->queue_allocation);
     for (unsigned i = 0; i < partitions; i++)
@@ -38,7 +32,6 @@ void simulation_destroy(struct simulation *simulation) {
 }
 
 void simulation_set_quantum(struct simulation *simulation, tick_t quantum) {
-    assert(quantum);
     simulation->quantum = quantum;
 }
 
@@ -58,7 +51,7 @@ void simulation_finish(struct simulation *simulation) {
 
 void simulation_exit(struct component *component) {
     struct queue *queue = queue_of(component->queue);
-    queue->exit_at = min_u64(queue->exit_at, queue->clock.now + component->simulation->quantum);
+    queue->exit_at = min_u64(queue->exit_at, queue->clock.now + max_u64(component->simulation->quantum, 1));
     queue_shorten_run(queue, queue->exit_at);
 }
 
@@ -98,7 +91,7 @@ static void advance_all(struct simulation *simulation, tick_t now) {
 }
 
 static enum stop_reason take_exit(struct simulation *simulation, tick_t exit_at) {
-    advance_all(simulation, exit_at - 1);
+    advance_all(simulation, simulation->quantum ? exit_at : exit_at - 1);
     for (unsigned i = 0; i < simulation->partitions; i++)
         simulation->queues[i].exit_at = TICK_NEVER;
     return STOP_EXIT;

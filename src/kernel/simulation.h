@@ -9,7 +9,7 @@ enum { MAX_PARTITIONS = 64 };
 struct simulation *simulation_create(uint64_t ticks_per_second, unsigned partitions);
 void simulation_destroy(struct simulation *simulation);
 
-/* The least time that a message takes between components that could be in different partitions; one tick by default.
+/* The least time that a message takes between components that could be in different partitions.
  * It decides where exits take effect, so give the same value for any number of partitions. */
 void simulation_set_quantum(struct simulation *simulation, tick_t quantum);
 /* Makes a run fail if components are busy and none makes progress for `interval` ticks, or no event is left. Every
@@ -34,10 +34,10 @@ void simulation_start(struct simulation *simulation);
 enum stop_reason { STOP_EXIT, STOP_LIMIT, STOP_IDLE, STOP_FAILED };
 
 /* Fires events before `limit`, until a component asks to exit or fails, or no event is left. The time is then `limit`
- * for STOP_LIMIT, and the last tick that ran otherwise. Between runs the caller may touch any component. */
+ * for STOP_LIMIT, and that of the last event for STOP_IDLE. Between runs the caller may touch any component. */
 enum stop_reason simulation_run(struct simulation *simulation, tick_t limit, struct error *error);
-/* Makes simulation_run return STOP_EXIT, at a point that does not depend on the partitions: once the events of the
- * quantum that starts now have fired. */
+/* Makes simulation_run return STOP_EXIT, at a point that does not depend on the partitions: a quantum from now or, if
+ * no quantum was set, after the other events of this tick. */
 void simulation_exit(struct component *component);
 /* Calls every component's settle. */
 void simulation_settle(struct simulation *simulation);

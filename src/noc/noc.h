@@ -10,7 +10,7 @@
 #include "kernel/port.h"
 
 enum noc_topology { NOC_MESH, NOC_CROSSBAR };
-enum { NOC_MAX_NODES = 1024, NOC_MAX_ENDPOINTS = 4096 };
+enum { NOC_MAX_SIDE = 32, NOC_MAX_NODES = NOC_MAX_SIDE * NOC_MAX_SIDE, NOC_MAX_ENDPOINTS = 4096 };
 
 struct noc_config {
 #define PARAM PARAM_FIELD
