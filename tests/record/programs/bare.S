@@ -5,6 +5,8 @@ _start:
     lla s0, tohost
     li t0, 0x0101000000000000 + 'A'
     sd t0, (s0)
+0:  ld t0, (s0)
+    bnez t0, 0b
     lla t0, request
     sd t0, (s0)
 1:  ld t0, 8(s0)

@@ -74,7 +74,7 @@ static int64_t path_result(const struct path *path, int64_t result) {
 
 /* The program's own file, by a name that is the same in whatever folder it is recorded. */
 static void name_program(const struct process *process, char text[PATH_MAX]) {
-    snprintf(text, PATH_MAX, "%s%s", process->name[0] == '/' ? "" : "/proc/self/cwd/", process->name);
+    snprintf(text, PATH_MAX, "%s%s", process->path[0] == '/' ? "" : "/proc/self/cwd/", process->path);
 }
 
 /* The first two arguments, for a call that only looks: those may look into the sysroot. */

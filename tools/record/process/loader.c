@@ -271,6 +271,7 @@ bool process_load(struct process *process, const struct elf_file *program, struc
     else if (!linker)
         elf_file_visit_symbols(program, note_host_symbol, process);
     process->bare_metal = process->tohost != 0;
+    process->world.memory->watched_address = process->tohost;
     if (!load_image(process, &image, error))
         return false;
     process->image_start = image.start;
@@ -280,7 +281,7 @@ bool process_load(struct process *process, const struct elf_file *program, struc
     if (process->bare_metal) {
         if (process->heap_end > RAM_START && process->heap_end < RAM_END)
             memory_map_zeros(process->world.memory, process->heap_end, RAM_END, MEMORY_ACCESS);
-        process->world.memory->watched_address = process->tohost;
+        process->world.memory->watch_hit = false;
         hart->machine_registers = &process->machine_registers;
         return true;
     }

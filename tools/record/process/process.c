@@ -15,6 +15,7 @@ struct process *process_create(const struct record_options *options, const struc
     process->options = *options;
     process->options.cpus = options->cpus ? options->cpus : RECORD_DEFAULT_CPUS;
     process->name = options->argv[0];
+    process->path = text_copy(program->path);
     process->world.memory = memory_create();
     process->last_thread_id = PROCESS_ID - 1;
     process->signals.alarm = NEVER;
@@ -36,6 +37,7 @@ void process_destroy(struct process *process) {
     free(process->modules);
     free(process->markers);
     free(process->sysroot);
+    free(process->path);
     order_free(&process->order);
     ranges_free(&process->areas);
     map_free(&process->machine_registers);

@@ -63,7 +63,8 @@ enum area { AREA_HEAP, AREA_STACK };
 
 struct process {
     struct record_options options;
-    const char *name;
+    const char *name; /* as the user gave it */
+    char *path;
     struct hart_world world;
 
     struct thread *threads[TRACE_MAX_THREADS];

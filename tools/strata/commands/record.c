@@ -78,7 +78,9 @@ static bool write_trace(const struct arguments *arguments, struct trace_source *
 }
 
 static bool record(const struct arguments *arguments, struct error *error) {
-    /* Any argument may name a file that the program reads. */
+    /* The program may read standard input, and any file that an argument names. */
+    if (!output_spares_input(arguments->output, "-", error))
+        return false;
     for (char *const *word = arguments->record.argv; *word; word++)
         if (!output_spares_input(arguments->output, *word, error))
             return false;

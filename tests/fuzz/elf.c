@@ -1,0 +1,35 @@
+/* Fuzzes the loading of RISC-V programs, and the reading of their symbols and lines. The program is never run, as it
+ * could write to the user's files. */
+#include "record/process/source.h"
+
+#include <assert.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void load(char *path) {
+    struct error error;
+    struct elf_file program;
+    if (!elf_file_open(&program, path, &error))
+        return;
+    char *argv[] = {path, NULL};
+    struct trace_source *source = riscv_recorder_open(&(struct record_options){.argv = argv}, &program, &error);
+    elf_file_close(&program);
+    const struct symbols *symbols;
+    if (source && source->ops->symbols(source, &symbols, &error)) {
+        assert(source->info.image_start < source->info.image_end);
+        for (size_t i = 0; i < symbols->functions.count; i++)
+            assert(symbols->functions.items[i].size && symbols->functions.items[i].name < symbols->string_bytes);
+    }
+    trace_close(source);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    int file = memfd_create("program", MFD_CLOEXEC);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    if (write(file, bytes, size) == (ssize_t)size)
+        load(path);
+    close(file);
+    return 0;
+}
