@@ -14,7 +14,9 @@ struct node {
 };
 
 struct decoder {
-    struct cursor flow, tokens, differences, times;
+    struct cursor flow, times;
+    const uint8_t *tokens, *differences;
+    struct column *columns; /* where each slot has got to */
     bool has_times;
     struct instruction *code;
     struct node *nodes;
@@ -23,7 +25,6 @@ struct decoder {
     uint32_t current;
     uint64_t flow_run;
     unsigned flow_surprise; /* what follows the run */
-    unsigned address_run;
     uint64_t last_time;
     uint64_t units_left;
 };
@@ -82,22 +83,36 @@ static void take_flow_token(struct decoder *decoder) {
     decoder->flow_surprise = token & low_mask(FLOW_RUN_SHIFT);
 }
 
-static void reset_predictors(struct decoder *decoder) {
+static void reset_flow(struct decoder *decoder) {
     for (uint32_t i = 0; i <= decoder->node_count; i++)
         decoder->nodes[i].likely = decoder->nodes[i].other = min_u64(i + 1, decoder->node_count);
-    decoder->slots = allocate(decoder->slot_count, sizeof *decoder->slots);
-    for (uint32_t i = 0; i < decoder->slot_count; i++)
-        decoder->slots[i].base = i;
     take_flow_token(decoder);
-    decoder->address_run = take_byte(&decoder->tokens);
+}
+
+/* Finds where each slot's column starts, and that all of them lie within the streams. */
+static bool reset_slots(struct decoder *decoder, size_t token_bytes, size_t difference_bytes) {
+    decoder->slots = allocate(decoder->slot_count, sizeof *decoder->slots);
+    decoder->columns = allocate(decoder->slot_count, sizeof *decoder->columns);
+    size_t tokens = 0, differences = 0;
+    for (uint32_t i = 1; i < decoder->slot_count; i++) {
+        decoder->slots[i] = (struct slot){.base = i, .run = decoder->tokens[tokens]};
+        decoder->columns[i] = (struct column){tokens, differences};
+        for (uint8_t head = 0; head != TOKEN_END; tokens += token_size(head)) {
+            if (tokens >= token_bytes)
+                return false;
+            head = decoder->tokens[tokens + 1];
+            differences += head & TOKEN_SIZE_MASK;
+        }
+    }
+    return tokens == token_bytes && differences == difference_bytes;
 }
 
 struct decoder *decoder_create(const struct part_summary *summary, const struct cursor *streams,
                                const struct trace_info *info, struct catalogue *catalogue) {
     struct decoder *decoder = allocate(1, sizeof *decoder);
     *decoder = (struct decoder){.flow = streams[PART_FLOW],
-                                .tokens = streams[PART_TOKENS],
-                                .differences = streams[PART_DIFFERENCES],
+                                .tokens = streams[PART_TOKENS].next,
+                                .differences = streams[PART_DIFFERENCES].next,
                                 .times = streams[PART_TIMES],
                                 .has_times = info->facts & TRACE_HAS_TIMES,
                                 .code = allocate(summary->code, sizeof *decoder->code),
@@ -115,11 +130,12 @@ struct decoder *decoder_create(const struct part_summary *summary, const struct 
     for (uint32_t i = 1; sound && i <= summary->nodes; i++)
         sound = take_node(decoder, &definitions, &decoder->nodes[i]);
     free(definitions.shapes);
-    if (!sound || !cursor_finished(&definitions.cursor)) {
+    if (!sound || !cursor_finished(&definitions.cursor) ||
+        !reset_slots(decoder, cursor_left(&streams[PART_TOKENS]), cursor_left(&streams[PART_DIFFERENCES]))) {
         decoder_free(decoder);
         return NULL;
     }
-    reset_predictors(decoder);
+    reset_flow(decoder);
     return decoder;
 }
 
@@ -129,6 +145,7 @@ void decoder_free(struct decoder *decoder) {
     free(decoder->code);
     free(decoder->nodes);
     free(decoder->slots);
+    free(decoder->columns);
     free(decoder);
 }
 
@@ -183,27 +200,26 @@ static void decode_blocks(struct decoder *decoder, uint64_t most, struct batch_s
     batch->address_count = (size_t)(slot - storage->slots);
 }
 
-/* Reads a token's head and the run after it. Selects rather than branches, as tokens are what is hard to predict. */
-static ALWAYS_INLINE bool decode_token(struct decoder *decoder, uint32_t self, uint64_t *address, unsigned *run) {
+/* Selects rather than branches, as tokens are what is hard to predict. */
+static ALWAYS_INLINE bool decode_token(struct decoder *decoder, uint32_t self, uint64_t *address) {
     static const uint64_t masks[TOKEN_SIZE_MASK + 1] = {
         0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, 0xffffffffffffffff};
-    const uint8_t *token = decoder->tokens.next;
     struct slot *slot = &decoder->slots[self];
-    unsigned head = token[0], kind = head >> TOKEN_BASE_SHIFT, size = head & TOKEN_SIZE_MASK;
-    unsigned token_size = kind == BASE_NAMED ? 4 : 2;
+    struct column *column = &decoder->columns[self];
+    const uint8_t *token = decoder->tokens + column->tokens;
+    unsigned head = token[1], kind = head >> TOKEN_BASE_SHIFT, size = head & TOKEN_SIZE_MASK;
     uint16_t back;
     uint64_t number;
-    memcpy(&back, token + 1, sizeof back);
-    memcpy(&number, decoder->differences.next, sizeof number);
+    memcpy(&back, token + 2, sizeof back);
+    memcpy(&number, decoder->differences + column->differences, sizeof number);
     const uint32_t bases[] = {
         [BASE_SELF] = self, [BASE_PREVIOUS] = 0, [BASE_NAMED] = (uint16_t)(self - back), [BASE_RULE] = slot->base};
     uint32_t base = bases[kind];
-    if (UNLIKELY(token_size > cursor_left(&decoder->tokens) || size > cursor_left(&decoder->differences) ||
-                 base >= decoder->slot_count))
+    if (UNLIKELY(head == TOKEN_END || base >= decoder->slot_count))
         return false;
-    decoder->tokens.next += token_size;
-    decoder->differences.next += size;
-    *run = token[token_size - 1];
+    column->tokens += token_size(head);
+    column->differences += size;
+    slot->run = token[token_size(head)];
     uint64_t difference = unfold_sign(number & masks[size]) << (head / TOKEN_SCALED % 2 * 3);
     difference += (uint64_t)(int64_t)slot->difference & (0 - (uint64_t)(kind == BASE_RULE));
     *address = decoder->slots[base].last + difference;
@@ -215,17 +231,15 @@ static ALWAYS_INLINE bool decode_token(struct decoder *decoder, uint32_t self, u
 
 static bool decode_addresses(struct decoder *decoder, struct batch_storage *storage, size_t count) {
     struct slot *slots = decoder->slots;
-    unsigned run = decoder->address_run;
     for (size_t i = 0; i < count; i++) {
         struct slot *slot = &slots[storage->slots[i]];
         uint64_t address;
-        if (LIKELY(run--))
+        if (LIKELY(slot->run--))
             address = slot_prediction(slots, slot);
-        else if (!decode_token(decoder, storage->slots[i], &address, &run))
+        else if (!decode_token(decoder, storage->slots[i], &address))
             return false;
         storage->addresses[i] = slots[0].last = slot->last = address;
     }
-    decoder->address_run = run;
     return true;
 }
 
@@ -244,7 +258,9 @@ bool decoder_next(struct decoder *decoder, uint64_t most, struct batch_storage *
 }
 
 bool decoder_finished(const struct decoder *decoder) {
-    return !decoder->units_left && !decoder->flow_run && !decoder->address_run && cursor_finished(&decoder->flow) &&
-           cursor_finished(&decoder->tokens) && cursor_finished(&decoder->differences) &&
+    for (uint32_t i = 1; i < decoder->slot_count; i++)
+        if (decoder->slots[i].run || decoder->tokens[decoder->columns[i].tokens + 1] != TOKEN_END)
+            return false;
+    return !decoder->units_left && !decoder->flow_run && cursor_finished(&decoder->flow) &&
            cursor_finished(&decoder->times);
 }

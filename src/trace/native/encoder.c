@@ -59,7 +59,9 @@ struct encoder {
     struct slot *slots;
     struct last_miss *misses;
     size_t slot_count, slot_capacity, miss_capacity;
-    unsigned address_run;
+    struct column *columns; /* sizes */
+    size_t column_capacity;
+    struct bytes token_log; /* in the order of the accesses: a slot's number, its token, and its difference */
     uint16_t last_in_region[REGION_COUNT];
     uint64_t last_time;
 };
@@ -68,7 +70,9 @@ static void add_slots(struct encoder *encoder, unsigned count) {
     size_t total = encoder->slot_count + count;
     encoder->slots = reserve(encoder->slots, &encoder->slot_capacity, total, sizeof *encoder->slots);
     encoder->misses = reserve(encoder->misses, &encoder->miss_capacity, total, sizeof *encoder->misses);
+    encoder->columns = reserve(encoder->columns, &encoder->column_capacity, total, sizeof *encoder->columns);
     for (; encoder->slot_count < total; encoder->slot_count++) {
+        encoder->columns[encoder->slot_count] = (struct column){0};
         encoder->slots[encoder->slot_count] = (struct slot){.base = (uint32_t)encoder->slot_count};
         encoder->misses[encoder->slot_count] = (struct last_miss){0};
     }
@@ -102,6 +106,8 @@ void encoder_free(struct encoder *encoder) {
     free(encoder->nodes);
     free(encoder->slots);
     free(encoder->misses);
+    free(encoder->columns);
+    free(encoder->token_log.data);
     free(encoder);
 }
 
@@ -249,47 +255,54 @@ static struct explanation explain(struct encoder *encoder, uint32_t self, uint64
     return (struct explanation){slots[self].last ? self : 0, false};
 }
 
-static NEVER_INLINE void put_token(struct encoder *encoder, unsigned run, uint32_t self, uint64_t address) {
-    struct bytes *tokens = &encoder->streams[PART_TOKENS], *differences = &encoder->streams[PART_DIFFERENCES];
-    struct slot *slot = &encoder->slots[self];
-    uint8_t *token = bytes_room(tokens, 4);
-    token[0] = run;
-    token[1] = BASE_RULE << TOKEN_BASE_SHIFT;
-    unsigned token_size = 2, size = 0;
-    if (slot_prediction(encoder->slots, slot) != address) {
-        struct explanation how = explain(encoder, self, address);
-        uint64_t difference = address - encoder->slots[how.base].last;
-        bool scaled = difference && difference % 8 == 0;
-        uint64_t number = fold_sign(scaled ? (uint64_t)((int64_t)difference / 8) : difference);
-        size = number ? log2_floor(number) / 8 + 1 : 0;
-        memcpy(bytes_room(differences, sizeof number), &number, sizeof number);
-        differences->size += size;
-        enum token_base base = how.base == self ? BASE_SELF : how.base ? BASE_NAMED : BASE_PREVIOUS;
-        token[1] = size | (scaled ? TOKEN_SCALED : 0) | (how.adopt ? TOKEN_ADOPT : 0) | base << TOKEN_BASE_SHIFT;
-        memcpy(token + 2, &(uint16_t){self - how.base}, sizeof(uint16_t));
-        token_size += base == BASE_NAMED ? sizeof(uint16_t) : 0;
-        if (how.adopt)
-            *slot = (struct slot){slot->last, (int32_t)difference, how.base};
-    }
-    tokens->size += token_size;
-    charge_bytes(encoder, token_size + size);
+/* Logs a token with the slot's run, and starts a new run. */
+static void log_token(struct encoder *encoder, uint16_t self, uint8_t head, uint16_t base, uint64_t difference) {
+    unsigned size = token_size(head), difference_size = head & TOKEN_SIZE_MASK;
+    uint16_t back = self - base;
+    uint8_t token[4] = {encoder->slots[self].run, head, back & 0xff, back >> 8};
+    uint8_t *entry = bytes_room(&encoder->token_log, sizeof self + sizeof token + sizeof difference);
+    memcpy(entry, &self, sizeof self);
+    memcpy(entry + sizeof self, token, sizeof token);
+    memcpy(entry + sizeof self + size, &difference, sizeof difference);
+    encoder->token_log.size += sizeof self + size + difference_size;
+    encoder->columns[self].tokens += size;
+    encoder->columns[self].differences += difference_size;
+    encoder->slots[self].run = 0;
+    charge_bytes(encoder, size + difference_size);
 }
 
-static ALWAYS_INLINE unsigned add_addresses(struct encoder *encoder, unsigned run, uint32_t first_slot,
-                                            const uint64_t *addresses, unsigned count) {
+static NEVER_INLINE void end_run(struct encoder *encoder, uint16_t self, uint64_t address) {
+    struct slot *slot = &encoder->slots[self];
+    if (slot_prediction(encoder->slots, slot) == address) {
+        log_token(encoder, self, BASE_RULE << TOKEN_BASE_SHIFT, self, 0);
+        return;
+    }
+    struct explanation how = explain(encoder, self, address);
+    uint64_t difference = address - encoder->slots[how.base].last;
+    bool scaled = difference && difference % 8 == 0;
+    uint64_t number = fold_sign(scaled ? (uint64_t)((int64_t)difference / 8) : difference);
+    enum token_base base = how.base == self ? BASE_SELF : how.base ? BASE_NAMED : BASE_PREVIOUS;
+    uint8_t head = (number ? log2_floor(number) / 8 + 1 : 0) | (scaled ? TOKEN_SCALED : 0) |
+                   (how.adopt ? TOKEN_ADOPT : 0) | base << TOKEN_BASE_SHIFT;
+    log_token(encoder, self, head, how.base, number);
+    if (how.adopt) {
+        slot->difference = (int32_t)difference;
+        slot->base = how.base;
+    }
+}
+
+static ALWAYS_INLINE void add_addresses(struct encoder *encoder, uint32_t first_slot, const uint64_t *addresses,
+                                        unsigned count) {
     struct slot *slots = encoder->slots;
     for (uint32_t self = first_slot; self < first_slot + count; self++) {
         uint64_t address = *addresses++;
-        if (UNLIKELY(slot_prediction(slots, &slots[self]) != address || run == TOKEN_MAX_RUN)) {
-            put_token(encoder, run, self, address);
-            run = 0;
-        } else {
-            run++;
-        }
+        if (UNLIKELY(slot_prediction(slots, &slots[self]) != address || slots[self].run == TOKEN_MAX_RUN))
+            end_run(encoder, self, address);
+        else
+            slots[self].run++;
         slots[0].last = slots[self].last = address;
         encoder->last_in_region[(address >> REGION_SHIFT) % REGION_COUNT] = self;
     }
-    return run;
 }
 
 static NEVER_INLINE const uint64_t *add_times(struct encoder *encoder, const uint64_t *times, unsigned count) {
@@ -308,7 +321,7 @@ size_t encoder_add(struct encoder *encoder, struct batch *batch) {
     const uint64_t *addresses = batch->addresses, *times = batch->times;
     struct chunk_load *load = encoder->load;
     size_t records = load->records;
-    uint32_t current = encoder->current, units = 0, address_run = encoder->address_run;
+    uint32_t current = encoder->current, units = 0;
     do {
         struct node *node = &encoder->nodes[current];
         if (LIKELY(node_matches(&encoder->nodes[node->likely], block))) {
@@ -322,14 +335,13 @@ size_t encoder_add(struct encoder *encoder, struct batch *batch) {
         units += node->units;
         records += block->length;
         if (block->address_count) {
-            address_run = add_addresses(encoder, address_run, node->first_slot, addresses, block->address_count);
+            add_addresses(encoder, node->first_slot, addresses, block->address_count);
             addresses += block->address_count;
             if (UNLIKELY(times))
                 times = add_times(encoder, times, block->address_count);
         }
     } while (++block < end && block->id && records < load->record_limit);
     encoder->current = current;
-    encoder->address_run = address_run;
     encoder->summary.units += units;
     load->records = records;
     size_t taken = (size_t)(block - batch->blocks);
@@ -340,9 +352,38 @@ size_t encoder_add(struct encoder *encoder, struct batch *batch) {
     return taken;
 }
 
+static void sort_into_columns(struct encoder *encoder) {
+    struct column total = {0};
+    for (struct column *column = encoder->columns; column < encoder->columns + encoder->slot_count; column++) {
+        struct column size = *column;
+        *column = total;
+        total = (struct column){total.tokens + size.tokens, total.differences + size.differences};
+    }
+    uint8_t *tokens = bytes_room(&encoder->streams[PART_TOKENS], total.tokens);
+    uint8_t *differences = bytes_room(&encoder->streams[PART_DIFFERENCES], total.differences);
+    encoder->streams[PART_TOKENS].size = total.tokens;
+    encoder->streams[PART_DIFFERENCES].size = total.differences;
+    for (size_t at = 0; at < encoder->token_log.size;) {
+        uint16_t self;
+        const uint8_t *token = encoder->token_log.data + at + sizeof self;
+        memcpy(&self, token - sizeof self, sizeof self);
+        struct column *column = &encoder->columns[self];
+        unsigned size = token_size(token[1]), difference_size = token[1] & TOKEN_SIZE_MASK;
+        memcpy(tokens + column->tokens + size - 2, token + size - 2, 2);
+        memcpy(tokens + column->tokens, token, 2);
+        for (unsigned i = 0; i < difference_size; i++)
+            differences[column->differences + i] = token[size + i];
+        column->tokens += size;
+        column->differences += difference_size;
+        at += sizeof self + size + difference_size;
+    }
+}
+
 const struct bytes *encoder_finish(struct encoder *encoder, struct part_summary *summary) {
     put_number(&encoder->streams[PART_FLOW], encoder->flow_run << FLOW_RUN_SHIFT);
-    put_byte(&encoder->streams[PART_TOKENS], encoder->address_run);
+    for (size_t self = 1; self < encoder->slot_count; self++)
+        log_token(encoder, self, TOKEN_END, self, 0);
+    sort_into_columns(encoder);
     *summary = encoder->summary;
     return encoder->streams;
 }

@@ -51,6 +51,7 @@ enum {
     TOKEN_SCALED = 16,    /* the difference counts 8-byte words */
     TOKEN_ADOPT = 32,     /* this base and difference become the slot's rule */
     TOKEN_BASE_SHIFT = 6,
+    TOKEN_END = TOKEN_SCALED, /* of a slot's tokens; a difference of no bytes is otherwise never scaled */
     TOKEN_MAX_RUN = UINT8_MAX,
 };
 
@@ -60,8 +61,19 @@ enum token_base { BASE_SELF, BASE_PREVIOUS, BASE_NAMED, BASE_RULE };
 struct slot {
     uint64_t last;
     int32_t difference;
-    uint32_t base; /* a slot */
+    uint16_t base; /* a slot */
+    uint16_t run;  /* accesses as predicted: since its last token when writing, until its next when reading */
 };
+
+/* Each slot's tokens lie together, as do its differences, which makes them a third smaller once deflated. */
+struct column {
+    uint32_t tokens, differences;
+};
+
+/* A token is a run, a head, and for BASE_NAMED two bytes that name the slot. */
+static inline unsigned token_size(uint8_t head) {
+    return head >> TOKEN_BASE_SHIFT == BASE_NAMED ? 4 : 2;
+}
 
 static inline uint64_t slot_prediction(const struct slot *slots, const struct slot *slot) {
     return slots[slot->base].last + (uint64_t)(int64_t)slot->difference;
