@@ -142,7 +142,7 @@ static ALWAYS_INLINE enum prediction predict(struct branch_unit *unit, const str
         verdict = judge(unit, &outcome, guessed_taken, guessed_taken ? guessed_target : FALLS_THROUGH);
 
     if (LIKELY(entry)) {
-        entry->kind = kind;
+        entry->kind = taken ? kind : entry->kind;
         entry->target = taken ? target : entry->target;
     } else if (uses_btb && taken) {
         unit->stats.btb_misses++;

@@ -1,0 +1,88 @@
+#include "analysis/curve/distances.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LOOK_AHEAD = 12 };
+
+void distances_init(struct distances *distances, uint32_t limit) {
+    *distances = (struct distances){0};
+    stack_init(&distances->stack, limit);
+    if (limit) {
+        distances->sample = allocate(1, sizeof *distances->sample);
+        sample_init(distances->sample, limit);
+    }
+}
+
+void distances_free(struct distances *distances) {
+    stack_free(&distances->stack);
+    if (distances->sample)
+        sample_free(distances->sample);
+    free(distances->sample);
+    free(distances->by_distance);
+}
+
+bool distances_pass(struct distances *distances, struct reference *references, size_t count) {
+    struct stack *stack = &distances->stack;
+    /* No line can be this deep, so absent lines are tallied here. */
+    size_t beyond = stack->lines.count + count, known = distances->capacity;
+    distances->by_distance = reserve(distances->by_distance, &distances->capacity, beyond + 1, sizeof(uint64_t));
+    memset(distances->by_distance + known, 0, (distances->capacity - known) * sizeof(uint64_t));
+    uint64_t displaced = distances->by_distance[beyond];
+    struct tally tally = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (i + LOOK_AHEAD < count)
+            stack_prefetch(stack, references[i + LOOK_AHEAD].line);
+        uint32_t depth = stack_use(stack, references[i].line, &references[i].number);
+        tally_count(&tally, distances->by_distance, references[i].access, min_u64(depth, beyond));
+    }
+    distances->absent += distances->by_distance[beyond] - displaced;
+    distances->by_distance[beyond] = displaced;
+    if (distances->sample) {
+        sample_pass(distances->sample, references, count);
+        for (size_t i = 0; i < count; i++)
+            references[i].number = max_u64((uint32_t)mix64(references[i].line), 1);
+    }
+    return stack->lines.count <= STACK_MAX_LINES;
+}
+
+void distances_set_mark(struct distances *distances, unsigned mark) {
+    distances->stack.marks[mark] = distances->stack.now;
+    if (distances->sample)
+        distances->sample->stack.marks[mark] = distances->sample->stack.now;
+}
+
+uint64_t distances_lines_since(const struct distances *distances, unsigned mark) {
+    uint64_t lines = stack_lines_since(&distances->stack, mark);
+    if (distances_are_exact(distances, lines + 1))
+        return lines;
+    const struct sample *sample = distances->sample;
+    return max_u64(lines, (uint64_t)stack_lines_since(&sample->stack, mark) << sample->halvings);
+}
+
+void distances_finish(struct distances *distances) {
+    uint64_t sum = distances->absent;
+    for (size_t distance = distances->capacity; distance-- > 0;)
+        distances->by_distance[distance] = sum += distances->by_distance[distance];
+}
+
+bool distances_are_exact(const struct distances *distances, uint64_t lines) {
+    return !distances->stack.has_forgotten || lines <= distances->stack.depth_kept;
+}
+
+static uint64_t counted_misses(const struct distances *distances, uint64_t lines) {
+    return lines < distances->capacity ? distances->by_distance[lines] : distances->absent;
+}
+
+uint64_t distances_misses(const struct distances *distances, uint64_t lines) {
+    /* Forgotten lines were counted as missing at every size, so the count bounds the estimate. */
+    uint64_t counted = counted_misses(distances, lines);
+    return distances_are_exact(distances, lines) ? counted : min_u64(counted, sample_misses(distances->sample, lines));
+}
+
+double distances_error(const struct distances *distances, uint64_t lines) {
+    return distances_are_exact(distances, lines) ? 0 : sample_error(distances->sample, lines);
+}

@@ -1,0 +1,38 @@
+/* The LRU stack of a fully associative cache of no fixed size, after Bennett and Kruskal (1975). Each use of a line
+ * takes the next time and kills the line's previous one, so a line's depth is the number of live times after its own.
+ * When the times run out, the live ones are renumbered from 0. */
+#pragma once
+
+#include "base/map.h"
+
+enum { STACK_MAX_LEVELS = 8, STACK_MARKS = 64, STACK_MAX_LINES = 1 << 27 };
+#define STACK_ABSENT UINT32_MAX
+
+struct stack {
+    struct map lines; /* line + 1 -> its number << 32 | its time */
+    uint64_t *dead;   /* a bit for each time */
+    /* A tree of eight children a node, whose leaves are the words of `dead`. Each node counts the dead times under its
+     * later siblings, so a query reads one number a level and an update adds one vector. */
+    uint32_t *later[STACK_MAX_LEVELS];
+    unsigned levels;
+    uint32_t now, capacity;
+    uint32_t marks[STACK_MARKS]; /* times that the user notes; renumbering keeps them in place */
+    uint32_t depth_kept;         /* if not 0, lines this deep may be forgotten */
+    bool has_forgotten;
+};
+
+void stack_init(struct stack *stack, uint32_t depth_kept);
+void stack_free(struct stack *stack);
+
+/* Puts the line on top, and returns its depth before, or STACK_ABSENT. Until a line is forgotten, *number is one that
+ * only this line has, from 1. */
+uint32_t stack_use(struct stack *stack, uint64_t line, uint32_t *number);
+/* Distinct lines used since a mark was set to `now`. */
+uint32_t stack_lines_since(const struct stack *stack, unsigned mark);
+/* Forgets each line for which `keep` is false. */
+void stack_filter(struct stack *stack, bool (*keep)(const void *context, uint64_t line), const void *context);
+
+static inline void stack_prefetch(const struct stack *stack, uint64_t line) {
+    if (stack->lines.slots)
+        __builtin_prefetch(&stack->lines.slots[map_home(&stack->lines, line + 1)]);
+}
