@@ -79,14 +79,25 @@ static bool take_regions(const json_t *document, const char *name, struct phases
     return finish_reading(phases, name, error);
 }
 
+static bool read_whole(struct input *input, char **text, size_t *size, struct error *error) {
+    size_t capacity = 0, taken;
+    do {
+        *text = reserve(*text, &capacity, *size + BUFSIZ, 1);
+        if (!input_read(input, *text + *size, BUFSIZ, &taken, error))
+            return false;
+        *size += taken;
+        if (*size > JSON_MAX_BYTES)
+            return error_set(error, "%s: it is larger than the limit of 64 MiB; is this the right file?", input->name);
+    } while (taken);
+    return true;
+}
+
 bool phases_read_json(struct input *input, struct phases *phases, struct error *error) {
-    char *text = allocate(JSON_MAX_BYTES + 1, 1);
-    size_t size;
-    bool done = input_read(input, text, JSON_MAX_BYTES + 1, &size, error) &&
-                (size <= JSON_MAX_BYTES ||
-                 error_set(error, "%s: it is larger than the limit of 64 MiB; is this the right file?", input->name));
+    char *text = NULL;
+    size_t size = 0;
+    bool done = read_whole(input, &text, &size, error);
     if (done) {
-        size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
         json_error_t fault;
         json_t *document = json_loadb(text + mark, size - mark, 0, &fault);
         done = document ? take_regions(document, input->name, phases, error)
