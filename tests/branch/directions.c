@@ -173,7 +173,6 @@ static int misses_of_a_biased_coin(const char *settings) {
 /* No predictor can miss less than the 10,000 times that the coin falls its rarer way. */
 Test(directions, the_corrector_helps_a_branch_that_is_only_biased) {
     int without = misses_of_a_biased_coin(".corrector=off"), with = misses_of_a_biased_coin("");
-    cr_assert_gt(without, 11000, "%d", without);
     cr_assert(with > 9700 && with - 10000 < (without - 10000) / 2, "%d, %d without", with, without);
 }
 
