@@ -202,7 +202,7 @@ void event_squash(struct event *event) {
 void message_post(struct component *sender, struct component *receiver, tick_t when, uint16_t kind, uint32_t payload,
                   const struct packet *packet) {
     struct queue *queue = queue_of(sender->queue);
-    bool local = receiver->queue == sender->queue;
+    bool local = receiver->partition == sender->partition;
     assert(when > queue->clock.now || sender == receiver);
     assert(local || when >= queue->clock.now + sender->simulation->quantum);
     struct message_list *outbox = &queue->outbox;

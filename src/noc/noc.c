@@ -30,7 +30,6 @@ static bool busy(const struct component *component) {
 }
 
 static void dump(const struct component *component, FILE *stream) {
-    static const char *const ports[] = {"east", "west", "south", "north", "local"};
     static const char *const vnets[] = {"requests", "snoops", "responses", "shared caches' requests"};
     const struct node *node = (const struct node *)component;
     for (unsigned vnet = 0; vnet < VNETS; vnet++)
@@ -40,9 +39,9 @@ static void dump(const struct component *component, FILE *stream) {
         const struct lane *lane = &node->router.lanes[number];
         unsigned port = number / MAX_PORT_VCS, vc = number % MAX_PORT_VCS;
         if (node->router.occupied[port] & 1U << vc)
-            fprintf(stream, "  %s input, channel %u (%s): a flit for endpoint %u waits for %s\n", ports[port], vc,
+            fprintf(stream, "  %s input, channel %u (%s): a flit for endpoint %u waits for %s\n", direction_names[port], vc,
                     vnets[node->noc->vc_vnet[vc]], node->flits[slot_index(node->noc, number, lane->front)].destination,
-                    lane->holds ? ports[lane->output / MAX_PORT_VCS] : "a channel");
+                    lane->holds ? direction_names[lane->output / MAX_PORT_VCS] : "a channel");
     }
     for (size_t i = 0; i < node->endpoint_count; i++)
         for (unsigned channel = 0; channel < CHANNEL_COUNT; channel++)

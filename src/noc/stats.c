@@ -1,5 +1,7 @@
 #include "noc/stats.h"
 
+const char *const direction_names[DIRECTIONS] = {"east", "west", "south", "north", "local"};
+
 #define RATIO(function, type, numerator, denominator)                                                                  \
     static double function(const void *counters, const struct stat_span *span) {                                       \
         (void)span;                                                                                                    \

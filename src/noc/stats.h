@@ -4,6 +4,7 @@
 #include "base/stats.h"
 
 enum direction { EAST, WEST, SOUTH, NORTH, LOCAL, DIRECTIONS };
+extern const char *const direction_names[DIRECTIONS];
 
 #define STAT STAT_FIELD
 struct noc_stats {
