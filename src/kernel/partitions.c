@@ -1,9 +1,9 @@
 /* Runs several queues on host threads, a quantum at a time.
  *
- * In each round a partition takes in what the others sent in the last one, fires a quantum's events, and posts a report.
- * Every round is planned from the last round's reports alone, so all threads reach the same plan without a leader, and
- * it does not matter which thread runs a partition. Each thread has its own, but takes over any that is left unclaimed:
- * on a busy host, the run would otherwise wait for the host's scheduler in every round. */
+ * In each round a partition takes in what the others sent in the last one, fires a quantum's events, and posts a
+ * report. Every round is planned from the last round's reports alone, so all threads reach the same plan without a
+ * leader, and it does not matter which thread runs a partition. Each thread has its own, but takes over any that is
+ * left unclaimed: on a busy host, the run would otherwise wait for the host's scheduler in every round. */
 #include "base/memory.h"
 #include "kernel/internal.h"
 

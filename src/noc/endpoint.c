@@ -33,13 +33,16 @@ uint32_t node_unpack(struct node *node, const struct packet *packet, uint32_t cr
 }
 
 static bool has_room(const struct node *node, const struct send_queue *queue) {
-    return queue->count + (queue->freed_at == component_now(&node->component)) < node->noc->config.send_queue;
+    return queue->count + (queue->freed_at == component_now(&node->component) ? queue->freed : 0) <
+           node->noc->config.send_queue;
 }
 
 void node_free_room(struct node *node, unsigned vnet, uint64_t cycle) {
     struct send_queue *queue = &node->state.queues[vnet];
     queue->count--;
-    queue->freed_at = cycle * node->component.period;
+    tick_t now = cycle * node->component.period;
+    queue->freed = queue->freed_at == now ? queue->freed + 1 : 1;
+    queue->freed_at = now;
     if (queue->owed)
         node_wake_to_talk(node, cycle + 1, cycle);
 }

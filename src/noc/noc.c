@@ -39,8 +39,9 @@ static void dump(const struct component *component, FILE *stream) {
         const struct lane *lane = &node->router.lanes[number];
         unsigned port = number / MAX_PORT_VCS, vc = number % MAX_PORT_VCS;
         if (node->router.occupied[port] & 1U << vc)
-            fprintf(stream, "  %s input, channel %u (%s): a flit for endpoint %u waits for %s\n", direction_names[port], vc,
-                    vnets[node->noc->vc_vnet[vc]], node->flits[slot_index(node->noc, number, lane->front)].destination,
+            fprintf(stream, "  %s input, channel %u (%s): a flit for endpoint %u waits for %s\n", direction_names[port],
+                    vc, vnets[node->noc->vc_vnet[vc]],
+                    node->flits[slot_index(node->noc, number, lane->front)].destination,
                     lane->holds ? direction_names[lane->output / MAX_PORT_VCS] : "a channel");
     }
     for (size_t i = 0; i < node->endpoint_count; i++)
@@ -64,8 +65,6 @@ static struct node *create_node(const struct placement *placement) {
                                              .destroy = destroy};
     struct node *node = component_create(placement, &ops, sizeof *node);
     node->number = placement->instance;
-    for (unsigned vnet = 0; vnet < VNETS; vnet++)
-        node->state.queues[vnet].freed_at = TICK_NEVER;
     component_keep(&node->component, &node->state, sizeof node->state);
     component_add_stats(&node->component, "noc", &noc_stat_table, &node->stats);
     return node;

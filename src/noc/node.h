@@ -42,6 +42,7 @@ struct endpoint {
 struct send_queue {
     struct parcel_list parcels; /* a mesh's; the crossbar takes packets at once and only counts them */
     tick_t freed_at;            /* room that appears at a tick counts from the next */
+    uint32_t freed;             /* at that tick */
     uint32_t count;
     uint32_t owed;       /* endpoints that wait for a retry */
     uint32_t next_retry; /* the endpoint that is offered room first */

@@ -196,8 +196,8 @@ static bool check_setup(const struct noc_config *config, const struct traffic_se
 
 static uint64_t choose_window(const struct noc_config *config, double packet_rate) {
     double node_cycles = WANTED_PACKETS / packet_rate;
-    return max_u64(LEAST_WINDOW,
-                   (node_cycles < MOST_NODE_CYCLES ? (uint64_t)node_cycles : MOST_NODE_CYCLES) / noc_node_count(config));
+    return max_u64(LEAST_WINDOW, (node_cycles < MOST_NODE_CYCLES ? (uint64_t)node_cycles : MOST_NODE_CYCLES) /
+                                     noc_node_count(config));
 }
 
 bool traffic_run(const struct noc_config *config, const struct traffic_setup *setup, struct traffic_result *result,

@@ -21,12 +21,12 @@ struct traffic_setup {
 
 struct traffic_result {
     double rate;
-    uint64_t window, cycles;      /* measured, and simulated in all */
-    uint64_t packets, all_flits;  /* measured packets that arrived, and flits of any packet that did */
-    bool drained;                 /* if not, the latency leaves out packets that were still waiting */
-    double latency, hops;         /* means over `packets` */
-    uint64_t worst_latency;       /* cycles */
-    double accepted_rate;         /* in the window */
+    uint64_t window, cycles;                    /* measured, and simulated in all */
+    uint64_t packets, all_flits;                /* measured packets that arrived, and flits of any packet that did */
+    bool drained;                               /* if not, the latency leaves out packets that were still waiting */
+    double latency, hops;                       /* means over `packets` */
+    uint64_t worst_latency;                     /* cycles */
+    double accepted_rate;                       /* in the window */
     double link_use[NOC_MAX_NODES][DIRECTIONS]; /* in the window; zero for a crossbar */
 };
 

@@ -71,7 +71,8 @@ static bool receive(struct port *port, const struct packet *packet) {
     cr_assert_not(talker->state.closed[channel], "a refused sender did not wait for its retry");
     if (!random_below(&talker->state.random, talker->refusal_odds)) {
         talker->state.closed[channel] = true;
-        message_post(port->owner, port->owner, now + 250 * random_below(&talker->state.random, 400), REOPEN, channel, NULL);
+        message_post(port->owner, port->owner, now + 250 * random_below(&talker->state.random, 400), REOPEN, channel,
+                     NULL);
         return false;
     }
     talker->state.history = mix64(talker->state.history + now) ^ packet->id ^ packet->source;
