@@ -113,10 +113,11 @@ static bool skip_some(struct slice *slice, struct error *error) {
 }
 
 static bool repeat_signal(struct slice *slice, struct batch *batch) {
-    while (slice->next_signaller < TRACE_MAX_THREADS) {
+    bool window_is_empty = !slice->rest.block_count && slice->rest.marker.kind == MARKER_END;
+    while (!window_is_empty && slice->next_signaller < TRACE_MAX_THREADS) {
         uint32_t thread = slice->next_signaller++;
         if (slice->skipped_signals[thread]) {
-            struct marker signal = {.kind = MARKER_SIGNAL, .value = slice->skipped_signals[thread]};
+            struct marker signal = {.kind = MARKER_SIGNAL, .thread = thread, .value = slice->skipped_signals[thread]};
             *batch = (struct batch){.thread = thread, .marker = signal};
             return true;
         }

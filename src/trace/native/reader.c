@@ -228,7 +228,7 @@ static void repeat_a_signal(struct reader *reader) {
     uint32_t thread = --reader->signals_to_repeat;
     uint64_t value = reader->threads[thread].signal_before_chunk;
     if (value && in_lane(reader, thread))
-        reader->turn = (struct turn){.thread = thread, .marker = {.kind = MARKER_SIGNAL, .value = value}};
+        reader->turn = (struct turn){.thread = thread, .marker = {MARKER_SIGNAL, thread, value}};
 }
 
 static bool find_turn(struct reader *reader, struct error *error) {

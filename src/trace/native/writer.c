@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    CHUNK_GROWTH = 4,
+    CHUNK_GROWTH = 8,
     SOFT_SCHEDULE_LIMIT = 1 << 20,
     LONGEST_STEP = 64, /* between records of one block, where lengths are unknown */
 };

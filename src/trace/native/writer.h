@@ -3,7 +3,7 @@
 
 #include "trace/sink.h"
 
-/* The first chunk holds this many records, and each later one four times as many, up to the format's limit. So a
+/* The first chunk holds this many records, and each later one eight times as many, up to the format's limit. So a
  * reader starts at once, and even a short recording that was interrupted has whole chunks. */
 enum { NATIVE_FIRST_CHUNK_RECORDS = 1 << 18 };
 
