@@ -23,6 +23,7 @@
 #define STRATA_ROI_X86_64_END 0x53550000
 #define STRATA_ROI_X86_64_SHIFT 0
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the text must be a bare string */
 #define STRATA_ROI_EMIT(text, value) __asm__ __volatile__(text : : "i"(value) : "memory")
 
 #if defined(__riscv)

@@ -9,6 +9,7 @@ import struct
 import subprocess
 
 import pytest
+from conftest import ROOT
 
 PROGRAMS = "tests/record/programs/"
 SYSROOT = "/usr/riscv64-linux-gnu"
@@ -202,3 +203,9 @@ def test_a_wrong_sysroot_is_named(strata, compiled):
     program = compiled(PROGRAMS + "linux.c", static=False)
     assert "ld-linux-riscv64-lp64d.so.1, is not under ." in record(strata, "--sysroot", ".", program, status=1).stderr
     assert "absent" in record(strata, "--sysroot", "absent", program, status=1).stderr
+
+
+@pytest.mark.parametrize("trace", sorted((ROOT / "traces").glob("*.strata")), ids=lambda path: path.stem)
+def test_a_sample_trace_is_whole_and_has_its_lines(strata, trace):
+    stats = strata.stats("info", trace)
+    assert stats["instructions"] > 1_000_000 and stats["symbols.line_rows"] > 10

@@ -6,6 +6,8 @@
 #include "record/hart/float.h"
 #include "record/process/process.h"
 
+#include <assert.h>
+
 /* How far a fence looks back for the load that it completes, and ahead for the store that it guards. */
 enum { FENCE_REACH = 32 };
 enum { FENCE_EARLIER_WRITES = 1 << 24, FENCE_EARLIER_READS = 1 << 25, FENCE_LATER_READS = 1 << 21 };
@@ -17,8 +19,6 @@ struct slice {
 };
 
 static uint64_t next_action(const struct thread *thread) {
-    if (thread->state == THREAD_EXITED)
-        return NEVER;
     return thread->state == THREAD_RUNNABLE ? thread->hart.clock : thread->wait.deadline;
 }
 
@@ -35,6 +35,7 @@ static struct slice choose_thread(struct process *process) {
             slice.thread = thread;
         }
     }
+    assert(slice.thread); /* the last thread's exit ends the process */
     return slice;
 }
 
