@@ -120,15 +120,16 @@ static void remember_crossing(struct spp *spp, struct crossing crossing) {
     *slot = crossing;
 }
 
+/* A crossing is used up, or it would mislead a later page that starts at the same offset. */
 static uint32_t inherited_signature(const struct strata_context *context, uint64_t line) {
-    const struct spp *spp = context->state;
-    struct crossing best = {0};
-    for (int i = 0; i < CROSSINGS; i++)
-        if (spp->crossings[i].offset == (line & (lines_per_page(context) - 1)) &&
-            spp->crossings[i].confidence > best.confidence)
-            best = spp->crossings[i];
-    context->counters[PAGES_INHERITED] += best.confidence > 0;
-    return best.signature;
+    struct spp *spp = context->state;
+    struct crossing none = {0}, *best = &none;
+    for (struct crossing *at = spp->crossings; at < spp->crossings + CROSSINGS; at++)
+        if (at->offset == (line & (lines_per_page(context) - 1)) && at->confidence > best->confidence)
+            best = at;
+    context->counters[PAGES_INHERITED] += best != &none;
+    best->confidence = 0;
+    return best->signature;
 }
 
 /* Returns the page's new signature, or 0 if there is nothing to predict from. */
