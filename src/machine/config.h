@@ -46,6 +46,7 @@ struct settings {
 struct settings machine_config_settings(const struct machine_config *config);
 /* Ignores letter case. NULL if absent. */
 const struct setting *settings_find(const struct settings *settings, const char *key);
+struct settings settings_copy(const struct settings *settings);
 void settings_free(struct settings *settings);
 /* Writes a machine file that gives the same machine. */
 void settings_write(const struct settings *settings, FILE *stream);

@@ -24,12 +24,14 @@ struct weighted_region {
 struct run_input {
     const char *path;            /* opened, unless there is a source; then it is only a name */
     struct trace_source *source; /* unread; the run closes it, also when it fails */
+    const char *copy;            /* a native file to read in place of `path`, or NULL */
 };
 
 /* How an analysis watches a run. Any hook may be NULL. A watched run uses one host thread. */
 struct run_observer {
     const struct run_observer *next;
     void *context;
+    bool needs_symbols; /* at `attach` already, which has a live or piped input stored first */
     /* The machine is wired and nothing has happened yet: attach probes here. */
     bool (*attach)(void *context, const struct machine *machine, struct error *error);
     /* A core's counted region begins or ends, right after the commit that decides it. */
@@ -39,16 +41,9 @@ struct run_observer {
     bool (*finish)(void *context, const struct machine *machine, struct error *error);
 };
 
-struct run_debug {
-    uint32_t flags; /* a bit for each enum debug_flag */
-    FILE *stream;
-    uint64_t start, end; /* ticks; an end of 0 is never */
-    uint64_t break_at;   /* 0 is never */
-};
-
 struct run_checkpoint {
     const char *save;    /* written at `at`, or when the run is interrupted */
-    uint64_t at;         /* instructions of the first core, warm-up included; 0 is only when interrupted */
+    uint64_t at;         /* instructions of all cores, warm-up included; 0 is only when interrupted */
     const char *restore; /* the run goes on from this one */
 };
 
@@ -63,12 +58,15 @@ struct run_request {
     /* Instead of `region`: each of these is run on a fresh machine, and the results are combined. */
     const struct weighted_region *regions;
     size_t region_count;
+    bool only_marked; /* leaves out whatever lies outside the regions that the program marked */
     bool warm_without_timing;
     bool run_alone_too; /* for a mix: adds weighted speed-up and fairness */
+    bool what_if;       /* runs again with each limit lifted in turn */
     uint64_t interval;  /* samples the statistics after every so many instructions */
     unsigned threads;   /* on the host; results do not depend on it */
     struct run_checkpoint checkpoint;
-    struct run_debug debug;
+    struct debug_setup debug;
+    FILE *dump; /* for every component's state, if the run stops making progress */
     const struct run_observer *observers;
     const volatile sig_atomic_t *interrupted; /* once it is set, the run fails with "interrupted" */
     /* Called often, on the caller's thread. `share` runs from 0 to 1, and 0 means unknown. */
@@ -78,12 +76,22 @@ struct run_request {
 
 /* Counts by bucket, such as reads by latency. */
 struct histogram {
-    char *name, *meaning;
-    uint64_t *buckets;
+    char *name;
+    const char *unit;
+    struct bucket {
+        uint64_t from, count; /* it reaches up to the next one's `from` */
+    } * buckets;
     size_t length;
 };
 
-/* A zeroed result is empty. All but `host_seconds` is the same on every run. */
+/* The outcome of lifting one limit. */
+struct what_if {
+    char *name;
+    char *overrides; /* the options that repeat it */
+    double ipc, speedup;
+};
+
+/* A zeroed result is empty. All but the host's figures is the same on every run. */
 struct run_result {
     char **inputs;
     size_t input_count;
@@ -99,15 +107,20 @@ struct run_result {
         double *values;         /* a row of them for each sample */
         size_t count, capacity; /* of rows */
     } series;
+    struct what_if *what_ifs; /* the greatest gain first */
+    size_t what_if_count, what_if_capacity;
     struct warnings warnings;
     struct counters *counters; /* what the statistics were worked out from; NULL in a result read from a file */
     uint64_t simulated;        /* instructions, warm-up included */
     double host_seconds;
+    struct stat_list host; /* the event queues' own work */
 };
 
 /* Free the result whether or not the run succeeds; after a failure it holds only warnings. */
 bool machine_run(const struct run_request *request, struct run_result *result, struct error *error);
 void run_result_free(struct run_result *result);
+/* The same simulation with nothing besides: no observers, series, checkpoints, log or further runs. */
+struct run_request run_request_plain(const struct run_request *request);
 
 /* Estimates a whole from the results of its parts on one machine. Each count per instruction is averaged with these
  * weights, so CPI is weighted and IPC is not; counts are then scaled to the instructions that all the parts counted. */

@@ -1,0 +1,44 @@
+/* What machine files and overrides come down to: KEY = VALUE pairs in order, each knowing where it came from. */
+#pragma once
+
+#include "base/error.h"
+
+enum { MACHINE_FILE_MAX = 1 << 20, EXTENDS_MAX = 16 };
+
+struct assignment {
+    char *key; /* in lower case */
+    char *value;
+    char *origin;   /* "big.ini:14", or "-s l2.size=3" */
+    char *folder;   /* where a relative path in the value starts; NULL for the working folder */
+    unsigned layer; /* a file's is above that of the file it extends, and overrides share the top one */
+};
+
+/* A zeroed list is empty. */
+struct assignments {
+    struct assignment *items;
+    size_t count, capacity;
+    unsigned layer; /* of the next one */
+    struct warnings warnings;
+};
+
+/* Copies the texts, without surrounding blanks or quotes. */
+void assignments_add(struct assignments *list, const char *key, const char *value, const char *origin,
+                     const char *folder);
+void assignments_copy(struct assignments *copy, const struct assignments *list);
+void assignments_free(struct assignments *list);
+
+/* A machine file's content. */
+struct machine_text {
+    const char *name;
+    const char *folder; /* NULL for a preset */
+    const char *text;   /* followed by a zero byte */
+    size_t size;
+    unsigned depth; /* how many files extend it */
+};
+
+/* Each adds the layers of what the file extends, then the file's own. */
+bool assignments_load(struct assignments *list, const char *name, const struct machine_text *extender,
+                      struct error *error);
+bool assignments_parse(struct assignments *list, const char *name, const char *text, size_t size, struct error *error);
+bool assignments_from_ini(struct assignments *list, const struct machine_text *file, struct error *error);
+bool assignments_from_champsim(struct assignments *list, const struct machine_text *file, struct error *error);

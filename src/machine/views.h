@@ -1,0 +1,12 @@
+/* Sources that are made from others. */
+#pragma once
+
+#include "trace/source.h"
+
+/* Only what lies between the program's region markers, and all synchronisation. It owns `whole`, and fails at the end
+ * if there was no region. */
+struct trace_source *view_marked_regions(struct trace_source *whole);
+
+/* `length` units of a native file after `skip`, again and again. It owns `first`, which is the first pass. The path
+ * must outlive it. */
+struct trace_source *view_repeating(struct trace_source *first, const char *path, uint64_t skip, uint64_t length);

@@ -1,0 +1,182 @@
+#include "report/result.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <string.h>
+
+static json_t *setting_json(const struct setting *setting) {
+    switch (setting->kind) {
+    case PARAM_SWITCH: return json_boolean(setting->number);
+    case PARAM_CHOICE:
+    case PARAM_TEXT: return report_json_text(setting->text);
+    default:
+        return setting->number <= INT64_MAX ? json_integer((json_int_t)setting->number) : json_string(setting->text);
+    }
+}
+
+/* A plugin chooses the names of its settings and counters, so they too may be any bytes. */
+static void set_member(json_t *object, const char *name, json_t *value) {
+    json_t *key = report_json_text(name);
+    json_object_set_new(object, json_string_value(key), value);
+    json_decref(key);
+}
+
+json_t *report_json_settings(const struct settings *settings) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < settings->count; i++)
+        set_member(object, settings->items[i].key, setting_json(&settings->items[i]));
+    return object;
+}
+
+static json_t *histograms_json(const struct run_result *result) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < result->histogram_count; i++) {
+        const struct histogram *histogram = &result->histograms[i];
+        json_t *starts = json_array(), *counts = json_array();
+        for (const struct bucket *bucket = histogram->buckets; bucket < histogram->buckets + histogram->length;
+             bucket++) {
+            json_array_append_new(starts, report_json_count(bucket->from));
+            json_array_append_new(counts, report_json_count(bucket->count));
+        }
+        set_member(object, histogram->name,
+                   json_pack("{ss so so}", "unit", histogram->unit, "from", starts, "counts", counts));
+    }
+    return object;
+}
+
+static json_t *series_json(const struct series *series) {
+    json_t *columns = json_object();
+    for (size_t column = 0; column < series->names.count; column++) {
+        const struct stat_value *stat = &series->names.values[column];
+        json_t *values = json_array();
+        for (size_t row = 0; row < series->count; row++) {
+            double value = series->values[row * series->names.count + column];
+            json_array_append_new(values, stat->whole       ? report_json_count((uint64_t)value)
+                                          : isfinite(value) ? json_real(value)
+                                                            : json_null());
+        }
+        set_member(columns, stat->name, values);
+    }
+    return json_pack("{so so}", "interval", report_json_count(series->interval), "stats", columns);
+}
+
+static json_t *what_ifs_json(const struct run_result *result) {
+    json_t *list = json_array();
+    for (const struct what_if *row = result->what_ifs; row < result->what_ifs + result->what_if_count; row++)
+        json_array_append_new(list, json_pack("{ss ss sf sf}", "name", row->name, "overrides", row->overrides, "ipc",
+                                              row->ipc, "speedup", row->speedup));
+    return list;
+}
+
+json_t *report_json_run(const struct run_result *result) {
+    json_t *document = report_json_result(&(struct result_parts){.inputs = (const char *const *)result->inputs,
+                                                                 .input_count = result->input_count,
+                                                                 .config = report_json_settings(&result->settings),
+                                                                 .stats = &result->stats,
+                                                                 .warnings = &result->warnings,
+                                                                 .host_seconds = result->host_seconds});
+    const struct region *region = &result->region;
+    json_object_set_new(document, "mode", json_string(result->mode == RUN_CACHE_ONLY ? "cache" : "timing"));
+    json_object_set_new(document, "region",
+                        json_pack("{so so so}", "skip", report_json_count(region->skip), "warmup",
+                                  report_json_count(region->warmup), "limit",
+                                  region->limit ? report_json_count(region->limit) : json_null()));
+    if (result->histogram_count)
+        json_object_set_new(document, "histograms", histograms_json(result));
+    if (result->series.count)
+        json_object_set_new(document, "series", series_json(&result->series));
+    if (result->what_if_count)
+        json_object_set_new(document, "what_if", what_ifs_json(result));
+    json_t *host = json_object_get(document, "host");
+    json_object_set_new(host, "simulated_instructions", report_json_count(result->simulated));
+    if (result->host.count)
+        json_object_set_new(host, "kernel", report_json_stats(&result->host));
+    return document;
+}
+
+static uint64_t count_of(const json_t *value) {
+    return json_integer_value(value) > 0 ? (uint64_t)json_integer_value(value) : 0;
+}
+
+static void read_setting(struct settings *settings, const char *key, const json_t *value) {
+    struct setting setting = {.key = text_copy(key), .kind = PARAM_TEXT};
+    if (json_is_boolean(value)) {
+        setting.kind = PARAM_SWITCH;
+        setting.number = json_is_true(value);
+        setting.text = text_copy(setting.number ? "on" : "off");
+    } else if (json_is_integer(value)) {
+        setting.kind = PARAM_COUNT;
+        setting.number = count_of(value);
+        setting.text = text_format("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    } else {
+        setting.text =
+            json_is_string(value) ? text_copy(json_string_value(value)) : text_format("%g", json_number_value(value));
+    }
+    APPEND(settings->items, settings->count, settings->capacity) = setting;
+}
+
+static bool read_stat(struct stat_list *stats, const char *name, const json_t *value, struct error *error) {
+    if (json_is_integer(value) && json_integer_value(value) >= 0)
+        stat_list_add_count(stats, name, count_of(value));
+    else if (json_is_number(value) || json_is_null(value))
+        stat_list_add_real(stats, name, json_is_null(value) ? NAN : json_number_value(value));
+    else
+        return error_set(error, "the statistic '%.80s' is not a number; write the result again with --json", name);
+    return true;
+}
+
+static const char *text_of(const json_t *value) {
+    return json_is_string(value) ? json_string_value(value) : "";
+}
+
+bool report_result_from_json(const json_t *document, struct run_result *result, struct error *error) {
+    *result = (struct run_result){0};
+    json_t *schema = json_object_get(document, "schema"), *stats = json_object_get(document, "stats");
+    if (!json_is_integer(schema) || !json_is_object(stats))
+        return error_set(error, "this is not a result: it lacks \"schema\" or \"stats\"; write one with --json");
+    if (json_integer_value(schema) != RESULT_SCHEMA)
+        return error_set(error,
+                         "the result has schema %" JSON_INTEGER_FORMAT " and this strata reads %d; upgrade strata",
+                         json_integer_value(schema), RESULT_SCHEMA);
+    const char *name;
+    json_t *value, *inputs = json_object_get(document, "inputs");
+    json_object_foreach(stats, name, value) {
+        if (!read_stat(&result->stats, name, value, error))
+            return false;
+    }
+    json_object_foreach(json_object_get(document, "config"), name, value) {
+        read_setting(&result->settings, name, value);
+    }
+    result->inputs = allocate(json_array_size(inputs), sizeof(char *));
+    for (; result->input_count < json_array_size(inputs); result->input_count++)
+        result->inputs[result->input_count] = text_copy(text_of(json_array_get(inputs, result->input_count)));
+    const json_t *warnings = json_object_get(document, "warnings"), *region = json_object_get(document, "region");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        warnings_add(&result->warnings, "%s", text_of(json_array_get(warnings, i)));
+    result->mode = strcmp(text_of(json_object_get(document, "mode")), "cache") == 0 ? RUN_CACHE_ONLY : RUN_TIMING;
+    result->region =
+        (struct region){count_of(json_object_get(region, "skip")), count_of(json_object_get(region, "warmup")),
+                        count_of(json_object_get(region, "limit"))};
+    const json_t *host = json_object_get(document, "host");
+    result->host_seconds = json_number_value(json_object_get(host, "seconds"));
+    result->simulated = count_of(json_object_get(host, "simulated_instructions"));
+    return true;
+}
+
+bool report_result_read(const char *path, struct run_result *result, struct error *error) {
+    *result = (struct run_result){0};
+    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    if (!stream)
+        return error_from_errno(error, path, "open it");
+    json_error_t problem;
+    json_t *document = json_loadf(stream, 0, &problem);
+    bool done = ferror(stream) ? error_from_errno(error, path, "read it")
+                : !document ? error_at_line(error, path, max_u64(problem.line, 1), "%s; give a file written by --json",
+                                            problem.text)
+                            : report_result_from_json(document, result, error) || error_prefix(error, "%s", path);
+    if (stream != stdin)
+        fclose(stream);
+    json_decref(document);
+    return done;
+}

@@ -1,0 +1,103 @@
+#include "strata/run_inputs.h"
+
+#include "base/memory.h"
+#include "base/output.h"
+#include "strata/command.h"
+#include "strata/progress.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void run_inputs_add(struct run_inputs *inputs, const char *path) {
+    APPEND(inputs->items, inputs->count, inputs->capacity) = (struct run_input){.path = path};
+}
+
+static error_t parse_input(int key, char *text, struct argp_state *state) {
+    struct run_inputs *inputs = state->input;
+    const struct record_options *record = &inputs->record;
+    switch (key) {
+    case ARGP_KEY_INIT: state->child_inputs[0] = &inputs->record; return 0;
+    case ARGP_KEY_ARG:
+        run_inputs_add(inputs, text);
+        if (state->quoted && state->next > state->quoted) {
+            inputs->record.argv = state->argv + state->next - 1;
+            state->next = state->argc;
+        }
+        return 0;
+    case ARGP_KEY_END:
+        if (!record->argv && (record->sysroot || record->environment || record->cpus))
+            argp_error(state, "--sysroot, --env and --cpus are for a program; name one after --");
+        return 0;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp run_inputs_argp = {.parser = parse_input,
+                                     .children = (const struct argp_child[]){{.argp = &record_argp}, {0}}};
+
+bool run_inputs_spare(const struct run_inputs *inputs, const char *path, struct error *error) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (!output_spares_input(path, inputs->items[i].path, error))
+            return false;
+    for (char *const *word = inputs->record.argv; word && *word; word++)
+        if (!output_spares_input(path, *word, error))
+            return false;
+    return true;
+}
+
+bool run_output_is_writable(const char *path, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) /* opening it would end its reader's input */
+        return true;
+    struct output output;
+    if (!output_open(&output, path, error))
+        return false;
+    output_abandon(&output);
+    return true;
+}
+
+static void show_progress(void *bar, uint64_t instructions, double share) {
+    progress_update(bar, instructions, share);
+}
+
+static bool run_with_progress(const struct run_inputs *inputs, struct run_request *request, struct run_result *result,
+                              struct error *error) {
+    struct progress bar = progress_start("instructions");
+    bar.on_terminal &=
+        !(inputs->record.argv && isatty(STDOUT_FILENO)) && !request->debug.flags; /* it would garble them */
+    request->inputs = inputs->items;
+    request->input_count = inputs->count;
+    request->only_marked = inputs->record.only_regions && (!inputs->record.argv || inputs->count > 1);
+    request->progress = show_progress;
+    request->progress_context = &bar;
+    request->dump = stderr;
+    bool done = machine_run(request, result, error);
+    progress_clear(&bar);
+    return done;
+}
+
+bool run_inputs_run(struct run_inputs *inputs, const struct run_request *request, struct run_result *result,
+                    struct error *error) {
+    struct run_request complete = *request;
+    struct record_options record = inputs->record;
+    struct record_outcome outcome = {0};
+    struct warnings warnings = {0};
+    *result = (struct run_result){0};
+    complete.interrupted = record.interrupted = command_catch_interrupts();
+    record.outcome = &outcome;
+    record.warnings = &warnings;
+    bool done = (!record.argv || (inputs->items[inputs->count - 1].source = recorder_open(&record, error))) &&
+                run_with_progress(inputs, &complete, result, error);
+    if (record.argv && outcome.status)
+        warnings_add(&warnings, "%s ended with status %d", record.argv[0], outcome.status);
+    for (size_t i = 0; i < warnings.count; i++)
+        warnings_add(&result->warnings, "%s", warnings.messages[i]);
+    warnings_free(&warnings);
+    return done;
+}
+
+void run_inputs_free(struct run_inputs *inputs) {
+    free(inputs->items);
+    record_options_free(&inputs->record);
+}
