@@ -316,17 +316,23 @@ static void add_throughput(const struct counters *counters, struct stat_list *st
         stat_list_add_real(stats, "throughput", sum);
 }
 
+/* With no timing, the network only finds a line's slice. */
+static bool is_shown(const struct counters *counters, const struct counter_group *group) {
+    return counters->ticks_per_second || strcmp(group->name, "noc") != 0;
+}
+
 void counters_add_stats(const struct counters *counters, bool instances_too, struct stat_list *stats) {
     const struct counter_group *end = counters->groups + counters->group_count;
     for (int cores_first = 1; cores_first >= 0; cores_first--)
         for (const struct counter_group *group = counters->groups; group < end; group++)
-            if (is_core_group(group->name) == cores_first && leads_its_twins(counters, group))
+            if (is_core_group(group->name) == cores_first && is_shown(counters, group) &&
+                leads_its_twins(counters, group))
                 add_total(counters, group, stats);
     double seconds = span_of(counters, counters->core_count == 1 ? 0 : counters->core_count).seconds;
     if (counters->ticks_per_second)
         stat_list_add_real(stats, "seconds", seconds);
     for (const struct counter_group *group = counters->groups; instances_too && group < end; group++)
-        if (has_siblings(counters, group))
+        if (is_shown(counters, group) && has_siblings(counters, group))
             add_instance(counters, group, stats);
     add_throughput(counters, stats);
 }

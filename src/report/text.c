@@ -108,7 +108,7 @@ static void print_cpi_stack(const struct screen *screen) {
     fprintf(screen->stream, "\n\n%-16s %8s %7s\n", "Cycles go to", "CPI", "share");
     const struct stat_list *stats = &screen->result->stats;
     for (const struct stat_value *stat = stats->values; stat < stats->values + stats->count; stat++) {
-        if (strncmp(stat->name, "cpi.", 4) != 0 || strchr(stat->name + 4, '.') || stat->value <= 0)
+        if (strncmp(stat->name, "cpi.", 4) != 0 || strchr(stat->name + 4, '.') || stat->value < cpi / 2000)
             continue;
         fprintf(screen->stream, "  %-14s %8.3f %6.1f%%", stat->name + 4, stat->value, 100 * ratio(stat->value, cpi));
         print_bar(screen->stream, ratio(stat->value, cpi));
