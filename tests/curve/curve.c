@@ -184,14 +184,19 @@ Test(curve, sampling_is_exact_where_it_says_and_within_its_error_elsewhere) {
     curve_free(&exact);
 }
 
+static uint32_t depth_of(struct stack *stack, uint64_t line) {
+    uint32_t depth;
+    stack_use(stack, &(struct reference){.line = line}, 1, &depth);
+    return depth;
+}
+
 Test(curve, a_bounded_stack_stays_bounded) {
     struct stack stack;
-    uint32_t number;
     stack_init(&stack, 3000);
     for (uint64_t line = 0; line < 100000; line++)
-        stack_use(&stack, line, &number);
-    cr_assert_leq(stack.lines.count, 6000);
-    cr_assert_eq(stack_use(&stack, 100000 - 3000, &number), 2999);
-    cr_assert_eq(stack_use(&stack, 0, &number), STACK_ABSENT);
+        depth_of(&stack, line);
+    cr_assert_leq(stack.lines.count, 2 * 3000 + 2 * REFERENCES_MAX);
+    cr_assert_eq(depth_of(&stack, 100000 - 3000), 2999);
+    cr_assert_eq(depth_of(&stack, 0), STACK_ABSENT);
     stack_free(&stack);
 }

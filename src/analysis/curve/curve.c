@@ -140,7 +140,8 @@ static void cross_boundary(struct feeder *feeder) {
 static ALWAYS_INLINE void feed_stream(struct feeder *feeder, enum curve_stream stream, struct gathered *gathered,
                                       const struct trace_info *info, const struct batch *batch) {
     const uint64_t *addresses = batch->addresses;
-    for (const struct block *block = batch->blocks; block < batch->blocks + batch->block_count; block++) {
+    for (size_t i = 0; i < batch->block_count; i++) {
+        const struct block *block = &batch->blocks[i];
         unsigned done = 0, units = trace_units(info, block);
         while (UNLIKELY(units > feeder->boundary - feeder->units)) {
             unsigned part = feeder->boundary - feeder->units;

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LOOK_AHEAD = 12 };
-
 void distances_init(struct distances *distances, uint32_t limit) {
     *distances = (struct distances){0};
     stack_init(&distances->stack, limit);
@@ -32,13 +30,9 @@ bool distances_pass(struct distances *distances, struct reference *references, s
     distances->by_distance = reserve(distances->by_distance, &distances->capacity, beyond + 1, sizeof(uint64_t));
     memset(distances->by_distance + known, 0, (distances->capacity - known) * sizeof(uint64_t));
     uint64_t displaced = distances->by_distance[beyond];
-    struct tally tally = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (i + LOOK_AHEAD < count)
-            stack_prefetch(stack, references[i + LOOK_AHEAD].line);
-        uint32_t depth = stack_use(stack, references[i].line, &references[i].number);
-        tally_count(&tally, distances->by_distance, references[i].access, min_u64(depth, beyond));
-    }
+    uint32_t depths[REFERENCES_MAX];
+    stack_use(stack, references, count, depths);
+    count_by_depth(distances->by_distance, beyond, references, depths, count);
     distances->absent += distances->by_distance[beyond] - displaced;
     distances->by_distance[beyond] = displaced;
     if (distances->sample) {

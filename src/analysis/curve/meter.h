@@ -5,7 +5,10 @@
 #include "analysis/curve/curve.h"
 #include "analysis/curve/sets.h"
 
-enum { METER_BATCH = 4096, METER_MAX_DIVISIONS = 25 };
+enum {
+    METER_BATCH = REFERENCES_MAX - (MAX_ACCESS_SIZE + 1) / 2, /* leaves room for one access of the most lines */
+    METER_MAX_DIVISIONS = 25,
+};
 
 struct meter {
     const struct curve_options *options;
@@ -15,7 +18,7 @@ struct meter {
     unsigned division_count;
     bool overflowed; /* there were more than STACK_MAX_LINES */
     size_t waiting;
-    struct reference references[METER_BATCH + MAX_ACCESS_SIZE + 1]; /* one access may begin before METER_BATCH */
+    struct reference references[REFERENCES_MAX];
 };
 
 struct meter *meter_create(const struct curve_options *options);

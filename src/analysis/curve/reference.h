@@ -11,18 +11,17 @@ struct reference {
     uint32_t access;
 };
 
-/* What a pass remembers so that an access counts once, at the greatest depth of its references. */
-struct tally {
-    uint32_t access, depth;
-};
+/* The most in one pass. Each step of a pass is a loop of its own: one that stores to an address which takes long to
+ * work out holds up the loads behind it. */
+enum { REFERENCES_MAX = 4096 };
 
-static ALWAYS_INLINE void tally_count(struct tally *tally, uint64_t *by_depth, uint32_t access, uint32_t depth) {
-    if (UNLIKELY(!access))
-        return;
-    if (UNLIKELY(access == tally->access)) {
-        by_depth[tally->depth]--;
-        depth = max_u64(depth, tally->depth);
+/* Counts each access once, at the greatest depth of its references, or at `deepest` if that is less. */
+static ALWAYS_INLINE void count_by_depth(uint64_t *by_depth, uint32_t deepest, const struct reference *references,
+                                         const uint32_t *depths, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t depth = depths[i], access = references[i].access;
+        while (UNLIKELY(i + 1 < count && references[i + 1].access == access))
+            depth = max_u64(depth, depths[++i]);
+        by_depth[min_u64(depth, deepest)] += access != 0;
     }
-    by_depth[depth]++;
-    *tally = (struct tally){access, depth};
 }

@@ -32,7 +32,8 @@ void sample_pass(struct sample *sample, const struct reference *references, size
     for (const struct reference *reference = references; reference < references + count; reference++) {
         if (!is_sampled(sample, reference->line))
             continue;
-        uint32_t number, depth = stack_use(&sample->stack, reference->line, &number);
+        uint32_t depth;
+        stack_use(&sample->stack, &(struct reference){.line = reference->line}, 1, &depth);
         unsigned bucket = bucket_of(depth == STACK_ABSENT ? UINT64_MAX : (uint64_t)depth << sample->halvings);
         if (reference->access)
             sample->counts[bucket][hash_of(reference->line) % SAMPLE_GROUPS] += UINT64_C(1) << sample->halvings;

@@ -3,8 +3,11 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
-enum { LANES = 4, HOST_LINE = 64, LOOK_AHEAD = 12 };
+enum { LANES = 4, HOST_LINE = 64, HOST_NEAR_CACHE = 32768, LOOK_AHEAD = 12 };
 
 typedef int32_t lanes __attribute__((vector_size(LANES * sizeof(int32_t)), may_alias));
 
@@ -12,6 +15,9 @@ void set_stacks_init(struct set_stacks *stacks, uint64_t sets, unsigned most_way
     *stacks = (struct set_stacks){.sets = sets, .depth = max_u64(LANES, round_up_to_power_of_two(most_ways))};
     stacks->memory = allocate(sets * stacks->depth * sizeof *stacks->rows + HOST_LINE, 1);
     stacks->rows = (uint32_t *)((char *)stacks->memory + -(uintptr_t)stacks->memory % HOST_LINE);
+#ifdef __x86_64__
+    stacks->wide_vectors = stacks->depth == 16 && __builtin_cpu_supports("avx512f");
+#endif
 }
 
 void set_stacks_free(struct set_stacks *stacks) {
@@ -39,30 +45,54 @@ static ALWAYS_INLINE unsigned move_to_front(lanes *row, int depth, int32_t numbe
     return found[0];
 }
 
-static ALWAYS_INLINE size_t pass(struct set_stacks *stacks, int depth, struct reference *references, size_t count) {
+typedef unsigned row_mover(lanes *row, int depth, int32_t number);
+
+static ALWAYS_INLINE size_t pass(struct set_stacks *stacks, int depth, row_mover *move, struct reference *references,
+                                 size_t count) {
     uint64_t mask = stacks->sets - 1;
     uint32_t *rows = stacks->rows;
-    struct tally tally = {0};
+    bool is_large = stacks->sets * depth * sizeof *rows > HOST_NEAR_CACHE;
+    uint32_t depths[REFERENCES_MAX];
+    for (size_t i = 0; i < count; i++) {
+        if (is_large && i + LOOK_AHEAD < count)
+            __builtin_prefetch(&rows[(references[i + LOOK_AHEAD].line & mask) * depth]);
+        depths[i] = move((lanes *)&rows[(references[i].line & mask) * depth], depth, (int32_t)references[i].number);
+    }
+    count_by_depth(stacks->by_depth, depth, references, depths, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        if (i + LOOK_AHEAD < count)
-            __builtin_prefetch(&rows[(references[i + LOOK_AHEAD].line & mask) * depth]);
-        struct reference reference = references[i];
-        unsigned found =
-            move_to_front((lanes *)&rows[(reference.line & mask) * depth], depth, (int32_t)reference.number);
-        tally_count(&tally, stacks->by_depth, reference.access, found);
-        references[kept] = reference;
-        kept += found != 0;
+        references[kept] = references[i];
+        kept += depths[i] != 0;
     }
     return kept;
 }
 
+#ifdef __x86_64__
+#define WIDE __attribute__((target("avx512f")))
+
+/* */
+static WIDE ALWAYS_INLINE unsigned move_to_front_wide(lanes *row, int depth, int32_t number) {
+    __m512i old = _mm512_load_si512(row), wanted = _mm512_set1_epi32(number);
+    unsigned match = _mm512_cmpeq_epi32_mask(old, wanted);
+    _mm512_store_si512(row, _mm512_mask_alignr_epi32(old, match ^ (match - 1), old, wanted, 15));
+    return __builtin_ctz(match | 1U << depth);
+}
+
+static WIDE size_t pass_wide(struct set_stacks *stacks, struct reference *references, size_t count) {
+    return pass(stacks, 16, move_to_front_wide, references, count);
+}
+#endif
+
 size_t set_stacks_pass(struct set_stacks *stacks, struct reference *references, size_t count) {
+#ifdef __x86_64__
+    if (stacks->wide_vectors)
+        return pass_wide(stacks, references, count);
+#endif
     switch (stacks->depth) {
-    case 4: return pass(stacks, 4, references, count);
-    case 8: return pass(stacks, 8, references, count);
-    case 16: return pass(stacks, 16, references, count);
-    default: return pass(stacks, (int)stacks->depth, references, count);
+    case 4: return pass(stacks, 4, move_to_front, references, count);
+    case 8: return pass(stacks, 8, move_to_front, references, count);
+    case 16: return pass(stacks, 16, move_to_front, references, count);
+    default: return pass(stacks, (int)stacks->depth, move_to_front, references, count);
     }
 }
 

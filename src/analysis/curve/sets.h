@@ -12,6 +12,7 @@ struct set_stacks {
     void *memory;
     uint64_t sets;
     unsigned depth;
+    bool wide_vectors;                    /* the host moves a row of 16 in one instruction */
     uint64_t by_depth[SETS_MAX_WAYS + 1]; /* accesses; those at `depth` were not found, and [0] is incomplete */
 };
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FANOUT = 8, LEAST_CAPACITY = 4096, TIMES_PER_LINE = 8 };
+enum { FANOUT = 8, LEAST_ROOM = 2 * REFERENCES_MAX, TIMES_PER_LINE = 8, LOOK_AHEAD = 12, NEAR_SLOTS = 4096 };
 
 typedef uint32_t siblings __attribute__((vector_size(FANOUT * sizeof(uint32_t)), aligned(4), may_alias));
 
@@ -18,7 +18,8 @@ static void free_times(struct stack *stack) {
 /* The first `live` times are in use, and none is dead. */
 static void start_times(struct stack *stack, uint32_t live) {
     stack->now = live;
-    stack->capacity = max_u64(LEAST_CAPACITY, (uint64_t)live * (stack->depth_kept ? 2 : TIMES_PER_LINE));
+    stack->newest_dead = 0;
+    stack->capacity = LEAST_ROOM + live * (stack->depth_kept ? 2 : TIMES_PER_LINE);
     size_t nodes = divide_up(stack->capacity, 64);
     stack->dead = allocate(nodes, sizeof *stack->dead);
     for (stack->levels = 0; nodes > 1; nodes = divide_up(nodes, FANOUT))
@@ -35,20 +36,41 @@ void stack_free(struct stack *stack) {
     map_free(&stack->lines);
 }
 
+/* The builtin is a library call on plain x86-64, which cost 5% of a curve. */
+static ALWAYS_INLINE uint32_t count_bits(uint64_t word) {
+    word -= word >> 1 & UINT64_C(0x5555555555555555);
+    word = (word & UINT64_C(0x3333333333333333)) + (word >> 2 & UINT64_C(0x3333333333333333));
+    return ((word + (word >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f)) * UINT64_C(0x0101010101010101) >> 56;
+}
+
+static ALWAYS_INLINE bool is_in_newest_word(const struct stack *stack, uint32_t time) {
+    return time / 64 == stack->now / 64;
+}
+
 /* Live times from this one on. */
 static ALWAYS_INLINE uint32_t live_from(const struct stack *stack, uint32_t time) {
-    uint32_t dead = __builtin_popcountll(stack->dead[time / 64] >> time % 64), node = time / 64;
-    for (unsigned level = 0; level < stack->levels; level++, node /= FANOUT)
-        dead += stack->later[level][node];
+    uint32_t dead = count_bits(stack->dead[time / 64] >> time % 64);
+    if (!is_in_newest_word(stack, time)) {
+        dead += stack->newest_dead;
+        for (uint32_t level = 0, node = time / 64; level < stack->levels; level++, node /= FANOUT)
+            dead += stack->later[level][node];
+    }
     return stack->now - time - dead;
 }
 
-static ALWAYS_INLINE void kill_time(struct stack *stack, uint32_t time) {
-    static const uint32_t ones_then_zeros[2 * FANOUT] = {1, 1, 1, 1, 1, 1, 1, 1};
-    stack->dead[time / 64] |= UINT64_C(1) << time % 64;
-    for (uint32_t level = 0, levels = stack->levels, node = time / 64; level < levels; level++, node /= FANOUT)
+static ALWAYS_INLINE void add_to_tree(struct stack *stack, uint32_t word, uint32_t dead) {
+    static const int32_t ones_then_zeros[2 * FANOUT] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    for (uint32_t level = 0, levels = stack->levels, node = word; level < levels; level++, node /= FANOUT)
         *(siblings *)&stack->later[level][node - node % FANOUT] +=
-            *(const siblings *)&ones_then_zeros[FANOUT - node % FANOUT];
+            *(const siblings *)&ones_then_zeros[FANOUT - node % FANOUT] & dead;
+}
+
+static ALWAYS_INLINE void kill_time(struct stack *stack, uint32_t time) {
+    if (is_in_newest_word(stack, time))
+        stack->newest_dead++;
+    else
+        add_to_tree(stack, time / 64, 1);
+    stack->dead[time / 64] |= UINT64_C(1) << time % 64;
 }
 
 uint32_t stack_lines_since(const struct stack *stack, unsigned mark) {
@@ -96,19 +118,38 @@ static NEVER_INLINE void renumber(struct stack *stack) {
     start_times(stack, live);
 }
 
-uint32_t stack_use(struct stack *stack, uint64_t line, uint32_t *number) {
-    if (UNLIKELY(stack->now == stack->capacity))
-        renumber(stack);
-    uint64_t *entry = map_find(&stack->lines, line + 1);
-    uint32_t depth = STACK_ABSENT;
-    if (LIKELY(entry)) {
-        depth = live_from(stack, (uint32_t)*entry) - 1;
-        kill_time(stack, (uint32_t)*entry);
-        *number = *entry >> 32;
-    } else {
-        entry = map_insert(&stack->lines, line + 1);
-        *number = stack->lines.count;
+/* Gives each line its new time, and notes the old one. */
+static void exchange_times(struct stack *stack, struct reference *references, size_t count, uint32_t *old_times) {
+    struct map lines = stack->lines;
+    uint32_t now = stack->now;
+    for (size_t i = 0; i < count; i++) {
+        if (lines.capacity > NEAR_SLOTS && i + LOOK_AHEAD < count)
+            __builtin_prefetch(&lines.slots[map_home(&lines, references[i + LOOK_AHEAD].line + 1)]);
+        uint64_t *entry = map_find(&lines, references[i].line + 1);
+        if (UNLIKELY(!entry)) {
+            entry = map_insert(&stack->lines, references[i].line + 1);
+            lines = stack->lines;
+            *entry = (uint64_t)lines.count << 32 | STACK_ABSENT;
+        }
+        old_times[i] = (uint32_t)*entry;
+        references[i].number = *entry >> 32;
+        *entry = *entry >> 32 << 32 | now++;
     }
-    *entry = (uint64_t)*number << 32 | stack->now++;
-    return depth;
+}
+
+void stack_use(struct stack *stack, struct reference *references, size_t count, uint32_t *depths) {
+    if (stack->now + count > stack->capacity)
+        renumber(stack);
+    exchange_times(stack, references, count, depths);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t time = depths[i];
+        if (LIKELY(time != STACK_ABSENT)) {
+            depths[i] = live_from(stack, time) - 1;
+            kill_time(stack, time);
+        }
+        if (UNLIKELY(++stack->now % 64 == 0)) {
+            add_to_tree(stack, stack->now / 64 - 1, stack->newest_dead);
+            stack->newest_dead = 0;
+        }
+    }
 }

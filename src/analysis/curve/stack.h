@@ -3,6 +3,7 @@
  * When the times run out, the live ones are renumbered from 0. */
 #pragma once
 
+#include "analysis/curve/reference.h"
 #include "base/map.h"
 
 enum { STACK_MAX_LEVELS = 8, STACK_MARKS = 64, STACK_MAX_LINES = 1 << 27 };
@@ -15,6 +16,7 @@ struct stack {
      * later siblings, so a query reads one number a level and an update adds one vector. */
     uint32_t *later[STACK_MAX_LEVELS];
     unsigned levels;
+    uint32_t newest_dead; /* in the word that holds `now`, which joins the tree only when it is full */
     uint32_t now, capacity;
     uint32_t marks[STACK_MARKS]; /* times that the user notes; renumbering keeps them in place */
     uint32_t depth_kept;         /* if not 0, lines this deep may be forgotten */
@@ -24,15 +26,10 @@ struct stack {
 void stack_init(struct stack *stack, uint32_t depth_kept);
 void stack_free(struct stack *stack);
 
-/* Puts the line on top, and returns its depth before, or STACK_ABSENT. Until a line is forgotten, *number is one that
- * only this line has, from 1. */
-uint32_t stack_use(struct stack *stack, uint64_t line, uint32_t *number);
+/* Puts each line on top in turn, and gives its depth before, or STACK_ABSENT. Each reference gets a number from 1 that,
+ * until a line is forgotten, only its line has. */
+void stack_use(struct stack *stack, struct reference *references, size_t count, uint32_t *depths);
 /* Distinct lines used since a mark was set to `now`. */
 uint32_t stack_lines_since(const struct stack *stack, unsigned mark);
 /* Forgets each line for which `keep` is false. */
 void stack_filter(struct stack *stack, bool (*keep)(const void *context, uint64_t line), const void *context);
-
-static inline void stack_prefetch(const struct stack *stack, uint64_t line) {
-    if (stack->lines.slots)
-        __builtin_prefetch(&stack->lines.slots[map_home(&stack->lines, line + 1)]);
-}

@@ -116,7 +116,8 @@ static bool count_one_by_one(struct profiler *profiler, const struct block *bloc
 static bool count_batch(struct profiler *profiler, const struct trace_info *info, const struct batch *batch,
                         struct error *error) {
     const uint64_t *addresses = batch->addresses;
-    for (const struct block *block = batch->blocks; block < batch->blocks + batch->block_count; block++) {
+    for (size_t i = 0; i < batch->block_count; i++) {
+        const struct block *block = &batch->blocks[i];
         if (UNLIKELY(!trace_units(info, block))) {
             count_accesses(profiler, addresses, block->address_count);
         } else if (LIKELY(block->length <= profiler->room && profiler->facts & TRACE_HAS_BRANCHES)) {

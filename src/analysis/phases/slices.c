@@ -73,7 +73,8 @@ bool sliced_corpus_read(struct input *input, struct sliced_corpus *corpus, struc
 }
 
 void sliced_corpus_free(struct sliced_corpus *corpus) {
-    for (struct sliced_program *program = corpus->programs; program < corpus->programs + corpus->count; program++) {
+    while (corpus->count) {
+        struct sliced_program *program = &corpus->programs[--corpus->count];
         for (size_t i = 0; i < program->count; i++)
             free(program->slices[i].path);
         free(program->slices);

@@ -25,3 +25,8 @@ enum { SLICES_MAX = 1000000 };
 /* Owns the input. Free the corpus either way. */
 bool sliced_corpus_read(struct input *input, struct sliced_corpus *corpus, struct error *error);
 void sliced_corpus_free(struct sliced_corpus *corpus);
+
+/* Runs each slice in place of the request's inputs, and combines them into a result that has the program's name.
+ * Free the result either way. */
+bool slices_run(const struct run_request *request, const struct sliced_program *program, struct run_result *result,
+                struct error *error);

@@ -97,7 +97,8 @@ static bool look_up(struct translator *translator, struct miss *miss) {
         return true;
     }
     struct timed_walk *free_walk = NULL;
-    for (struct timed_walk *walk = translator->walks + translator->config.walker.walks; walk-- > translator->walks;) {
+    for (size_t i = translator->config.walker.walks; i-- > 0;) {
+        struct timed_walk *walk = &translator->walks[i];
         if (walk->state == WALK_FREE) {
             free_walk = walk;
         } else if (walk->walk.address >> translator->mmu.page_bits == miss->page) {
