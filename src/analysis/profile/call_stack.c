@@ -1,0 +1,52 @@
+/* Follows calls and returns through a tree with a node for each chain of calls. A jump into another function counts as
+ * a call that returns for its caller, and recursion folds into the outermost call, so the tree stays small. */
+#include "analysis/profile/tally.h"
+#include "base/memory.h"
+
+enum {
+    MOST_NODES = 1 << 17, /* past this, a new chain is cut back to its last call */
+    DEEPEST = 1 << 22,
+    UNWIND_REACH = 256,
+};
+
+static uint32_t home_of(const struct tally *tally, uint32_t caller, uint64_t function) {
+    while (caller && tally->nodes[caller].function != function)
+        caller = tally->nodes[caller].caller;
+    return caller ? caller : (uint32_t)tally->node_count;
+}
+
+static uint32_t enter(struct tally *tally, uint32_t caller, uint64_t site, uint64_t function) {
+    uint64_t key = mix64(mix64(site) + function) + caller, *known = map_find(&tally->node_of_call, key);
+    if (!known && caller && tally->node_count >= MOST_NODES)
+        return enter(tally, 0, 0, function);
+    if (!known) {
+        struct call_node node = {site, function, .caller = caller, .home = home_of(tally, caller, function)};
+        *(known = map_insert(&tally->node_of_call, key)) = tally->node_count;
+        APPEND(tally->nodes, tally->node_count, tally->node_capacity) = node;
+    }
+    tally->nodes[*known].calls++;
+    return tally->nodes[*known].home;
+}
+
+/* A return may skip frames, as longjmp and exceptions do, or leave the ones that were seen. */
+static uint32_t unwind(struct call_stack *stack, struct tally *tally, uint64_t function) {
+    for (size_t depth = stack->depth; depth && stack->depth - depth < UNWIND_REACH; depth--) {
+        if (!tally->symbols || tally->nodes[stack->frames[depth - 1]].function == function) {
+            stack->depth = depth - 1;
+            return stack->frames[depth - 1];
+        }
+    }
+    return enter(tally, 0, 0, function);
+}
+
+void call_stack_follow(struct call_stack *stack, struct tally *tally, enum branch_kind branch, uint64_t from,
+                       uint64_t function) {
+    if (branch == BRANCH_RETURN) {
+        stack->node = unwind(stack, tally, function);
+        if (tally->nodes[stack->node].function == function)
+            return;
+    } else if ((branch == BRANCH_CALL || branch == BRANCH_INDIRECT_CALL) && stack->depth < DEEPEST) {
+        APPEND(stack->frames, stack->depth, stack->capacity) = stack->node;
+    }
+    stack->node = enter(tally, stack->node, from, function);
+}

@@ -1,0 +1,224 @@
+/* Turns tallies into a profile: whole cycles, names, and the rows of each view. */
+#include "analysis/profile/tally.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Shares out a whole number by weights, so that the parts sum to it exactly. */
+struct apportioner {
+    uint64_t whole, all_weight;
+    uint64_t weight, given; /* so far */
+};
+
+static uint64_t apportion(struct apportioner *by, uint64_t weight) {
+    if (!weight)
+        return 0;
+    uint64_t before = by->given;
+    by->weight += weight;
+    by->given = (uint64_t)(((unsigned __int128)by->whole * by->weight + by->all_weight / 2) / by->all_weight);
+    return by->given - before;
+}
+
+struct assembly {
+    struct profile *profile;
+    struct tally *tally;
+    uint32_t input;
+    const char *strings;      /* the profile's copy of the symbols' */
+    struct map unnamed;       /* by address: the index of a made-up name */
+    struct map function_rows; /* by address: the row's index plus one */
+};
+
+static const char *keep(struct profile *profile, char *text) {
+    return APPEND(profile->texts, profile->text_count, profile->text_capacity) = text;
+}
+
+static void add_costs(struct costs *sum, const struct costs *part) {
+    for (unsigned cost = 0; cost < COST_COUNT; cost++)
+        sum->of[cost] += part->of[cost];
+}
+
+static struct location locate(struct assembly *assembly, uint64_t function, uint64_t pc) {
+    const struct symbols *symbols = assembly->tally->symbols;
+    const struct symbol *symbol = symbols ? symbols_find(&symbols->functions, function) : NULL;
+    const struct line_row *line = symbols ? symbols_find_line(symbols, pc) : NULL;
+    struct location at = {.module = symbol ? assembly->strings + symbol->module : "",
+                          .file = line && line->line ? assembly->strings + line->file : "",
+                          .pc = pc,
+                          .line = line ? line->line : 0,
+                          .input = assembly->input};
+    if (!symbol && !map_find(&assembly->unnamed, function)) {
+        *map_insert(&assembly->unnamed, function) = assembly->profile->text_count;
+        keep(assembly->profile, text_format("0x%" PRIx64, function));
+    }
+    at.name =
+        symbol ? assembly->strings + symbol->name : assembly->profile->texts[*map_find(&assembly->unnamed, function)];
+    return at;
+}
+
+static void add_row(struct profile_rows *rows, struct location at, const struct costs *costs) {
+    APPEND(rows->items, rows->count, rows->capacity) = (struct profile_row){at, *costs};
+}
+
+/* Returns the shares that the cycles stand for. Cause by cause, so that each cause's total is right too. */
+static uint64_t turn_shares_into_cycles(struct tally *tally, uint64_t cycles) {
+    struct apportioner by = {.whole = cycles};
+    for (size_t i = 0; i < tally->site_count; i++)
+        for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
+            by.all_weight += tally->sites[i].costs.of[cost];
+    for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++) {
+        for (size_t i = 0; i < tally->site_count; i++) {
+            uint64_t *costs = tally->sites[i].costs.of;
+            costs[COST_CYCLES] += costs[cost] = apportion(&by, costs[cost]);
+        }
+    }
+    return by.all_weight;
+}
+
+static void add_data(struct assembly *assembly, uint64_t cycles, uint64_t shares) {
+    const struct tally *tally = assembly->tally;
+    struct map_slot slot;
+    for (size_t cursor = 0; map_next(&tally->object_of_symbol, &cursor, &slot);) {
+        const struct symbol *symbol = slot.key ? &tally->symbols->objects.items[slot.key - 1] : NULL;
+        struct costs *costs = &tally->objects[slot.value - 1];
+        for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
+            costs->of[COST_CYCLES] += costs->of[cost] =
+                apportion(&(struct apportioner){cycles, shares, 0, 0}, costs->of[cost]);
+        add_row(&assembly->profile->data,
+                (struct location){.name = symbol ? assembly->strings + symbol->name : "[other]",
+                                  .module = symbol ? assembly->strings + symbol->module : "",
+                                  .file = "",
+                                  .pc = symbol ? symbol->start : 0,
+                                  .input = assembly->input},
+                costs);
+    }
+}
+
+/* Adds the costs to the row that the key names, which the first of them creates. */
+static void merge_row(struct profile_rows *rows, struct map *index, uint64_t key, struct location at,
+                      const struct costs *costs) {
+    uint64_t *row = map_at(index, key);
+    if (*row) {
+        add_costs(&rows->items[*row - 1].costs, costs);
+    } else {
+        add_row(rows, at, costs);
+        *row = rows->count;
+    }
+}
+
+static uint64_t line_key(const struct location *at, uint64_t function) {
+    uint64_t key = mix64(at->line ? function + at->line : at->pc);
+    for (const char *letter = at->file; *letter; letter++)
+        key = key * 31 + (unsigned char)*letter;
+    return mix64(key) + at->line;
+}
+
+static void add_code(struct assembly *assembly) {
+    static const struct costs none;
+    struct profile *profile = assembly->profile;
+    struct map line_rows = {0};
+    for (size_t i = 0; i < assembly->tally->site_count; i++) {
+        struct site *site = &assembly->tally->sites[i];
+        if (memcmp(&site->costs, &none, sizeof none) == 0)
+            continue;
+        if (site->function == FUNCTION_UNKNOWN) /* it missed, and never committed */
+            site->function = site->pc;
+        struct location at = locate(assembly, site->function, site->pc);
+        add_costs(&profile->total, &site->costs);
+        add_row(&profile->instructions, at, &site->costs);
+        merge_row(&profile->lines, &line_rows, line_key(&at, site->function), at, &site->costs);
+        merge_row(&profile->functions, &assembly->function_rows, site->function,
+                  locate(assembly, site->function, site->function), &site->costs);
+    }
+    map_free(&line_rows);
+}
+
+/* The tree knows instructions and cycles. A function's other costs are shared among its paths as its cycles are. */
+static void share_among_paths(struct assembly *assembly, struct call_path *paths) {
+    const struct tally *tally = assembly->tally;
+    const struct profile_rows *functions = &assembly->profile->functions;
+    struct apportioner *by = allocate(functions->count + 1, sizeof *by); /* the first is for functions with no costs */
+    uint64_t *rows = allocate(tally->node_count, sizeof *rows);
+    for (size_t i = 1; i < tally->node_count; i++)
+        rows[i] = *map_at(&assembly->function_rows, tally->nodes[i].function);
+    for (unsigned cost = 0; cost < COST_COUNT; cost++) {
+        for (size_t row = 0; row < functions->count; row++)
+            by[row + 1] = (struct apportioner){.whole = functions->items[row].costs.of[cost]};
+        for (size_t i = 1; i < tally->node_count; i++)
+            by[rows[i]].all_weight += cost == COST_INSTRUCTIONS ? tally->nodes[i].instructions : tally->nodes[i].shares;
+        for (size_t i = 1; i < tally->node_count; i++)
+            paths[i - 1].self.of[cost] = apportion(
+                &by[rows[i]], cost == COST_INSTRUCTIONS ? tally->nodes[i].instructions : tally->nodes[i].shares);
+    }
+    free(rows);
+    free(by);
+}
+
+static void add_paths(struct assembly *assembly) {
+    struct profile *profile = assembly->profile;
+    const struct tally *tally = assembly->tally;
+    size_t first = profile->path_count;
+    profile->path_count += tally->node_count - 1;
+    profile->paths = reallocate(profile->paths, profile->path_count, sizeof *profile->paths);
+    for (size_t i = 1; i < tally->node_count; i++) {
+        const struct call_node *node = &tally->nodes[i];
+        struct location callee = locate(assembly, node->function, node->function);
+        profile->paths[first + i - 1] = (struct call_path){
+            .caller = node->caller ? (uint32_t)(first + node->caller - 1) : NO_CALLER,
+            .site = node->caller ? locate(assembly, tally->nodes[node->caller].function, node->site) : callee,
+            .callee = callee,
+            .calls = node->calls};
+    }
+    share_among_paths(assembly, profile->paths + first);
+    for (size_t i = profile->path_count; i-- > first;) {
+        struct call_path *path = &profile->paths[i];
+        add_costs(&path->inclusive, &path->self);
+        if (path->caller != NO_CALLER)
+            add_costs(&profile->paths[path->caller].inclusive, &path->inclusive);
+    }
+}
+
+static int by_cycles(const void *left, const void *right) {
+    const struct profile_row *a = left, *b = right;
+    if (a->costs.of[COST_CYCLES] != b->costs.of[COST_CYCLES])
+        return a->costs.of[COST_CYCLES] > b->costs.of[COST_CYCLES] ? -1 : 1;
+    if (a->at.input != b->at.input)
+        return a->at.input < b->at.input ? -1 : 1;
+    return a->at.pc != b->at.pc ? (a->at.pc < b->at.pc ? -1 : 1) : strcmp(a->at.name, b->at.name);
+}
+
+void profile_assemble(struct profile *profile, struct tally *tallies, const uint64_t *cycles, size_t count,
+                      bool with_call_paths) {
+    for (uint32_t input = 0; input < count; input++) {
+        struct assembly assembly = {.profile = profile, .tally = &tallies[input], .input = input};
+        const struct symbols *symbols = tallies[input].symbols;
+        if (symbols)
+            assembly.strings =
+                keep(profile, memcpy(allocate(symbols->string_bytes, 1), symbols->strings, symbols->string_bytes));
+        add_data(&assembly, cycles[input], turn_shares_into_cycles(&tallies[input], cycles[input]));
+        add_code(&assembly);
+        if (with_call_paths)
+            add_paths(&assembly);
+        map_free(&assembly.unnamed);
+        map_free(&assembly.function_rows);
+    }
+    struct profile_rows *views[] = {&profile->instructions, &profile->lines, &profile->functions, &profile->data};
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        if (views[i]->count)
+            qsort(views[i]->items, views[i]->count, sizeof *views[i]->items, by_cycles);
+}
+
+void profile_free(struct profile *profile) {
+    for (unsigned cost = 0; cost < COST_COUNT; cost++)
+        free(profile->cost_names[cost]);
+    for (size_t i = 0; i < profile->text_count; i++)
+        free(profile->texts[i]);
+    free(profile->texts);
+    free(profile->instructions.items);
+    free(profile->lines.items);
+    free(profile->functions.items);
+    free(profile->data.items);
+    free(profile->paths);
+    *profile = (struct profile){0};
+}

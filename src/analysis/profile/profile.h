@@ -1,0 +1,82 @@
+/* A run's costs by instruction, source line, function, data object and call path. Each code view sums to the run's own
+ * totals. The profile owns all that it points at. */
+#pragma once
+
+#include "cpu/retirement.h"
+#include "kernel/probe.h"
+#include "machine/plan.h"
+#include "machine/run.h"
+
+enum cost {
+    COST_INSTRUCTIONS,
+    COST_LOADS,
+    COST_STORES,
+    COST_LOAD_CYCLES, /* from issue to result, summed over the loads */
+    COST_MISPREDICTIONS,
+    COST_STALLS, /* cycles by enum stall */
+    COST_CYCLES = COST_STALLS + STALL_COUNT,
+    COST_MISSES, /* see cost_of_misses */
+    COST_COUNT = COST_MISSES + MAX_CACHES * MISS_CLASS_COUNT,
+};
+
+/* MISS_UNCLASSIFIED stands for all of the cache's misses. */
+static inline unsigned cost_of_misses(unsigned cache, enum miss_class kind) {
+    return COST_MISSES + cache * MISS_CLASS_COUNT + kind;
+}
+
+struct costs {
+    uint64_t of[COST_COUNT];
+};
+
+/* Names are "" where they are unknown. */
+struct location {
+    const char *name; /* of the function or object; without symbols, the function's address */
+    const char *module, *file;
+    uint64_t pc;
+    uint32_t line, input;
+};
+
+struct profile_row {
+    struct location at;
+    struct costs costs;
+};
+
+struct profile_rows {
+    struct profile_row *items;
+    size_t count, capacity;
+};
+
+enum { NO_CALLER = UINT32_MAX };
+
+/* One function reached by one chain of calls. Callers come before their callees. */
+struct call_path {
+    uint32_t caller;
+    struct location site, callee;
+    uint64_t calls;
+    struct costs self, inclusive; /* zero for a recursive call, whose costs stay with the outermost one */
+};
+
+struct profile {
+    char *cost_names[COST_COUNT]; /* "cycles.dram", "l2.misses.conflict"; NULL for one that this machine lacks */
+    unsigned cache_count;
+    struct costs total;
+    /* Most cycles first. Without a line table, each instruction is a line. Data rows hold the misses, and
+     * the cycles that loads waited beyond the first cache. */
+    struct profile_rows instructions, lines, functions, data;
+    struct call_path *paths; /* only if asked for */
+    size_t path_count;
+    char **texts;
+    size_t text_count, text_capacity;
+};
+
+/* Turns on the miss classes that a profile shows. The configuration must be checked before, and again after. */
+void profile_prepare_machine(struct machine_config *config);
+
+struct profiler;
+
+/* Fills the zeroed profile when the observed run finishes. */
+struct profiler *profiler_create(struct profile *profile, bool with_call_paths);
+struct run_observer *profiler_observer(struct profiler *profiler);
+void profiler_destroy(struct profiler *profiler);
+
+void profile_free(struct profile *profile);

@@ -1,0 +1,169 @@
+#include "base/memory.h"
+#include "report/profile.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum view { VIEW_FUNCTIONS, VIEW_LINES, VIEW_INSTRUCTIONS, VIEW_DATA };
+
+void report_plain_name(const char *name, const char *reserved, FILE *stream) {
+    for (; *name; name++)
+        fputc((unsigned char)*name < ' ' || *name == 0x7f || strchr(reserved, *name) ? '?' : *name, stream);
+}
+
+static double share_of_cycles(const struct profile *profile, const struct costs *costs) {
+    return 100 * ratio((double)costs->of[COST_CYCLES], (double)profile->total.of[COST_CYCLES]);
+}
+
+static unsigned largest(const struct costs *costs, unsigned first, unsigned end) {
+    unsigned best = first;
+    for (unsigned cost = first; cost < end; cost++)
+        best = costs->of[cost] > costs->of[best] ? cost : best;
+    return best;
+}
+
+static const char *last_word(const char *name) {
+    return strrchr(name, '.') + 1;
+}
+
+static void print_cause(const struct profile *profile, const struct costs *costs, FILE *stream) {
+    unsigned cause = largest(costs, COST_STALLS, COST_CYCLES);
+    fprintf(stream, "%5.1f%%  %-12s %3.0f%%", share_of_cycles(profile, costs), last_word(profile->cost_names[cause]),
+            100 * ratio((double)costs->of[cause], (double)costs->of[COST_CYCLES]));
+}
+
+/* Each cache's misses, and the commonest class in the last cache where the row has a real share of them. */
+static void print_misses(const struct profile *profile, const struct costs *costs, FILE *stream) {
+    const char *kind = "";
+    uint64_t most = 1;
+    for (unsigned cache = 0; cache < profile->cache_count; cache++) {
+        unsigned all = cost_of_misses(cache, MISS_UNCLASSIFIED),
+                 commonest = largest(costs, all + 1, all + MISS_CLASS_COUNT);
+        fprintf(stream, " %9" PRIu64, costs->of[all]);
+        most = max_u64(most, costs->of[all]);
+        if (4 * costs->of[commonest] >= most)
+            kind = last_word(profile->cost_names[commonest]);
+    }
+    fprintf(stream, "  %-10s  ", kind);
+}
+
+static void print_place(const struct location *at, enum view view, FILE *stream) {
+    bool has_line = at->line && view != VIEW_FUNCTIONS;
+    if (view == VIEW_INSTRUCTIONS || (view == VIEW_LINES && !has_line))
+        fprintf(stream, "0x%" PRIx64 " ", at->pc);
+    if (has_line) {
+        report_plain_name(basename(at->file), "", stream);
+        fprintf(stream, ":%u ", at->line);
+    }
+    report_plain_name(at->name, "", stream);
+    fputc('\n', stream);
+}
+
+static void print_view(const struct profile *profile, const struct profile_rows *rows, enum view view, size_t most,
+                       FILE *stream) {
+    static const char *const titles[] = {"Functions", "Lines", "Instructions", "Data"};
+    fprintf(stream, "\n%s\ncycles  %-17s", titles[view], "main cause");
+    if (view != VIEW_DATA)
+        fprintf(stream, " %12s %9s %8s", "instructions", "mispred.", "load lat");
+    for (unsigned cache = 0; cache < profile->cache_count; cache++) {
+        const char *name = profile->cost_names[cost_of_misses(cache, MISS_UNCLASSIFIED)];
+        fprintf(stream, " %4.*s miss", (int)strcspn(name, "."), name);
+    }
+    fputs("  mostly\n", stream);
+    for (size_t i = 0; i < min_u64(rows->count, most); i++) {
+        const struct costs *costs = &rows->items[i].costs;
+        print_cause(profile, costs, stream);
+        if (view != VIEW_DATA)
+            fprintf(stream, " %12" PRIu64 " %9" PRIu64 " %8.1f", costs->of[COST_INSTRUCTIONS],
+                    costs->of[COST_MISPREDICTIONS],
+                    ratio((double)costs->of[COST_LOAD_CYCLES], (double)costs->of[COST_LOADS]));
+        print_misses(profile, costs, stream);
+        print_place(&rows->items[i].at, view, stream);
+    }
+}
+
+void report_profile_text(const struct profile *profile, size_t rows, FILE *stream) {
+    const uint64_t *total = profile->total.of;
+    fprintf(stream, "%" PRIu64 " instructions in %" PRIu64 " cycles, IPC %.3f\n", total[COST_INSTRUCTIONS],
+            total[COST_CYCLES], ratio((double)total[COST_INSTRUCTIONS], (double)total[COST_CYCLES]));
+    print_view(profile, &profile->functions, VIEW_FUNCTIONS, rows, stream);
+    if (profile->lines.count < profile->instructions.count)
+        print_view(profile, &profile->lines, VIEW_LINES, rows, stream);
+    print_view(profile, &profile->instructions, VIEW_INSTRUCTIONS, rows, stream);
+    if (profile->data.count)
+        print_view(profile, &profile->data, VIEW_DATA, rows, stream);
+}
+
+enum { CONTEXT_LINES = 3, LARGEST_SOURCE = 64 << 20 };
+
+static bool is_worth_showing(const struct profile *profile, size_t row, size_t rows) {
+    return row < rows && row < profile->lines.count && share_of_cycles(profile, &profile->lines.items[row].costs) >= 1;
+}
+
+/* One line's costs, over all the functions that it was inlined in. */
+static struct costs costs_of_line(const struct profile *profile, const char *file, uint32_t line) {
+    struct costs sum = {0};
+    for (const struct profile_row *row = profile->lines.items; row < profile->lines.items + profile->lines.count; row++)
+        if (row->at.line == line && strcmp(row->at.file, file) == 0)
+            for (unsigned cost = 0; cost < COST_COUNT; cost++)
+                sum.of[cost] += row->costs.of[cost];
+    return sum;
+}
+
+static bool is_near_hot_line(const struct profile *profile, size_t rows, const char *file, uint32_t line) {
+    for (size_t row = 0; is_worth_showing(profile, row, rows); row++) {
+        const struct location *hot = &profile->lines.items[row].at;
+        if (line + CONTEXT_LINES >= hot->line && line <= hot->line + CONTEXT_LINES && strcmp(hot->file, file) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void annotate(const struct profile *profile, size_t rows, const char *file, FILE *source, FILE *stream) {
+    char *text = NULL;
+    size_t capacity = 0;
+    uint32_t last_shown = 0;
+    for (uint32_t line = 1; getline(&text, &capacity, source) >= 0; line++) {
+        if (!is_near_hot_line(profile, rows, file, line))
+            continue;
+        if (last_shown && last_shown + 1 < line)
+            fprintf(stream, "%31s\n", "...");
+        last_shown = line;
+        struct costs costs = costs_of_line(profile, file, line);
+        if (share_of_cycles(profile, &costs) >= 0.05)
+            print_cause(profile, &costs, stream);
+        else
+            fprintf(stream, "%25s", "");
+        fprintf(stream, " %5u  ", line);
+        text[strcspn(text, "\r\n")] = '\0';
+        for (char *rest = text, *piece; (piece = strsep(&rest, "\t"));) {
+            report_plain_name(piece, "", stream);
+            fputs(rest ? "    " : "\n", stream);
+        }
+    }
+    free(text);
+}
+
+void report_profile_source(const struct profile *profile, size_t rows, FILE *stream) {
+    for (size_t row = 0; is_worth_showing(profile, row, rows); row++) {
+        const char *file = profile->lines.items[row].at.file;
+        size_t first = 0;
+        while (strcmp(profile->lines.items[first].at.file, file) != 0)
+            first++;
+        if (first < row || !*file)
+            continue;
+        /* The name comes from the trace, so it may be anything, such as a pipe that would never end. */
+        struct stat status;
+        bool readable = stat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= LARGEST_SOURCE;
+        FILE *source = readable ? fopen(file, "re") : NULL;
+        fputc('\n', stream);
+        report_plain_name(file, "", stream);
+        fputs(source ? "\n" : " cannot be read here, so its source is not shown\n", stream);
+        if (source) {
+            annotate(profile, rows, file, source, stream);
+            fclose(source);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+#include "report/profile.h"
+#include "base/output.h"
+#include "report/result.h"
+#include "strata/command.h"
+#include "strata/options.h"
+#include "strata/run_inputs.h"
+
+#include <string.h>
+
+enum profile_file { FILE_JSON, FILE_CALLGRIND, FILE_FOLDED, FILE_COUNT };
+enum { KEY_FILES = 256, KEY_TOP = KEY_FILES + FILE_COUNT, KEY_FROM, DEFAULT_ROWS = 10 };
+
+struct arguments {
+    struct machine_options machine;
+    struct run_request request;
+    struct run_inputs inputs;
+    const char *paths[FILE_COUNT];
+    uint64_t rows;
+};
+
+static bool writes_to_stdout(const struct arguments *arguments) {
+    for (unsigned file = 0; file < FILE_COUNT; file++)
+        if (arguments->paths[file] && strcmp(arguments->paths[file], "-") == 0)
+            return true;
+    return false;
+}
+
+static void check_arguments(const struct arguments *arguments, struct argp_state *state) {
+    if (!arguments->inputs.count)
+        argp_error(state, "name a trace, or a program after --");
+    for (unsigned file = 0; file < FILE_COUNT; file++)
+        for (unsigned other = 0; other < file; other++)
+            if (arguments->paths[file] && arguments->paths[other] &&
+                strcmp(arguments->paths[file], arguments->paths[other]) == 0)
+                argp_error(state, "two outputs are both '%s'; give each its own file", arguments->paths[file]);
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    struct arguments *arguments = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->machine;
+        state->child_inputs[1] = &arguments->request.region;
+        state->child_inputs[2] = &arguments->inputs;
+        return 0;
+    case KEY_FILES + FILE_JSON:
+    case KEY_FILES + FILE_CALLGRIND:
+    case KEY_FILES + FILE_FOLDED: arguments->paths[key - KEY_FILES] = text; return 0;
+    case KEY_TOP: arguments->rows = command_count(state, "--top", text); return 0;
+    case KEY_FROM: arguments->request.format = text; return 0;
+    case ARGP_KEY_END: check_arguments(arguments, state); return 0;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static bool check_outputs(const struct arguments *arguments, struct error *error) {
+    for (unsigned file = 0; file < FILE_COUNT; file++) {
+        const char *path = arguments->paths[file], *machine = arguments->machine.name;
+        if (path && !(run_inputs_spare(&arguments->inputs, path, error) &&
+                      (!machine || output_spares_input(path, machine, error)) && run_output_is_writable(path, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool write_file(enum profile_file file, const char *path, const struct run_result *result,
+                       const struct profile *profile, struct error *error) {
+    if (file == FILE_JSON) {
+        json_t *document = report_json_run(result);
+        json_object_set_new(document, "profile", report_json_profile(profile, SIZE_MAX));
+        return report_json_write(document, path, error);
+    }
+    struct output output;
+    if (!output_open(&output, path, error))
+        return false;
+    if (file == FILE_CALLGRIND)
+        report_callgrind(profile, result->inputs[0], output.file);
+    else
+        report_folded_stacks(profile, output.file);
+    return output_commit(&output, error);
+}
+
+static bool report(const struct arguments *arguments, const struct run_result *result, const struct profile *profile,
+                   struct error *error) {
+    if (!writes_to_stdout(arguments)) {
+        report_profile_text(profile, arguments->rows, stdout);
+        report_profile_source(profile, arguments->rows, stdout);
+    }
+    for (unsigned file = 0; file < FILE_COUNT; file++)
+        if (arguments->paths[file] && !write_file(file, arguments->paths[file], result, profile, error))
+            return false;
+    return true;
+}
+
+static bool run(struct arguments *arguments, struct machine_config *config, struct error *error) {
+    profile_prepare_machine(config);
+    if (!machine_config_check(config, error) || !check_outputs(arguments, error))
+        return false;
+    struct profile profile = {0};
+    struct profiler *profiler =
+        profiler_create(&profile, arguments->paths[FILE_CALLGRIND] || arguments->paths[FILE_FOLDED]);
+    struct run_result result;
+    arguments->request.config = config;
+    arguments->request.observers = profiler_observer(profiler);
+    arguments->inputs.record.output_to_stderr = writes_to_stdout(arguments);
+    bool done = run_inputs_run(&arguments->inputs, &arguments->request, &result, error);
+    profiler_destroy(profiler);
+    done = done && report(arguments, &result, &profile, error);
+    fflush(stdout);
+    command_warn(&result.warnings);
+    run_result_free(&result);
+    profile_free(&profile);
+    return done;
+}
+
+static int profile_main(int argc, char **argv) {
+    static const struct argp_option options[] = {
+        {"top", KEY_TOP, "N", 0, "Rows in each printed table (10)", 0},
+        {"json", KEY_FILES + FILE_JSON, "FILE", 0, "Write the result, with every row; with -, in place of the tables",
+         0},
+        {"callgrind", KEY_FILES + FILE_CALLGRIND, "FILE", 0, "Write costs and call edges for KCachegrind", 0},
+        {"folded", KEY_FILES + FILE_FOLDED, "FILE", 0, "Write cycles by call stack, for a flame graph", 0},
+        {"from", KEY_FROM, "FORMAT", 0, "The input's format, if its content leaves doubt", 0},
+        {0}};
+    static const struct argp_child children[] = {{&machine_argp, 0, "The machine:", 1},
+                                                 {&region_argp, 0, "The region:", 2},
+                                                 {&run_inputs_argp, 0, "A program after --:", 3},
+                                                 {0}};
+    static const struct argp argp = {.options = options,
+                                     .parser = parse_option,
+                                     .args_doc = "INPUT...\n-- PROGRAM [ARG...]",
+                                     .doc =
+                                         "Says which functions, source lines, instructions and data the cycles, misses "
+                                         "and mispredictions go to.",
+                                     .children = children};
+    struct arguments arguments = {.rows = DEFAULT_ROWS};
+    argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
+    struct error error;
+    struct machine_config *config = machine_options_config(&arguments.machine, &error);
+    bool done = config && run(&arguments, config, &error);
+    machine_config_free(config);
+    run_inputs_free(&arguments.inputs);
+    machine_options_free(&arguments.machine);
+    return done ? STATUS_DONE : command_fail(&error);
+}
+
+const struct command command_profile = {"profile", "Say which code and data the cycles go to", profile_main};
