@@ -2,6 +2,7 @@
 
 #include "cpu/issue.h"
 #include "cpu/stores.h"
+#include "kernel/probe.h"
 
 #include <inttypes.h>
 
@@ -71,9 +72,10 @@ static void finish_line(struct core *core, uint32_t index, uint64_t cycle) {
 }
 
 static bool send(struct core *core, enum core_port port, enum packet_kind kind, uint32_t index) {
-    const struct access *access = &core->accesses[index];
+    struct access *access = &core->accesses[index];
     if (port_is_blocked(&core->ports[port], CHANNEL_REQUEST))
         return false;
+    access->sent = core->window.now;
     struct packet packet = core_packet(core, kind, access->cause, index);
     packet.address = access->physical;
     packet.virtual_address = access->address;
@@ -159,6 +161,11 @@ static bool receive(struct port *port, const struct packet *packet) {
         return true;
     struct access *access = &core->accesses[packet->tag];
     uint64_t cycle = core_wake(core);
+    PROBE(port->owner, spent, port->owner, packet,
+          port->index == PORT_DATA_MMU   ? "translate"
+          : access->cause == CAUSE_STORE ? "store"
+                                         : "load",
+          0, access->sent * core->timing.period, cycle * core->timing.period);
     if (port->index == PORT_DATA) {
         access->answered = true;
         access->level = (uint8_t)max_u64(access->level, packet->level);

@@ -59,6 +59,7 @@ static void create_front_end(struct core *core) {
     core->queue_mask = places - 1;
     STATE(core, queue, places);
     STATE(core, queue_operands, places);
+    STATE(core, lines_asked, places);
     if (config->decoded_cache_sets)
         STATE(core, decoded_windows, config->decoded_cache_sets * config->decoded_cache_ways);
     core->reader =

@@ -2,6 +2,7 @@
 
 #include "cpu/reader.h"
 #include "cpu/retire.h"
+#include "kernel/probe.h"
 
 #include <inttypes.h>
 
@@ -75,6 +76,7 @@ static bool read_line(struct core *core, struct fetched *entry, uint64_t address
             return wait_for(core, FETCH_FOR_PORT);
         DEBUG_LOG(&core->component, DEBUG_CORE, "fetch of %#" PRIx64 " misses", address);
         fetch->misses++;
+        core->lines_asked[fetch->cursor & core->queue_mask] = now;
         entry->ready |= NEVER;
     }
     fetch->translated = false;
@@ -167,6 +169,8 @@ static bool receive(struct port *port, const struct packet *packet) {
         return true;
     uint64_t cycle = core_wake(core);
     if (port->index == PORT_FETCH) {
+        PROBE(port->owner, spent, port->owner, packet, "fetch", 0, core->lines_asked[packet->tag] * core->timing.period,
+              cycle * core->timing.period);
         take_line(core, packet->tag, cycle);
     } else {
         core->fetch.physical = packet->address;

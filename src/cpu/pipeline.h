@@ -95,6 +95,7 @@ enum access_owner { FOR_INSTRUCTION, FOR_STORE_QUEUE, FOR_STORE_BUFFER };
 struct access {
     uint64_t address, physical, pc;
     uint64_t number; /* of its instruction or store */
+    uint64_t sent;   /* cycle */
     uint32_t next;
     uint16_t size; /* still to do */
     uint8_t cause, owner, level;
@@ -233,6 +234,7 @@ struct core {
 
     struct fetched *queue;
     struct memory_operand (*queue_operands)[MAX_OPERANDS];
+    uint64_t *lines_asked; /* beside the queue: the cycle in which an entry's miss was sent */
     struct rob_entry *rob;
     struct parked *parked;
     struct store *stores;

@@ -1,0 +1,97 @@
+"""The files that `run` streams: the timeline, the pipeline log and a miss stream."""
+import collections
+import csv
+import json
+
+import pytest
+
+REGION = ["--warmup", "20K", "--limit", "60K"]
+
+
+@pytest.fixture
+def trace(recorded):
+    return recorded("tests/e2e/programs/planted.c", "columns")
+
+
+def timeline(strata, *words):
+    done = strata("run", "--timeline", "t.json", *words)
+    events = json.loads((strata.folder / "t.json").read_text())["traceEvents"]
+    tracks = {event["pid"]: event["args"]["name"] for event in events if event["ph"] == "M"}
+    return [{**event, "track": tracks[event["pid"]]} for event in events if event["ph"] == "X"], done.stderr
+
+
+def test_a_load_is_followed_from_the_core_to_dram(strata, trace):
+    spans, _ = timeline(strata, *REGION, trace)
+    requests = collections.defaultdict(list)
+    for span in spans:
+        if span["cat"] == "load":
+            requests[span["bind_id"]].append(span)
+    whole = [parts for parts in requests.values()
+             if {"core", "l1d", "l2", "noc", "llc", "dram"} <= {part["track"].split(".")[0] for part in parts}]
+    assert len(whole) > 100
+    for parts in whole:
+        outer = next(part for part in parts if part["track"].startswith("core"))
+        assert all(outer["ts"] <= part["ts"] <= outer["ts"] + outer["dur"] for part in parts)
+
+
+def test_spans_of_a_row_never_overlap(strata, trace):
+    rows = collections.defaultdict(list)
+    for span in timeline(strata, *REGION, trace)[0]:
+        rows[span["pid"], span["tid"]].append((span["ts"], span["ts"] + span["dur"]))
+    for row in map(sorted, rows.values()):
+        assert all(before[1] <= after[0] + 1e-9 for before, after in zip(row, row[1:]))
+
+
+def test_the_window_bounds_time_and_size(strata, trace):
+    spans, _ = timeline(strata, "--limit", "60K", "--window-start", "40K", "--window-length", "8K", trace)
+    assert 10 <= min(span["ts"] for span in spans) and max(span["ts"] for span in spans) < 12  # microseconds at 4 GHz
+    spans, warnings = timeline(strata, *REGION, "--window-records", "50", trace)
+    assert len(spans) == 50 and "--window-records" in warnings
+
+
+def test_the_pipeline_log_has_each_instruction_once_and_in_order(strata, trace):
+    stats = strata.stats("run", "--limit", "9000", "--pipeline", "p.log", "--window-length", "1G", trace)
+    header, *lines = [line.split("\t") for line in (strata.folder / "p.log").read_text().splitlines()]
+    assert header == ["Kanata", "0004"]
+    cycle, started, stages, retired = 0, [], collections.defaultdict(list), []
+    for command, *fields in lines:
+        if command in ("C", "C="):
+            assert int(fields[0]) > 0 or command == "C="
+            cycle += int(fields[0])
+        elif command == "I":
+            started.append(int(fields[0]))
+        elif command == "S":
+            assert len(retired) <= int(fields[0]) < len(started)
+            stages[fields[0]].append(fields[2])
+        elif command == "R":
+            retired.append(int(fields[0]))
+    assert started == retired == list(range(9000))
+    assert all(passed == ["F", "Ds", "X", "Cm"] for passed in stages.values())
+    assert cycle == stats["cycles"]
+
+
+@pytest.mark.parametrize("mode", ["timing", "cache"])
+def test_a_miss_stream_lists_the_levels_misses_with_pcs(strata, trace, mode):
+    stats = strata.stats("run", "-c", "gem5-o3", "--mode", mode, "--limit", "60K", "--miss-stream", "m.csv",
+                         "--miss-level", "L1D", trace)
+    with open(strata.folder / "m.csv", newline="") as file:
+        rows = list(csv.DictReader(file))
+    counts = strata.stats("info", "m.csv")
+    assert (counts["loads"], counts["stores"]) == (stats["l1d.misses"], stats["l1d.writebacks"])
+    assert collections.Counter(row["pc"] for row in rows).most_common(1)[0][1] > 0.9 * len(rows)
+
+
+@pytest.mark.parametrize("form", ["dramsim", "ramulator"])
+def test_the_last_levels_stream_replays_in_dram(strata, trace, form):
+    stats = strata.stats("run", "-c", "gem5-o3", "--limit", "60K", "--miss-stream", "m.txt", "--miss-format", form, trace)
+    assert strata.stats("run", "-c", "dramsim3-ddr4", "m.txt")["dram.reads"] == stats["l2.misses"]
+
+
+def test_logs_change_no_statistic(strata, trace):
+    logs = ["--timeline", "t", "--pipeline", "p", "--miss-stream", "m"]
+    assert strata.stats("run", *REGION, *logs, trace) == strata.stats("run", *REGION, trace)
+
+
+def test_a_failed_run_leaves_no_log(strata, trace):
+    done = strata("run", "--timeline", "t", "--miss-stream", "m", "--miss-level", "l9", trace, status=1)
+    assert "no cache 'l9'" in done.stderr and not list(strata.folder.iterdir())
