@@ -65,6 +65,7 @@ static void create_front_end(struct core *core) {
     core->reader =
         (struct reader){.units_left = core->setup.limit, .block = UINT64_MAX, .line = UINT64_MAX, .window = UINT64_MAX};
     core->fetch.wait = FETCH_FOR_CYCLE;
+    core->fetch.stray_cycle = NEVER;
 }
 
 static void create_pool(struct core *core, enum pool_kind kind, uint64_t size) {
@@ -171,9 +172,9 @@ static bool busy(const struct component *component) {
 }
 
 static void dump(const struct component *component, FILE *stream) {
-    static const char *const fetch_waits[] = {"is running",       "waits for a cycle",   "waits for a branch",
-                                              "waits for a line", "waits for its lines", "waits for a port",
-                                              "has ended"};
+    static const char *const fetch_waits[] = {
+        "is running",          "waits for a cycle", "waits for a branch",      "waits for a line",
+        "waits for its lines", "waits for a retry", "waits for a translation", "has ended"};
     const struct core *core = (const struct core *)component;
     const struct window *window = &core->window;
     const struct fetched *next = queue_at(core, window->head);
@@ -238,6 +239,7 @@ struct core *core_create(const struct placement *placement, const struct core_se
     KEEP(core, store_queue);
     KEEP(core, store_filter);
     KEEP(core, register_ready);
+    KEEP(core, registers_seen);
     KEEP(core, retire);
     count_queue_init(&core->commit_events, &core->component);
     retire_add_stats(core);

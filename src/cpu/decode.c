@@ -48,6 +48,33 @@ static bool steps_stack_pointer(const struct trace_info *info, const struct inst
     return true;
 }
 
+static enum pool_kind pool_of(const struct core *core, uint8_t number) {
+    const struct trace_info *info = &core->setup.source->info;
+    bool is_fp = number >= info->first_fp_register && number <= info->last_fp_register;
+    return is_fp && core->config.fp_registers ? POOL_FP : POOL_INT;
+}
+
+static bool all_seen(const struct core *core, const uint8_t *registers, unsigned count) {
+    bool seen = true;
+    for (unsigned i = 0; i < count; i++)
+        seen &= core->registers_seen[registers[i]];
+    return seen;
+}
+
+static void note_registers(struct core *core, const uint8_t *registers, unsigned most) {
+    for (unsigned i = 0; i < most && registers[i]; i++) {
+        struct pool *pool = &core->window.pools[pool_of(core, registers[i])];
+        pool->size -= !core->registers_seen[registers[i]] && pool->size > MAX_DESTINATIONS;
+        core->registers_seen[registers[i]] = true;
+    }
+}
+
+void decode_note_registers(struct core *core, struct uop *uop) {
+    note_registers(core, uop->sources, MAX_SOURCES);
+    note_registers(core, uop->destinations, MAX_DESTINATIONS);
+    uop->marks &= ~MARK_NEW_REGISTERS;
+}
+
 static unsigned decode_destinations(const struct core *core, const struct instruction *code, struct uop *uop) {
     const struct trace_info *info = &core->setup.source->info;
     unsigned count = 0;
@@ -56,7 +83,7 @@ static unsigned decode_destinations(const struct core *core, const struct instru
         if (number == info->stack_pointer && core->timing.folds_stack && steps_stack_pointer(info, code))
             continue;
         uop->destinations[count++] = number;
-        if (core->config.fp_registers && number >= info->first_fp_register && number <= info->last_fp_register)
+        if (pool_of(core, number) == POOL_FP)
             uop->fp_registers++;
         else
             uop->int_registers++;
@@ -125,6 +152,9 @@ static void decode(const struct core *core, const struct instruction *code, stru
     } else if (class.divides && !config->pipelined_divide) {
         uop->shape = SHAPE_GENERAL;
     }
+    if (!config->architectural_registers &&
+        !(all_seen(core, uop->sources, code->source_count) && all_seen(core, uop->destinations, destinations)))
+        uop->marks |= MARK_NEW_REGISTERS;
 }
 
 static void decode_all(const struct core *core, const struct block *block, struct uop *uops) {
@@ -140,7 +170,7 @@ static void decode_all(const struct core *core, const struct block *block, struc
     }
 }
 
-static NEVER_INLINE const struct uop *decode_new_block(struct core *core, const struct block *block) {
+static NEVER_INLINE struct uop *decode_new_block(struct core *core, const struct block *block) {
     struct uop_cache *cache = &core->uop_cache;
     if (!cache->uops) {
         cache->uops = allocate(CACHED_UOPS, sizeof *cache->uops);
@@ -162,7 +192,7 @@ static NEVER_INLINE const struct uop *decode_new_block(struct core *core, const 
     return &cache->uops[start];
 }
 
-const struct uop *decode_block(struct core *core, const struct block *block) {
+struct uop *decode_block(struct core *core, const struct block *block) {
     const struct uop_cache *cache = &core->uop_cache;
     if (LIKELY(block->id < cache->id_capacity && cache->starts[block->id]))
         return &cache->uops[cache->starts[block->id]];

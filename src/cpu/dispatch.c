@@ -106,7 +106,7 @@ static ALWAYS_INLINE void complete_quickly(struct core *core, const struct uop *
         core->register_ready[uop->destinations[i]] = completed;
     core->register_ready[0] = 0;
     if (UNLIKELY(uop->marks & MARK_HOLDS_FETCH))
-        fetch_resume(core, completed + core->timing.mispredict_penalty);
+        fetch_redirect(core, uop, completed);
 }
 
 static ALWAYS_INLINE bool load_quickly(struct core *core, const struct fetched *fetched, uint64_t number,
@@ -249,11 +249,8 @@ static NEVER_INLINE void serve(struct core *core) {
     core->window.next_action = NEVER;
     agenda_run(core);
     propagate(core);
-    if (core->fetch.wake <= now)
-        fetch_resume(core, now);
-    fetch_run(core);
-    core_plan(core, min_u64(min_u64(agenda_next(core), core->retire.wake),
-                            min_u64(core->fetch.wake, core->store_queue.wake)));
+    fetch_serve(core);
+    core_plan(core, min_u64(min_u64(agenda_next(core), core->retire.wake), core->store_queue.wake));
 }
 
 tick_t core_step(struct core *core, bool alone) {

@@ -7,6 +7,8 @@
 #include <inttypes.h>
 
 enum {
+    NOT_AWAITED = INT32_MAX, /* a tag; the others are places in the queue */
+    WRONG_PATH_INSTRUCTION_BYTES = 4,
     MARKS_THAT_REDIRECT = MARK_FIXED_AT_DECODE | MARK_HOLDS_FETCH,
     PREFETCHES_PER_LINE = 2, /* while fetch hits; the predictor gains one line on it each time */
 };
@@ -25,8 +27,8 @@ static bool wait_until(struct core *core, uint64_t cycle) {
 }
 
 static bool send(struct core *core, enum core_port port, enum packet_kind kind, enum packet_cause cause,
-                 uint64_t address, uint64_t physical) {
-    struct packet packet = core_packet(core, kind, cause, (uint32_t)(core->fetch.cursor & core->queue_mask));
+                 uint64_t address, uint64_t physical, uint32_t tag) {
+    struct packet packet = core_packet(core, kind, cause, tag);
     packet.address = physical;
     packet.virtual_address = packet.pc = address;
     packet.size = 1;
@@ -49,7 +51,7 @@ static void prefetch_ahead(struct core *core, unsigned most) {
         uint64_t physical;
         if (uop->marks & (MARK_NEEDS_LINE | MARK_NEEDS_NEXT_LINE) &&
             mmu_try(core->mmu, MMU_FETCH, last_byte(uop), &physical)) {
-            send(core, PORT_FETCH, PACKET_READ, CAUSE_PREFETCH, last_byte(uop), physical);
+            send(core, PORT_FETCH, PACKET_READ, CAUSE_PREFETCH, last_byte(uop), physical, NOT_AWAITED);
             most--;
         }
     }
@@ -69,20 +71,37 @@ static bool read_line(struct core *core, struct fetched *entry, uint64_t address
             return wait_until(core, cycle);
         entry->front = STALL_FETCH;
         if (!fetch->translated) {
-            send(core, PORT_FETCH_MMU, PACKET_TRANSLATE, CAUSE_FETCH, address, address);
-            return wait_for(core, FETCH_FOR_PORT);
+            bool asked = send(core, PORT_FETCH_MMU, PACKET_TRANSLATE, CAUSE_FETCH, address, address, 0);
+            return wait_for(core, asked ? FETCH_FOR_TRANSLATION : FETCH_FOR_RETRY);
         }
-        if (!send(core, PORT_FETCH, PACKET_READ, CAUSE_FETCH, address, fetch->physical))
-            return wait_for(core, FETCH_FOR_PORT);
+        if (!send(core, PORT_FETCH, PACKET_READ, CAUSE_FETCH, address, fetch->physical,
+                  (uint32_t)(entry - core->queue)))
+            return wait_for(core, FETCH_FOR_RETRY);
         DEBUG_LOG(&core->component, DEBUG_CORE, "fetch of %#" PRIx64 " misses", address);
         fetch->misses++;
-        core->lines_asked[fetch->cursor & core->queue_mask] = now;
+        core->lines_asked[entry - core->queue] = now;
         entry->ready |= NEVER;
     }
     fetch->translated = false;
     if (UNLIKELY(core->config.fetch_prefetch))
         prefetch_ahead(core, hit ? PREFETCHES_PER_LINE : UINT32_MAX);
     return true;
+}
+
+/* The wrong path is followed as far as the line after the branch's. Any further, it has likely met a taken branch. */
+static void fall_through(struct core *core, const struct uop *branch) {
+    struct fetch *fetch = &core->fetch;
+    uint64_t address = (last_byte(branch) | low_mask(core->timing.line_shift)) + 1;
+    uint64_t between = (address - last_byte(branch) - 1) / WRONG_PATH_INSTRUCTION_BYTES;
+    if (fetch->stray_cycle != NEVER || !mmu_try(core->mmu, MMU_FETCH, address, &fetch->stray_physical))
+        return;
+    fetch->stray_address = address;
+    fetch->stray_cycle = rate_cycle(core->timing.fetch, fetch->slot - 1 + between) + 1;
+    if (fetch->stray_cycle <= core->window.now + LOOKAHEAD &&
+        core->fetch_hits(core->ports[PORT_FETCH].peer, fetch->stray_physical, address, CAUSE_FETCH, 1,
+                         fetch->stray_cycle * core->timing.period))
+        fetch->stray_cycle = NEVER;
+    core_plan(core, fetch->stray_cycle);
 }
 
 static void redirect_at_decode(struct core *core, const struct fetched *entry) {
@@ -123,6 +142,8 @@ static void fetch_marked(struct core *core, struct fetched *entry) {
     entry->ready += cycle;
     fetch->slot++;
     fetch->cursor++;
+    if (uop->marks & MARK_FALLS_THROUGH && !fetch->misses)
+        fall_through(core, uop);
     if (uop->marks & MARK_HOLDS_FETCH)
         wait_for(core, FETCH_FOR_BRANCH);
     else if (UNLIKELY(uop->marks & MARK_FIXED_AT_DECODE))
@@ -142,6 +163,18 @@ void fetch_unusual(struct core *core) {
     fetch->refill_at = core->reader.tail - (core->reader.ended ? 0 : core->config.fetch_prefetch);
     if (fetch->cursor == core->reader.tail)
         wait_for(core, FETCH_ENDED);
+}
+
+void fetch_serve(struct core *core) {
+    struct fetch *fetch = &core->fetch;
+    if (UNLIKELY(fetch->stray_cycle <= core->window.now)) {
+        send(core, PORT_FETCH, PACKET_READ, CAUSE_FETCH, fetch->stray_address, fetch->stray_physical, NOT_AWAITED);
+        fetch->stray_cycle = NEVER;
+    }
+    if (fetch->wake <= core->window.now)
+        fetch_resume(core, core->window.now);
+    fetch_run(core);
+    core_plan(core, min_u64(fetch->wake, fetch->stray_cycle));
 }
 
 /* Resumes in the core's own step, since that may send packets. */
@@ -165,7 +198,7 @@ static void take_line(struct core *core, uint64_t place, uint64_t cycle) {
 
 static bool receive(struct port *port, const struct packet *packet) {
     struct core *core = (struct core *)port->owner;
-    if (packet_channel(packet) != CHANNEL_RESPONSE || packet->cause == CAUSE_PREFETCH)
+    if (packet_channel(packet) != CHANNEL_RESPONSE || packet->tag == NOT_AWAITED)
         return true;
     uint64_t cycle = core_wake(core);
     if (port->index == PORT_FETCH) {
@@ -182,7 +215,7 @@ static bool receive(struct port *port, const struct packet *packet) {
 
 static void retry(struct port *port, enum channel channel) {
     struct core *core = (struct core *)port->owner;
-    if (channel == CHANNEL_REQUEST && core->fetch.wait == FETCH_FOR_PORT)
+    if (channel == CHANNEL_REQUEST && core->fetch.wait == FETCH_FOR_RETRY)
         resume_at(core, core_wake(core));
 }
 

@@ -31,4 +31,15 @@ static inline void fetch_resume(struct core *core, uint64_t cycle) {
     fetch->room = core->window.head + core->timing.fetch_queue;
 }
 
+/* The branch that held fetch has its result in that cycle. */
+static inline void fetch_redirect(struct core *core, const struct uop *branch, uint64_t completed) {
+    uint64_t cycle = completed + core->timing.mispredict_penalty;
+    if (core->fetch.stray_cycle >= cycle)
+        core->fetch.stray_cycle = NEVER;
+    fetch_resume(core, cycle + (branch->leaves_line ? core->config.redirect_line_latency : 0));
+}
+
+/* Does what fetch has been waiting until now to do. */
+void fetch_serve(struct core *core);
+
 extern const struct port_ops fetch_port_ops;

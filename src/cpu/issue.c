@@ -80,7 +80,7 @@ static void finish(struct core *core, uint64_t number) {
     if (!(uop->needs & LEAVES_QUEUE))
         issue_leave_queue(core, parked->result);
     if (uop->marks & MARK_HOLDS_FETCH)
-        fetch_resume(core, completed + core->timing.mispredict_penalty);
+        fetch_redirect(core, uop, completed);
     if (UNLIKELY(uop->shape == SHAPE_SERIAL)) {
         if (core->window.barrier == unresolved)
             core->window.barrier = completed;

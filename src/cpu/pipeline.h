@@ -142,7 +142,8 @@ enum fetch_wait {
     FETCH_FOR_BRANCH,
     FETCH_FOR_A_LINE,
     FETCH_FOR_ALL_LINES,
-    FETCH_FOR_PORT,
+    FETCH_FOR_RETRY,
+    FETCH_FOR_TRANSLATION,
     FETCH_ENDED,
 };
 
@@ -151,9 +152,10 @@ struct fetch {
     uint64_t room;      /* the cursor stops here: 0 while waiting, or where the queue is full */
     uint64_t refill_at; /* the reader runs when the cursor gets here */
     uint64_t wake;
-    uint64_t prefetched; /* the first entry that fetch-directed prefetch has not seen */
-    uint64_t physical;   /* of the line that is being read, once translated */
-    uint64_t penalty;    /* to pay when all the lines are in */
+    uint64_t prefetched;                                 /* the first entry that fetch-directed prefetch has not seen */
+    uint64_t physical;                                   /* of the line that is being read, once translated */
+    uint64_t penalty;                                    /* to pay when all the lines are in */
+    uint64_t stray_cycle, stray_physical, stray_address; /* a wrong-path miss still to send; NEVER if none */
     uint32_t misses;
     uint8_t wait; /* enum fetch_wait */
     bool translated;
@@ -269,6 +271,7 @@ struct core {
     uint64_t register_ready[REGISTER_COUNT];  /* perhaps UNRESOLVED */
     uint32_t store_filter[STORE_FILTER_SIZE]; /* by a granule's hash: the low bits of its last store's number */
     struct units units;
+    bool registers_seen[REGISTER_COUNT];
     struct cpi_table cpi_table;
 };
 

@@ -60,6 +60,11 @@ static void predict(struct core *core, const struct block *block, struct fetched
     /* A branch that comes from the decoded-instruction cache does not pass the decoder. */
     bool fixed = prediction == PREDICTION_FIXED_AT_DECODE && !core->reader.window_decoded;
     entry->uop.marks |= fixed ? MARK_FIXED_AT_DECODE : MARK_HOLDS_FETCH;
+    if (block->taken && entry->uop.branch == BRANCH_CONDITIONAL && !fixed && core->config.wrong_path_fetch &&
+        !core->reader.window_decoded)
+        entry->uop.marks |= MARK_FALLS_THROUGH;
+    uint64_t right_path = block->taken ? block->target : entry->uop.pc + entry->uop.length;
+    entry->uop.leaves_line = (right_path ^ entry->uop.pc) >> core->timing.line_shift != 0;
     entry->mispredicted = core->reader.after_misprediction = true;
 }
 
@@ -83,7 +88,7 @@ static void read_records(struct core *core, const struct block *block, size_t co
     static const uint64_t no_address = 0;
     struct reader *reader = &core->reader;
     size_t offset = core->cursor.offset;
-    const struct uop *uops = decode_block(core, block);
+    struct uop *uops = decode_block(core, block);
     const uint64_t *address = core->cursor.address;
     uint64_t tail = reader->tail, decode_latency = core->timing.decode_latency;
     unsigned front = reader->after_misprediction ? STALL_BRANCH : STALL_FETCH;
@@ -91,6 +96,8 @@ static void read_records(struct core *core, const struct block *block, size_t co
 
     for (size_t i = offset; i < offset + count; i++, tail++) {
         struct fetched *entry = queue_at(core, tail);
+        if (UNLIKELY(uops[i].marks & MARK_NEW_REGISTERS))
+            decode_note_registers(core, &uops[i]);
         entry->uop = uops[i];
         entry->address = *(uops[i].operand_count ? address : &no_address);
         if (UNLIKELY(uops[i].shape >= SHAPE_GENERAL))

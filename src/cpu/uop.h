@@ -22,7 +22,9 @@ enum mark {
     MARK_STRADDLES = 1 << 2, /* its end lies in the next fetch block */
     MARK_NEEDS_NEXT_LINE = 1 << 3,
     MARK_FIXED_AT_DECODE = 1 << 4,
-    MARK_HOLDS_FETCH = 1 << 5, /* until it completes */
+    MARK_HOLDS_FETCH = 1 << 5,   /* until it completes */
+    MARK_FALLS_THROUGH = 1 << 6, /* the wrong path after it is the next instruction */
+    MARK_NEW_REGISTERS = 1 << 7, /* for the reader, which clears it */
 };
 
 struct uop {
@@ -39,8 +41,9 @@ struct uop {
     uint8_t loads, stores, operand_count;
     uint8_t load_entries, store_entries;
     uint8_t marks;
-    bool counted;
-    bool enters_window; /* it may lie in another fetch block, line or decoded window than the one before it */
+    bool counted : 1;
+    bool leaves_line : 1;   /* a mispredicted branch whose right path starts in another line */
+    bool enters_window : 1; /* it may lie in another fetch block, line or decoded window than the one before it */
 };
 _Static_assert(sizeof(struct uop) == 48, "a queue entry is one host cache line");
 
@@ -53,7 +56,9 @@ struct memory_operand {
 struct core;
 
 /* The block's uops, kept by its id if it has one. They last until the next call. */
-const struct uop *decode_block(struct core *core, const struct block *block);
+struct uop *decode_block(struct core *core, const struct block *block);
+/* Takes a physical register out of use for each architectural one that the uop is the first to name. */
+void decode_note_registers(struct core *core, struct uop *uop);
 
 struct uop_cache {
     struct uop *uops;

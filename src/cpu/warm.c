@@ -27,10 +27,12 @@ static void warm_operand(struct core *core, uint64_t pc, struct operand operand,
 }
 
 static void warm_records(struct core *core, const struct block *block, size_t count) {
-    const struct uop *uops = decode_block(core, block);
+    struct uop *uops = decode_block(core, block);
     const uint64_t *address = core->cursor.address;
     size_t end = core->cursor.offset + count;
     for (size_t i = core->cursor.offset; i < end; i++) {
+        if (uops[i].marks & MARK_NEW_REGISTERS)
+            decode_note_registers(core, &uops[i]);
         if (uops[i].enters_window) {
             struct uop uop = uops[i];
             reader_place(core, &uop);

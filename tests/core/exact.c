@@ -126,6 +126,24 @@ Test(core, a_misprediction_stops_fetch_until_the_branch_resolves) {
     cr_expect_eq(rig.retired[2].charges[0].slots, (115 - 106) * 4 - 1);
 }
 
+Test(core, a_wrong_path_reads_the_next_line_early) {
+    rig = rig_create("wrong_path_fetch=on redirect_line_latency=4");
+    rig.pc = MISSING - 4;
+    add_branch(&rig, 0, MISSING + 8);
+    add_independent(OP_ALU, 1);
+    rig_run(&rig);
+    cr_expect_eq(rig.fetch_requests, 2);
+    EXPECT_CYCLES(dispatched, 2, 4 + 2 + 4 + MISS_CYCLES + 1); /* the mock cache does not merge the two */
+}
+
+Test(core, registers_hold_committed_values_once_they_are_named) {
+    rig = rig_create("int_registers=8 architectural_registers=0");
+    add_misses(7);
+    add_load(&rig, 9, 0, MISSING, 8);
+    rig_run(&rig);
+    EXPECT_CYCLES(dispatched, 2, 2, 2, 2, 3, 3, 3, 106);
+}
+
 Test(core, decode_repairs_an_unknown_jump) {
     rig = rig_create("decode_redirect_penalty=3");
     add_branch(&rig, 0, CODE + 0x100)->code.branch = BRANCH_JUMP;

@@ -25,7 +25,7 @@ struct rig rig_create(const char *settings) {
     param_set_defaults(core_params, &rig.config);
     rig_set(&rig, "fetch_width=4 dispatch_width=4 issue_width=4 commit_width=4 fetch_block=0 decode_latency=1 "
                   "commit_latency=1 release_latency=1 load_latency=1 mispredict_penalty=2 forward_latency=2 "
-                  "forward_delay=1 disambiguation=oracle");
+                  "forward_delay=1 disambiguation=oracle wrong_path_fetch=off");
     rig_set(&rig, settings);
     return rig;
 }
