@@ -193,6 +193,13 @@ def test_a_segment_with_impossible_sizes_is_refused(strata, compiled, offset, va
     assert message in record(strata, "./program", status=1).stderr
 
 
+def test_a_program_whose_code_may_not_run_is_a_crash(strata, compiled):
+    image = bytearray(compiled(PROGRAMS + "mishaps.c").read_bytes())
+    struct.pack_into("<I", image, last_segment(image) - 56 + 4, 4)
+    (strata.folder / "program").write_bytes(image)
+    assert "cannot run code at" in record(strata, "./program", status=1).stderr
+
+
 @pytest.mark.parametrize("length, message", [(0, "not an ELF"), (100, "cut or damaged"), (5000, "claims more bytes")])
 def test_a_cut_program_is_refused(strata, mishaps, length, message):
     (strata.folder / "program").write_bytes(mishaps.read_bytes()[:length])

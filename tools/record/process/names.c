@@ -24,7 +24,8 @@ void process_note_area(struct process *process, enum area area, uint64_t start, 
 }
 
 void process_symbols(const struct process *process, struct symbols *symbols) {
-    for (const struct module *module = process->modules; module != process->modules + process->module_count; module++) {
+    for (size_t i = 0; i < process->module_count; i++) {
+        const struct module *module = &process->modules[i];
         struct elf_file file;
         struct error ignored; /* code can be mapped from any file, and the file can be gone by now */
         uint64_t bias;

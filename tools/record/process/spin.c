@@ -2,17 +2,22 @@
 
 #include <string.h>
 
-enum { MAX_LAP = 96, FIRST_INTERVAL = 24, LAST_INTERVAL = 4096, FIRST_PAUSE = 1000, LAST_PAUSE = 64000 };
+enum { SHORTEST_LAP = 12, LONGEST_LAP = 96, FIRST_INTERVAL = 24, LAST_INTERVAL = 4096 }; /* instructions */
+enum { FIRST_PAUSE = 1000, LAST_PAUSE = 64000 };                                         /* nanoseconds */
+
+static void start_lap_here(struct spin *spin, const struct hart *hart, uint64_t lap_limit) {
+    spin->probing = true;
+    spin->in_second_lap = false;
+    spin->pc = hart->pc;
+    spin->lap_start = hart->retired;
+    spin->lap_limit = lap_limit;
+    for (size_t i = 0; i < COUNT_OF(spin->laps); i++)
+        spin->laps[i].count = spin->laps[i].loads = 0;
+}
 
 uint64_t spin_budget(struct spin *spin, const struct hart *hart) {
-    if (!spin->probing && hart->retired >= spin->next_probe) {
-        spin->probing = true;
-        spin->in_second_lap = false;
-        spin->pc = hart->pc;
-        spin->lap_start = hart->retired;
-        for (size_t i = 0; i < COUNT_OF(spin->laps); i++)
-            spin->laps[i].count = spin->laps[i].loads = 0;
-    }
+    if (!spin->probing && hart->retired >= spin->next_probe)
+        start_lap_here(spin, hart, SHORTEST_LAP);
     return spin->probing ? 1 : spin->next_probe - hart->retired;
 }
 
@@ -56,27 +61,32 @@ static bool laps_are_alike(const struct spin *spin, const struct hart *hart) {
            memcmp(first->accesses, second->accesses, first->count * sizeof *first->accesses) == 0;
 }
 
+static uint64_t finish_lap(struct spin *spin, const struct hart *hart, struct memory *memory, struct spin_lap *lap) {
+    for (size_t i = 0; i < lap->count; i++)
+        lap->accesses[i].value = value_at(memory, &lap->accesses[i]);
+    if (!spin->in_second_lap && lap->loads) {
+        spin->in_second_lap = true;
+        spin->lap_start = hart->retired;
+        memcpy(spin->reg, hart->reg, sizeof spin->reg);
+    } else if (spin->in_second_lap && laps_are_alike(spin, hart)) {
+        spin->probing = false;
+        spin->pause = min_u64(max_u64(2 * spin->pause, FIRST_PAUSE), LAST_PAUSE);
+    } else {
+        spin_note_progress(spin, hart);
+    }
+    return spin->probing ? 0 : spin->pause;
+}
+
 uint64_t spin_observe(struct spin *spin, const struct hart *hart, struct memory *memory, const struct block *block,
                       const uint64_t *addresses) {
     struct spin_lap *lap = &spin->laps[spin->in_second_lap];
-    if (hart->retired - spin->lap_start <= MAX_LAP && add_accesses(lap, block, addresses)) {
-        if (hart->pc != spin->pc)
-            return 0;
-        for (size_t i = 0; i < lap->count; i++)
-            lap->accesses[i].value = value_at(memory, &lap->accesses[i]);
-        if (!spin->in_second_lap && lap->loads) {
-            spin->in_second_lap = true;
-            spin->lap_start = hart->retired;
-            memcpy(spin->reg, hart->reg, sizeof spin->reg);
-            return 0;
-        }
-        if (spin->in_second_lap && laps_are_alike(spin, hart)) {
-            spin->probing = false;
-            spin->pause = min_u64(max_u64(2 * spin->pause, FIRST_PAUSE), LAST_PAUSE);
-            return spin->pause;
-        }
-    }
-    spin_note_progress(spin, hart);
+    if (hart->retired - spin->lap_start <= spin->lap_limit && add_accesses(lap, block, addresses))
+        return hart->pc == spin->pc ? finish_lap(spin, hart, memory, lap) : 0;
+    /* The lap may have begun before the loop, or the loop may be longer. */
+    if (spin->lap_limit < LONGEST_LAP)
+        start_lap_here(spin, hart, 2 * spin->lap_limit);
+    else
+        spin_note_progress(spin, hart);
     return 0;
 }
 

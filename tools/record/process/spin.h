@@ -21,7 +21,7 @@ struct spin {
     uint64_t next_probe, interval; /* in retired instructions */
     uint64_t pause;                /* nanoseconds that the thread was last held for */
     bool probing, in_second_lap;
-    uint64_t pc, lap_start;
+    uint64_t pc, lap_start, lap_limit;
     struct spin_lap laps[2];
     uint64_t reg[RV_REGISTER_COUNT]; /* after the first lap */
 };
