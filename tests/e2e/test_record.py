@@ -59,7 +59,7 @@ def test_cxx_runtime_and_libraries_that_replace_each_other(strata, compiled):
     assert ours.stdout.endswith("negative\nunwound\n14\n21\n") and not ours.stderr
     length = strata.stats("info", "t.strata")["instructions"]
     names = set(re.findall(r"<(.*)\+0x", strata("dump", "--skip", length - 400_000, "t.strata").stdout))
-    assert {"shapes::root(double)", "scale_in_library", "malloc", "__cxa_throw"} <= names
+    assert {"shapes::root(double)", "scale_in_library", "malloc", "__cxa_throw", "[libc.so.6]"} <= names
 
 
 def test_a_bare_metal_program_prints_traps_and_exits(strata, compiled):

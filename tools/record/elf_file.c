@@ -41,6 +41,13 @@ void elf_file_close(struct elf_file *file) {
     close(file->descriptor);
 }
 
+const Elf64_Phdr *elf_file_code(const struct elf_file *file) {
+    for (const Elf64_Phdr *segment = file->segments; segment < file->segments + file->segment_count; segment++)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && segment->p_memsz)
+            return segment;
+    return NULL;
+}
+
 bool elf_file_bias(const struct elf_file *file, uint64_t offset, uint64_t address, uint64_t *bias) {
     for (const Elf64_Phdr *segment = file->segments; segment < file->segments + file->segment_count; segment++) {
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && offset < segment->p_offset + segment->p_filesz) {

@@ -17,6 +17,8 @@ struct elf_file {
 bool elf_file_open(struct elf_file *file, const char *path, struct error *error);
 void elf_file_close(struct elf_file *file);
 
+/* The first segment that holds code, or NULL. */
+const Elf64_Phdr *elf_file_code(const struct elf_file *file);
 /* What was added to the file's addresses, given that its code at `offset` is mapped at `address`. */
 bool elf_file_bias(const struct elf_file *file, uint64_t offset, uint64_t address, uint64_t *bias);
 

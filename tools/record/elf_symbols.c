@@ -100,6 +100,27 @@ static void add_symbols(struct symbols *symbols, const struct elf_file *file, ui
     free(candidates.items);
 }
 
+/* Linkage stubs, and a stripped library's inner functions, go by their file's name: "[libgomp.so.1]". */
+static void name_gaps(struct symbols *symbols, size_t first, const struct elf_file *file, uint64_t bias) {
+    enum { LARGEST_PADDING = 15 };
+    const Elf64_Phdr *code = elf_file_code(file);
+    struct symbol_array *functions = &symbols->functions;
+    size_t end = functions->count;
+    if (!code || first == end)
+        return;
+    char *name = text_format("[%s]", basename(file->path));
+    struct symbol gap = {code->p_vaddr + bias, 0, symbols_add_name(symbols, name), functions->items[first].module};
+    free(name);
+    uint64_t code_end = gap.start + code->p_memsz;
+    for (size_t i = first; i <= end; i++) {
+        struct symbol next = i < end ? functions->items[i] : (struct symbol){.start = code_end};
+        gap.size = max_u64(min_u64(next.start, code_end), gap.start) - gap.start;
+        if (gap.size > LARGEST_PADDING)
+            APPEND(functions->items, functions->count, functions->capacity) = gap;
+        gap.start = max_u64(gap.start, next.start + next.size);
+    }
+}
+
 struct line_reader {
     struct symbols *symbols;
     uint64_t bias;
@@ -164,7 +185,9 @@ static void add_lines(struct symbols *symbols, const struct elf_file *file, uint
 }
 
 void elf_symbols_add(struct symbols *symbols, const struct elf_file *file, uint64_t bias) {
+    size_t first_function = symbols->functions.count;
     add_symbols(symbols, file, bias);
+    name_gaps(symbols, first_function, file, bias);
     add_lines(symbols, file, bias);
 }
 

@@ -106,13 +106,10 @@ static bool load_segment(struct process *process, struct image *image, const Elf
 
 static bool load_image(struct process *process, struct image *image, struct error *error) {
     const struct elf_file *file = image->file;
-    const Elf64_Phdr *code = NULL;
-    for (const Elf64_Phdr *segment = file->segments; segment < file->segments + file->segment_count; segment++) {
+    const Elf64_Phdr *code = elf_file_code(file);
+    for (const Elf64_Phdr *segment = file->segments; segment < file->segments + file->segment_count; segment++)
         if (is_loaded(segment) && !load_segment(process, image, segment, error))
             return false;
-        if (is_loaded(segment) && (segment->p_flags & PF_X) && !code)
-            code = segment;
-    }
     image->start += image->bias;
     image->end += image->bias;
     if (code)

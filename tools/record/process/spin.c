@@ -11,13 +11,14 @@ static void start_lap_here(struct spin *spin, const struct hart *hart, uint64_t 
     spin->pc = hart->pc;
     spin->lap_start = hart->retired;
     spin->lap_limit = lap_limit;
+    memcpy(spin->reg, hart->reg, sizeof spin->reg);
     for (size_t i = 0; i < COUNT_OF(spin->laps); i++)
         spin->laps[i].count = spin->laps[i].loads = 0;
 }
 
 uint64_t spin_budget(struct spin *spin, const struct hart *hart) {
     if (!spin->probing && hart->retired >= spin->next_probe)
-        start_lap_here(spin, hart, SHORTEST_LAP);
+        start_lap_here(spin, hart, spin->pause ? spin->lap_limit : SHORTEST_LAP);
     return spin->probing ? 1 : spin->next_probe - hart->retired;
 }
 
@@ -52,23 +53,29 @@ static bool add_accesses(struct spin_lap *lap, const struct block *block, const 
     return true;
 }
 
-static bool laps_are_alike(const struct spin *spin, const struct hart *hart) {
+/* Coming back to the pc is not enough, as that may be an inner loop. */
+static bool is_lap_over(const struct spin *spin, const struct hart *hart, const struct spin_lap *lap) {
+    if (hart->pc != spin->pc || !lap->loads)
+        return false;
     unsigned changed_registers = 0;
-    for (size_t i = 0; i < RV_REGISTER_COUNT; i++)
+    for (size_t i = 0; i < RV_REGISTER_COUNT && changed_registers <= 1; i++)
         changed_registers += spin->reg[i] != hart->reg[i];
-    const struct spin_lap *first = &spin->laps[0], *second = &spin->laps[1];
-    return changed_registers <= 1 && first->count == second->count &&
+    return changed_registers <= 1;
+}
+
+static bool are_alike(const struct spin_lap *first, const struct spin_lap *second) {
+    return first->count == second->count &&
            memcmp(first->accesses, second->accesses, first->count * sizeof *first->accesses) == 0;
 }
 
 static uint64_t finish_lap(struct spin *spin, const struct hart *hart, struct memory *memory, struct spin_lap *lap) {
     for (size_t i = 0; i < lap->count; i++)
         lap->accesses[i].value = value_at(memory, &lap->accesses[i]);
-    if (!spin->in_second_lap && lap->loads) {
+    if (!spin->in_second_lap) {
         spin->in_second_lap = true;
         spin->lap_start = hart->retired;
         memcpy(spin->reg, hart->reg, sizeof spin->reg);
-    } else if (spin->in_second_lap && laps_are_alike(spin, hart)) {
+    } else if (are_alike(&spin->laps[0], lap)) {
         spin->probing = false;
         spin->pause = min_u64(max_u64(2 * spin->pause, FIRST_PAUSE), LAST_PAUSE);
     } else {
@@ -81,7 +88,7 @@ uint64_t spin_observe(struct spin *spin, const struct hart *hart, struct memory 
                       const uint64_t *addresses) {
     struct spin_lap *lap = &spin->laps[spin->in_second_lap];
     if (hart->retired - spin->lap_start <= spin->lap_limit && add_accesses(lap, block, addresses))
-        return hart->pc == spin->pc ? finish_lap(spin, hart, memory, lap) : 0;
+        return is_lap_over(spin, hart, lap) ? finish_lap(spin, hart, memory, lap) : 0;
     /* The lap may have begun before the loop, or the loop may be longer. */
     if (spin->lap_limit < LONGEST_LAP)
         start_lap_here(spin, hart, 2 * spin->lap_limit);

@@ -23,7 +23,7 @@ struct spin {
     bool probing, in_second_lap;
     uint64_t pc, lap_start, lap_limit;
     struct spin_lap laps[2];
-    uint64_t reg[RV_REGISTER_COUNT]; /* after the first lap */
+    uint64_t reg[RV_REGISTER_COUNT]; /* at the start of the lap */
 };
 
 /* How many instructions may run before the next call. It is 1 during a probe, which must see every block. */
