@@ -19,8 +19,8 @@ void channel_init(struct dram_channel *channel, struct dram_shared *shared, uint
     *channel = (struct dram_channel){
         .shared = shared,
         .banks = component_state(owner, spec->banks, sizeof(struct bank)),
-        .ready = component_state(owner, group_slot(spec, spec->banks), sizeof(uint64_t)),
-        .candidates = component_state(owner, 3 * spec->banks + 1, sizeof(struct candidate)),
+        .ready = component_state(owner, bank_slot(spec->banks), sizeof(uint64_t)),
+        .candidates = component_state(owner, 3 * spec->banks, sizeof(struct candidate)),
         .requests = component_state(owner, pool + 1, sizeof(struct request)),
         .packets = component_state(owner, pool + 1, sizeof(struct packet)),
         .index = index,
@@ -46,13 +46,16 @@ static void list_remove(struct dram_channel *channel, struct request_list *list,
 
 /* Moving requests into the banks' own queues. */
 
-static void review_movable(struct dram_channel *channel, uint32_t index) {
+static ALWAYS_INLINE void review_movable(struct dram_channel *channel, uint32_t index, unsigned direction) {
     const struct request_list *lists = channel->banks[index].lists;
-    bool room = lists[LIST_BANK_QUEUE].length < channel->shared->spec.bank_queue;
-    for (int direction = LIST_READS; direction <= LIST_WRITES; direction++) {
-        uint64_t *word = &channel->state.movable[direction][index / 64];
-        *word = (*word & ~(UINT64_C(1) << index % 64)) | (uint64_t)(room & !!lists[direction].length) << index % 64;
-    }
+    bool movable = (lists[LIST_BANK_QUEUE].length < channel->shared->spec.bank_queue) & (lists[direction].length > 0);
+    uint64_t *word = &channel->state.movable[direction][index / 64];
+    *word = (*word & ~(UINT64_C(1) << index % 64)) | (uint64_t)movable << index % 64;
+}
+
+static ALWAYS_INLINE void review_both_movable(struct dram_channel *channel, uint32_t index) {
+    review_movable(channel, index, LIST_READS);
+    review_movable(channel, index, LIST_WRITES);
 }
 
 static bool can_move(const struct channel_state *state) {
@@ -79,7 +82,7 @@ static uint32_t oldest_movable_bank(const struct dram_channel *channel) {
 static void bring_into_view(struct dram_channel *channel, uint32_t index, const struct request *request) {
     struct bank *bank = &channel->banks[index];
     if (bank_in_view(channel, bank)->length == 1 ||
-        (bank->open && bank->row == request->row && !bank->candidates[DRAM_READ + request->direction]))
+        (bank->open && bank->row == request->row && !bank_wants(bank, DRAM_READ + request->direction)))
         scheduler_review_bank(channel, index);
 }
 
@@ -92,7 +95,7 @@ static void move_oldest(struct dram_channel *channel) {
     state->waiting[state->direction]--;
     state->in_bank_queues++;
     state->turn_length++;
-    review_movable(channel, index);
+    review_both_movable(channel, index);
     bring_into_view(channel, index, &channel->requests[request]);
 }
 
@@ -179,10 +182,11 @@ static void finish(struct dram_channel *channel, uint32_t index, uint16_t served
         report_stages(channel, index, served);
     list_remove(channel, bank_in_view(channel, &channel->banks[index]), served);
     state->unserved[request->direction]--;
+    channel->banks[index].writes -= request->direction == LIST_WRITES;
     shared->component->progress++;
     if (shared->spec.bank_queue) {
         state->in_bank_queues--;
-        review_movable(channel, index);
+        review_both_movable(channel, index);
     } else {
         state->waiting[request->direction]--;
         state->turn_length++;
@@ -280,14 +284,26 @@ static bool is_idle(const struct dram_channel *channel) {
     return !state->candidate_count && !can_move(state) && next_turn(channel, 0) == CYCLE_NEVER;
 }
 
+/* `until` bounds the skipping of idle refreshes. */
+static void visit_next(struct dram_channel *channel, uint64_t until) {
+    uint64_t now = channel->state.next;
+    if (LIKELY(channel->state.refresh_due > now) || !is_idle(channel) || !refresh_skip_idle(channel, until))
+        visit(channel, now);
+    look_ahead(channel, now + 1);
+}
+
 void channel_run(struct dram_channel *channel, uint64_t cycle) {
-    struct channel_state *state = &channel->state;
-    while (state->next <= cycle) {
-        uint64_t now = state->next;
-        if (LIKELY(state->refresh_due > now) || !is_idle(channel) || !refresh_skip_idle(channel, cycle))
-            visit(channel, now);
-        look_ahead(channel, now + 1);
-    }
+    while (channel->state.next <= cycle)
+        visit_next(channel, cycle);
+}
+
+uint64_t channel_run_until_room(struct dram_channel *channel, uint64_t cycle, unsigned direction) {
+    uint64_t visited;
+    do {
+        visited = channel->state.next;
+        visit_next(channel, visited);
+    } while (channel->state.next <= cycle && !channel_has_room(channel, direction));
+    return visited;
 }
 
 /* Taking requests in. */
@@ -311,7 +327,7 @@ static void answer_early(struct dram_channel *channel, const struct packet *pack
 static bool joins_write(struct dram_channel *channel, const struct bank *bank, const struct request *request) {
     struct dram_shared *shared = channel->shared;
     bool allowed = request->direction == LIST_WRITES ? shared->spec.merge_writes : shared->spec.forward_writes;
-    struct request *write = allowed ? find_write(channel, bank, request->line) : NULL;
+    struct request *write = allowed && bank->writes ? find_write(channel, bank, request->line) : NULL;
     if (!write)
         return false;
     if (request->direction == LIST_READS) {
@@ -323,13 +339,11 @@ static bool joins_write(struct dram_channel *channel, const struct bank *bank, c
     return true;
 }
 
-bool channel_accept(struct dram_channel *channel, const struct packet *packet, struct dram_location location,
+void channel_accept(struct dram_channel *channel, const struct packet *packet, struct dram_location location,
                     uint64_t cycle) {
     struct dram_shared *shared = channel->shared;
     struct channel_state *state = &channel->state;
     unsigned direction = packet_writes(packet);
-    if (!channel_has_room(channel, direction))
-        return false;
     struct bank *bank = &channel->banks[location.bank];
     uint16_t added = state->free.head;
     struct request *request = &channel->requests[added];
@@ -348,18 +362,18 @@ bool channel_accept(struct dram_channel *channel, const struct packet *packet, s
         answer_early(channel, packet);
     if (joined) {
         channel_release(channel, added);
-        return true;
+        return;
     }
     channel->packets[added] = *packet;
     list_append(channel, &bank->lists[direction], added);
     state->waiting[direction]++;
     state->unserved[direction]++;
+    bank->writes += direction == LIST_WRITES;
     if (shared->spec.bank_queue)
-        review_movable(channel, location.bank);
+        review_movable(channel, location.bank, direction);
     else if (direction == state->direction)
         bring_into_view(channel, location.bank, request);
     look_ahead(channel, cycle + 1);
-    return true;
 }
 
 void channel_flush(struct dram_channel *channel, uint64_t cycle) {

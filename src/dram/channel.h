@@ -14,7 +14,7 @@
 
 #define CYCLE_NEVER UINT64_MAX
 
-enum { NO_REQUEST = 0, NO_CANDIDATE = 0, BANK_WORDS = MAX_CHANNEL_BANKS / 64 };
+enum { NO_REQUEST = 0, BANK_WORDS = MAX_CHANNEL_BANKS / 64 };
 
 /* The first two double as a request's direction. */
 enum bank_list { LIST_READS, LIST_WRITES, LIST_BANK_QUEUE, LIST_COUNT };
@@ -45,12 +45,13 @@ struct candidate {
 };
 
 struct bank {
-    uint64_t ready[DRAM_REFRESH]; /* the first clock at which this bank's own history allows each command */
-    uint32_t row;                 /* open now, or last opened */
-    uint32_t accesses;            /* finished since it was opened */
-    struct request_list lists[LIST_COUNT];
     uint16_t candidates[DRAM_REFRESH]; /* where each is in the channel's array */
-    uint8_t misses;                    /* a two-bit count of how often the row changed lately */
+    uint32_t row;                      /* open now, or last opened */
+    uint32_t accesses;                 /* finished since it was opened */
+    struct request_list lists[LIST_COUNT];
+    uint16_t writes; /* in all its lists */
+    uint8_t wanted;  /* a bit for each command that has a candidate */
+    uint8_t misses;  /* a two-bit count of how often the row changed lately */
     bool open, used, frozen;
 };
 
@@ -78,7 +79,8 @@ struct channel_state {
     uint32_t waiting[2];             /* by direction: not in a bank's queue, not yet served */
     uint32_t unserved[2];            /* by direction, wherever they are */
     uint32_t in_bank_queues;
-    uint32_t arrivals, candidate_count, next_in_turn, ranks_refreshing;
+    uint32_t candidate_count;
+    uint32_t arrivals, next_in_turn, ranks_refreshing;
     uint32_t turn_length, batch_size; /* requests taken since the direction last changed; the writes queued then */
     struct request_list free, read_answers, early_answers;
     uint8_t direction;
@@ -99,10 +101,10 @@ struct dram_shared {
 struct dram_channel {
     struct dram_shared *shared;
     struct bank *banks;
-    uint64_t *ready;              /* by rank and by group: see the slots in devices.h */
-    struct candidate *candidates; /* from 1 */
-    struct request *requests;     /* from 1 */
-    struct packet *packets;       /* beside each request */
+    uint64_t *ready; /* the slots of spec.h: the ranks', then the groups', then the banks' */
+    struct candidate *candidates;
+    struct request *requests; /* from 1 */
+    struct packet *packets;   /* beside each request */
     uint32_t index;
     struct channel_state state;
 };
@@ -110,8 +112,10 @@ struct dram_channel {
 void channel_init(struct dram_channel *channel, struct dram_shared *shared, uint32_t index);
 /* Visits every clock up to and including `cycle`. */
 void channel_run(struct dram_channel *channel, uint64_t cycle);
-/* The channel must have caught up with `cycle`. Returns false if there is no room. */
-bool channel_accept(struct dram_channel *channel, const struct packet *packet, struct dram_location location,
+/* Likewise, but stops after a clock that leaves room for a request in this direction. Returns where it stopped. */
+uint64_t channel_run_until_room(struct dram_channel *channel, uint64_t cycle, unsigned direction);
+/* The channel must have caught up with `cycle`, and have room. */
+void channel_accept(struct dram_channel *channel, const struct packet *packet, struct dram_location location,
                     uint64_t cycle);
 void channel_flush(struct dram_channel *channel, uint64_t cycle);
 void channel_dump(const struct dram_channel *channel, FILE *stream);
@@ -139,6 +143,10 @@ static inline void channel_release(struct dram_channel *channel, uint16_t reques
 static inline bool channel_has_room(const struct dram_channel *channel, unsigned direction) {
     return channel->state.waiting[direction] < channel->shared->spec.queue_size[direction] &&
            channel->state.free.length >= 2;
+}
+
+static inline bool bank_wants(const struct bank *bank, enum dram_command command) {
+    return bank->wanted >> command & 1;
 }
 
 /* The requests of a bank that commands are chosen for. */

@@ -22,19 +22,13 @@ static ALWAYS_INLINE void hold(uint64_t *ready, uint64_t until) {
     *ready = max_u64(*ready, until);
 }
 
-static ALWAYS_INLINE void hold_each(uint64_t *ready, const uint32_t *gaps, int commands, uint64_t cycle) {
-#pragma GCC unroll 5
-    for (int later = 0; later < commands; later++)
-        hold(&ready[later], cycle + gaps[later]);
-}
-
-static void apply_gaps(struct dram_channel *channel, uint32_t bank, enum dram_command command, uint64_t cycle) {
+static ALWAYS_INLINE void apply_gaps(struct dram_channel *channel, uint32_t bank, enum dram_command command,
+                                     uint64_t cycle) {
     const struct dram_spec *spec = &channel->shared->spec;
-    const uint32_t(*gaps)[DRAM_COMMAND_COUNT] = spec->gaps[command];
-    hold_each(channel->banks[bank].ready, gaps[SAME_BANK], DRAM_REFRESH, cycle);
-    hold_each(channel->ready + group_slot(spec, bank), gaps[SAME_GROUP], DRAM_REFRESH, cycle);
-    for (uint32_t rank = 0, own = bank >> spec->rank_shift; rank < spec->ranks; rank++)
-        hold_each(channel->ready + rank * RANK_SLOTS, gaps[SAME_RANK + (rank != own)], DRAM_COMMAND_COUNT, cycle);
+    const uint32_t own[] = {
+        [SAME_BANK] = bank_slot(bank), [SAME_GROUP] = group_slot(spec, bank), [SAME_RANK] = rank_slot(spec, bank)};
+    for (const struct dram_hold *at = spec->holds[command], *end = at + spec->hold_counts[command]; at < end; at++)
+        hold(&channel->ready[own[at->scope] ^ at->flip], cycle + at->clocks);
 }
 
 static struct rank *rank_of(struct dram_channel *channel, uint32_t bank) {
@@ -94,7 +88,7 @@ void devices_access(struct dram_channel *channel, uint32_t bank, enum dram_comma
     channel->shared->stats.bytes += spec->burst_size;
     channel->shared->stats.bus_cycles += spec->clocks[DRAM_burst];
     if (closing) {
-        uint64_t *ready = channel->banks[bank].ready, closed = ready[DRAM_PRECHARGE] + spec->clocks[DRAM_trp];
+        uint64_t *ready = channel->ready + bank_slot(bank), closed = ready[DRAM_PRECHARGE] + spec->clocks[DRAM_trp];
         close_row(channel, bank, cycle);
         hold(&ready[DRAM_ACTIVATE], closed);
         hold(&channel->ready[rank_slot(spec, bank) + DRAM_REFRESH], closed);
@@ -108,7 +102,7 @@ void devices_refresh(struct dram_channel *channel, uint32_t bank, uint64_t cycle
     bool one_bank = spec->refresh == DRAM_REFRESH_PER_BANK;
     if (one_bank) {
         apply_activate_gaps(channel, bank, cycle);
-        hold(&channel->banks[bank].ready[DRAM_ACTIVATE], cycle + spec->clocks[DRAM_trfc_bank]);
+        hold(&channel->ready[bank_slot(bank) + DRAM_ACTIVATE], cycle + spec->clocks[DRAM_trfc_bank]);
     } else {
         apply_gaps(channel, bank, DRAM_REFRESH, cycle);
     }

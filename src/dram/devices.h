@@ -3,21 +3,23 @@
 
 #include "dram/channel.h"
 
-enum { RANK_SLOTS = 8, GROUP_SLOTS = DRAM_REFRESH };
-
 static inline uint32_t rank_slot(const struct dram_spec *spec, uint32_t bank) {
     return (bank >> spec->rank_shift) * RANK_SLOTS;
 }
 
 static inline uint32_t group_slot(const struct dram_spec *spec, uint32_t bank) {
-    return spec->ranks * RANK_SLOTS + (bank >> spec->group_shift) * GROUP_SLOTS;
+    return MAX_RANKS * RANK_SLOTS + (bank >> spec->group_shift) * BANK_SLOTS;
+}
+
+static inline uint32_t bank_slot(uint32_t bank) {
+    return MAX_RANKS * RANK_SLOTS + (MAX_CHANNEL_BANKS + bank) * BANK_SLOTS;
 }
 
 /* The first clock at which a command other than an all-bank refresh is legal. */
 static inline uint64_t devices_ready(const struct dram_channel *channel, uint32_t bank, enum dram_command command) {
     const struct dram_spec *spec = &channel->shared->spec;
-    return max_u64(channel->banks[bank].ready[command], max_u64(channel->ready[group_slot(spec, bank) + command],
-                                                                channel->ready[rank_slot(spec, bank) + command]));
+    const uint64_t *ready = channel->ready + command;
+    return max_u64(ready[bank_slot(bank)], max_u64(ready[group_slot(spec, bank)], ready[rank_slot(spec, bank)]));
 }
 
 void devices_activate(struct dram_channel *channel, uint32_t bank, uint32_t row, uint64_t cycle);

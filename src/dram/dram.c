@@ -46,9 +46,14 @@ static bool has_work(const struct channel_state *state) {
     return state->unserved[LIST_READS] || (state->flushing && state->unserved[LIST_WRITES]);
 }
 
+/* From a read command to its answer. */
+static tick_t least_read_time(const struct dram *dram) {
+    const uint32_t *clocks = dram->shared.spec.clocks;
+    return (clocks[DRAM_cl] + clocks[DRAM_burst]) * dram->component.period + dram->shared.read_latency;
+}
+
 static tick_t channel_wake_time(const struct dram *dram, const struct dram_channel *channel) {
     const struct channel_state *state = &channel->state;
-    const uint32_t *clocks = dram->shared.spec.clocks;
     tick_t wake = TICK_NEVER, period = dram->component.period;
     bool owes_retry = dram->port.refused && dram->refused.channel == channel->index;
     bool watched = dram->component.debug_flags & 1U << DEBUG_DRAM;
@@ -56,7 +61,7 @@ static tick_t channel_wake_time(const struct dram *dram, const struct dram_chann
     if (state->next != CYCLE_NEVER && (reads || (writes && (owes_retry || state->flushing)))) {
         wake = state->next * period;
         if (!owes_retry && !watched && !(state->flushing && writes))
-            wake += (clocks[DRAM_cl] + clocks[DRAM_burst]) * period + dram->shared.read_latency;
+            wake += least_read_time(dram);
     }
     if (port_is_blocked(&dram->port, CHANNEL_RESPONSE))
         return wake;
@@ -119,13 +124,27 @@ static tick_t serve(struct dram *dram) {
     return wake_time(dram);
 }
 
+/* While a retry is owed, goes through the clocks before anything else can happen with no more than the channel's
+ * own work for each. Returns the tick at which to serve next. */
+static tick_t run_towards_room(struct dram *dram, tick_t next) {
+    struct dram_channel *channel = &dram->channels[dram->refused.channel];
+    const struct channel_state *state = &channel->state;
+    tick_t period = dram->component.period;
+    if (dram->shared.spec.channels > 1 || dram->component.debug_flags || next != state->next * period)
+        return next;
+    tick_t answer = min_u64(first_due(channel, &state->read_answers), first_due(channel, &state->early_answers));
+    tick_t limit = min_u64(min_u64(answer, next + least_read_time(dram)), dram->component.queue->horizon - 1);
+    return next <= limit ? channel_run_until_room(channel, limit / period, dram->refused.direction) * period : next;
+}
+
 static void fire(struct component *component, struct event *event) {
     (void)event;
     struct dram *dram = dram_of(component);
     tick_t next;
-    do
+    do {
         next = serve(dram);
-    while (queue_advance_in_place(component->queue, next));
+        next = dram->port.refused ? run_towards_room(dram, next) : next;
+    } while (queue_advance_in_place(component->queue, next));
     wake_by(dram, next);
 }
 
@@ -145,8 +164,10 @@ static bool receive(struct port *port, const struct packet *packet) {
     struct dram_channel *channel = &dram->channels[location.channel];
     if (channel->state.next <= cycle)
         channel_run(channel, cycle);
-    bool accepted = channel_accept(channel, packet, location, cycle);
-    if (!accepted) {
+    bool accepted = channel_has_room(channel, packet_writes(packet));
+    if (accepted) {
+        channel_accept(channel, packet, location, cycle);
+    } else {
         dram->shared.stats.refusals++;
         dram->refused.channel = location.channel;
         dram->refused.direction = packet_writes(packet);

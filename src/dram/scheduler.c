@@ -7,12 +7,13 @@ enum { INDEX_BITS = 10, DELAY_SHIFT = INDEX_BITS + 32, BANK_ORDER_SHIFT = 24, AG
 _Static_assert(3 * MAX_CHANNEL_BANKS < 1 << INDEX_BITS, "every candidate has an index");
 _Static_assert(4 * (uint64_t)MAX_TIMING < UINT64_C(1) << (64 - DELAY_SHIFT), "every delay fits");
 
-static void withdraw(struct dram_channel *channel, struct bank *bank, enum dram_command command) {
-    uint16_t index = bank->candidates[command];
-    const struct candidate *last = &channel->candidates[channel->state.candidate_count--];
-    channel->banks[last->bank].candidates[last->command] = index;
-    channel->candidates[index] = *last;
-    bank->candidates[command] = NO_CANDIDATE;
+static void withdraw_all(struct dram_channel *channel, struct bank *bank) {
+    for (; bank->wanted; bank->wanted &= bank->wanted - 1) {
+        uint16_t index = bank->candidates[__builtin_ctz(bank->wanted)];
+        const struct candidate *last = &channel->candidates[--channel->state.candidate_count];
+        channel->banks[last->bank].candidates[last->command] = index;
+        channel->candidates[index] = *last;
+    }
 }
 
 /* `position` is the request's place among those of its bank. */
@@ -20,10 +21,11 @@ static ALWAYS_INLINE void put_forward(struct dram_channel *channel, uint32_t ban
                                       uint16_t request, uint32_t position) {
     const struct dram_spec *spec = &channel->shared->spec;
     bool yields = command < DRAM_READ && spec->scheduler != DRAM_FCFS;
-    uint32_t index = ++channel->state.candidate_count;
+    uint32_t index = channel->state.candidate_count++;
+    channel->banks[bank].wanted |= 1U << command;
     channel->banks[bank].candidates[command] = index;
     channel->candidates[index] = (struct candidate){
-        .bank_ready = channel->banks[bank].ready[command],
+        .bank_ready = channel->ready[bank_slot(bank) + command],
         .order = spec->arbiter == DRAM_ROUND_ROBIN ? bank << BANK_ORDER_SHIFT | position
                                                    : channel->requests[request].number + yields * AGE_RANGE,
         .group_slot = group_slot(spec, bank) + command,
@@ -40,10 +42,10 @@ static bool put_forward_hits(struct dram_channel *channel, uint32_t index, uint1
     bool found = false;
     for (uint32_t at = head, position = 0; at; at = channel->requests[at].next, position++) {
         const struct request *request = &channel->requests[at];
-        if (request->row != bank->row || bank->candidates[DRAM_READ + request->direction])
+        if (request->row != bank->row || bank_wants(bank, DRAM_READ + request->direction))
             continue;
         put_forward(channel, index, DRAM_READ + request->direction, at, position);
-        if (found || !channel->state.unserved[!request->direction] || !channel->shared->spec.bank_queue)
+        if (found || !bank->writes || !channel->shared->spec.bank_queue)
             return true;
         found = true;
     }
@@ -54,9 +56,7 @@ void scheduler_review_bank(struct dram_channel *channel, uint32_t index) {
     const struct dram_spec *spec = &channel->shared->spec;
     struct bank *bank = &channel->banks[index];
     channel->state.stale = true;
-    for (enum dram_command command = 0; command < DRAM_REFRESH; command++)
-        if (bank->candidates[command])
-            withdraw(channel, bank, command);
+    withdraw_all(channel, bank);
     uint16_t head = bank_in_view(channel, bank)->head;
     if (!head || bank->frozen)
         return;
@@ -83,7 +83,7 @@ struct choice scheduler_choose(const struct dram_channel *channel, uint64_t earl
     uint32_t base =
         spec->arbiter == DRAM_ROUND_ROBIN ? state->next_in_turn << BANK_ORDER_SHIFT : state->arrivals - AGE_RANGE;
     uint64_t delay_weight = spec->scheduler == DRAM_FCFS ? 0 : UINT64_C(1) << DELAY_SHIFT, best = UINT64_MAX;
-    for (uint64_t index = 1; index <= state->candidate_count; index++) {
+    for (uint64_t index = 0; index < state->candidate_count; index++) {
         const struct candidate *candidate = &channel->candidates[index];
         uint64_t delay = legal_from(channel->ready, candidate, earliest) - earliest;
         best = min_u64(best, delay * delay_weight + ((uint64_t)(candidate->order - base) << INDEX_BITS) + index);

@@ -4,7 +4,7 @@
 
 #include "dram/channel.h"
 
-/* Call it whenever a bank's row, its timing or the requests in view of it have changed. */
+/* Call it whenever a bank's row, its own timing or the requests in view of it have changed. */
 void scheduler_review_bank(struct dram_channel *channel, uint32_t bank);
 
 /* The command that is legal soonest, from `earliest` on; its cycle is CYCLE_NEVER if no bank wants one. */

@@ -10,6 +10,10 @@
 
 enum { MIN_TCK = 10, MAX_CURRENT = 100000 };
 
+struct gaps {
+    uint32_t clocks[DRAM_COMMAND_COUNT][DRAM_SCOPE_COUNT][DRAM_COMMAND_COUNT]; /* earlier, scope, later */
+};
+
 static bool is_auto(const char *text) {
     return strcasecmp(text, "auto") == 0;
 }
@@ -48,8 +52,7 @@ static bool build_geometry(struct dram_spec *spec, const struct dram_config *con
     spec->banks = spec->ranks << spec->rank_shift;
     if (spec->banks > MAX_CHANNEL_BANKS)
         return error_set(error,
-                         "dram.ranks, dram.bank_groups and dram.banks_per_group give a channel %u banks; "
-                         "keep it to %d",
+                         "dram.ranks, dram.bank_groups and dram.banks_per_group give a channel %u banks; keep it to %d",
                          spec->banks, MAX_CHANNEL_BANKS);
     spec->line_shift = log2_floor(line_bytes);
     unsigned request_shift = max_u64(spec->line_shift, burst_shift);
@@ -97,34 +100,51 @@ static bool build_timings(struct dram_spec *spec, const struct dram_config *conf
     return clocks[DRAM_burst] || error_set(error, "dram.burst is 0, but a burst takes time; set it to 1 or more");
 }
 
-static void apply_rule(struct dram_spec *spec, const struct dram_rule *rule, enum dram_scope scope) {
-    int64_t gap = (int64_t)rule->clocks - spec->clocks[rule->minus];
+static void apply_rule(struct gaps *gaps, const uint32_t *clocks, const struct dram_rule *rule, enum dram_scope scope) {
+    int64_t gap = (int64_t)rule->clocks - clocks[rule->minus];
     for (size_t i = 0; i < COUNT_OF(rule->plus); i++)
-        gap += spec->clocks[rule->plus[i]];
+        gap += clocks[rule->plus[i]];
     for (int earlier = 0; earlier < DRAM_COMMAND_COUNT; earlier++)
         for (int later = 0; later < DRAM_COMMAND_COUNT; later++)
-            if (rule->earlier >> earlier & rule->later >> later & 1 && gap > spec->gaps[earlier][scope][later])
-                spec->gaps[earlier][scope][later] = (uint32_t)gap;
+            if (rule->earlier >> earlier & rule->later >> later & 1 && gap > gaps->clocks[earlier][scope][later])
+                gaps->clocks[earlier][scope][later] = (uint32_t)gap;
 }
 
-static void build_gaps(struct dram_spec *spec, const struct dram_part *part) {
+/* With one command bus a channel issues once a clock at most, so gaps of one clock need no hold. */
+static void add_holds(struct dram_spec *spec, const struct gaps *gaps, int earlier, enum dram_scope scope,
+                      uint32_t rank_flip) {
+    for (uint32_t later = 0; later < DRAM_COMMAND_COUNT; later++) {
+        uint32_t clocks = gaps->clocks[earlier][rank_flip ? OTHER_RANKS : scope][later];
+        if (clocks > !spec->two_command_buses)
+            spec->holds[earlier][spec->hold_counts[earlier]++] =
+                (struct dram_hold){clocks, scope, rank_flip * RANK_SLOTS + later};
+    }
+}
+
+static void build_holds(struct dram_spec *spec, const struct dram_part *part) {
+    struct gaps gaps = {0};
     for (const struct dram_rule *rule = dram_rules; rule->families; rule++) {
         if (!(rule->families & part->family))
             continue;
-        apply_rule(spec, rule, rule->scope == WHOLE_CHANNEL ? SAME_RANK : rule->scope);
+        apply_rule(&gaps, spec->clocks, rule, rule->scope == WHOLE_CHANNEL ? SAME_RANK : rule->scope);
         if (rule->scope == WHOLE_CHANNEL)
-            apply_rule(spec, rule, OTHER_RANKS);
+            apply_rule(&gaps, spec->clocks, rule, OTHER_RANKS);
     }
-    spec->two_command_buses = !spec->gaps[DRAM_PRECHARGE][SAME_RANK][DRAM_READ];
+    spec->two_command_buses = !gaps.clocks[DRAM_PRECHARGE][SAME_RANK][DRAM_READ];
+    for (int earlier = 0; earlier < DRAM_COMMAND_COUNT; earlier++) {
+        add_holds(spec, &gaps, earlier, SAME_BANK, 0);
+        add_holds(spec, &gaps, earlier, SAME_GROUP, 0);
+        for (uint32_t rank_flip = 0; rank_flip < spec->ranks; rank_flip++)
+            add_holds(spec, &gaps, earlier, SAME_RANK, rank_flip);
+    }
 }
 
 /* The longest that one command can hold back another, refresh apart. */
 static uint64_t longest_gap(const struct dram_spec *spec) {
-    uint64_t longest = max_u64(spec->clocks[DRAM_tfaw], spec->clocks[DRAM_turnaround]);
+    uint64_t longest = max_u64(max_u64(spec->clocks[DRAM_tfaw], spec->clocks[DRAM_turnaround]), 1);
     for (int earlier = 0; earlier < DRAM_REFRESH; earlier++)
-        for (int scope = 0; scope < DRAM_SCOPE_COUNT; scope++)
-            for (int later = 0; later < DRAM_COMMAND_COUNT; later++)
-                longest = max_u64(longest, spec->gaps[earlier][scope][later]);
+        for (uint32_t i = 0; i < spec->hold_counts[earlier]; i++)
+            longest = max_u64(longest, spec->holds[earlier][i].clocks);
     return longest;
 }
 
@@ -225,7 +245,7 @@ bool dram_spec_build(struct dram_spec *spec, const struct dram_config *config, u
     const struct dram_part *part = &dram_parts[config->standard];
     if (!build_geometry(spec, config, part, line_bytes, error) || !build_timings(spec, config, part, error))
         return false;
-    build_gaps(spec, part);
+    build_holds(spec, part);
     return build_refresh(spec, config, error) && build_policies(spec, config, error) &&
            build_energy(spec, config, part, error);
 }

@@ -7,8 +7,18 @@
 
 enum { MAX_CHANNEL_BANKS = 256, MAX_RANKS = 8, MAX_TIMING = 1000000 };
 
+/* A channel keeps, for each rank, group and bank, a slot for each command: the first clock at which it is allowed. */
+enum { RANK_SLOTS = 8, BANK_SLOTS = DRAM_REFRESH };
+
+/* What one command holds back: the slot is the first of its own bank, group or rank, xored with `flip`. */
+struct dram_hold {
+    uint32_t clocks;
+    uint16_t scope, flip;
+};
+
 struct dram_spec {
-    uint32_t gaps[DRAM_COMMAND_COUNT][DRAM_SCOPE_COUNT][DRAM_COMMAND_COUNT]; /* earlier, scope, later */
+    uint32_t hold_counts[DRAM_COMMAND_COUNT];
+    struct dram_hold holds[DRAM_COMMAND_COUNT][(SAME_RANK + MAX_RANKS) * DRAM_COMMAND_COUNT];
     uint32_t clocks[DRAM_TIMING_COUNT];
     struct dram_mapping mapping;
     uint32_t tck; /* picoseconds */

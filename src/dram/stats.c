@@ -4,7 +4,7 @@
 
 static double percentile(const uint64_t *histogram, double share) {
     double total = 0, below = 0;
-    for (size_t i = 0; i < LATENCY_BUCKETS; i++)
+    for (size_t i = 0; i < DRAM_LATENCY_BUCKETS; i++)
         total += (double)histogram[i];
     size_t bucket = 0;
     while ((below += (double)histogram[bucket]) < share * total)

@@ -1,10 +1,11 @@
 /* What a controller counts. Its channels share one set of counters. */
 #pragma once
 
+#include "base/histogram.h"
 #include "base/stats.h"
 
 /* The last bucket holds 2^17 clocks and more. */
-enum { LATENCY_PRECISION = 6, LATENCY_BUCKETS = 12 << LATENCY_PRECISION };
+enum { DRAM_LATENCY_PRECISION = 6, DRAM_LATENCY_BUCKETS = 12 << DRAM_LATENCY_PRECISION };
 
 struct dram_stats {
 #define STAT STAT_FIELD
@@ -22,12 +23,10 @@ struct dram_energy {
 extern const struct stat_table dram_stat_table, dram_energy_table;
 
 static inline size_t dram_latency_bucket(uint64_t clocks) {
-    unsigned dropped = log2_floor(clocks | 1 << LATENCY_PRECISION) - LATENCY_PRECISION;
-    return min_u64((dropped << LATENCY_PRECISION) + (clocks >> dropped), LATENCY_BUCKETS - 1);
+    return histogram_bucket(clocks, DRAM_LATENCY_PRECISION, DRAM_LATENCY_BUCKETS);
 }
 
 /* The least latency, in DRAM clocks, that falls in a bucket. */
 static inline uint64_t dram_bucket_latency(size_t bucket) {
-    unsigned dropped = (unsigned)max_u64(bucket >> LATENCY_PRECISION, 1) - 1;
-    return (bucket - (dropped << LATENCY_PRECISION)) << dropped;
+    return histogram_bucket_start(bucket, DRAM_LATENCY_PRECISION);
 }

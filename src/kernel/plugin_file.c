@@ -1,10 +1,8 @@
 #include "kernel/plugin_file.h"
 
 #include "base/memory.h"
-#include "base/random.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdlib.h>
@@ -14,7 +12,7 @@
 
 #define HOW_TO_BUILD "cc -shared -fPIC $(pkg-config --cflags strata) FILE.c -o FILE.so"
 
-enum { MAX_NAME_LENGTH = 31, MAX_FILE_MIB = 256 };
+enum { MAX_NAME_LENGTH = 31 };
 
 const char *policy_kind_name(uint32_t kind) {
     switch (kind) {
@@ -26,7 +24,7 @@ const char *policy_kind_name(uint32_t kind) {
 }
 
 /* Names become parts of keys, CSV headings and machine files. */
-static bool check_name(const char *what, const char *name, struct error *error) {
+bool plugin_check_name(const char *what, const char *name, struct error *error) {
     size_t length = name ? strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") : 0;
     if (length && length <= MAX_NAME_LENGTH && !name[length])
         return true;
@@ -39,7 +37,7 @@ static bool check_settings(const struct strata_setting *settings, struct error *
         const struct strata_setting *row = &settings[i];
         if (i == STRATA_MAX_SETTINGS)
             return error_set(error, "it has over %d settings; end the table with {0}", STRATA_MAX_SETTINGS);
-        if (!check_name("a setting", row->name, error))
+        if (!plugin_check_name("a setting", row->name, error))
             return false;
         if (!row->unit || !row->meaning || row->initial < row->min || row->initial > row->max)
             return error_set(error, "its setting %s needs a unit, a meaning and a default within its range", row->name);
@@ -50,12 +48,12 @@ static bool check_settings(const struct strata_setting *settings, struct error *
     return true;
 }
 
-static bool check_counters(const struct strata_counter *counters, struct error *error) {
+bool plugin_check_counters(const struct strata_counter *counters, struct error *error) {
     for (size_t i = 0; counters && counters[i].name; i++) {
         const struct strata_counter *row = &counters[i];
         if (i == STRATA_MAX_COUNTERS)
             return error_set(error, "it has over %d counters; end the table with {0}", STRATA_MAX_COUNTERS);
-        if (!check_name("a counter", row->name, error))
+        if (!plugin_check_name("a counter", row->name, error))
             return false;
         if (!row->unit || !row->meaning)
             return error_set(error, "its counter %s needs a unit and a meaning", row->name);
@@ -75,18 +73,23 @@ static const char *missing_hook(const struct strata_policy *policy) {
     return !predictor->predict ? "predict" : !predictor->update ? "update" : NULL;
 }
 
+bool plugin_check_version(uint32_t version, struct error *error) {
+    return version == STRATA_PLUGIN_VERSION ||
+           error_set(error,
+                     "it was built for version %u of the plugin interface, and this strata has version %d; "
+                     "rebuild it against this strata's headers",
+                     version, STRATA_PLUGIN_VERSION);
+}
+
 bool plugin_check(const struct strata_policy *policy, enum strata_policy_kind kind, struct error *error) {
-    if (policy->version != STRATA_PLUGIN_VERSION)
-        return error_set(error,
-                         "it was built for version %u of the plugin interface, and this strata has version %d; "
-                         "rebuild it against this strata's headers",
-                         policy->version, STRATA_PLUGIN_VERSION);
+    if (!plugin_check_version(policy->version, error))
+        return false;
     if (policy->kind != kind)
         return error_set(error, "it is a %s; name a %s here", policy_kind_name(policy->kind), policy_kind_name(kind));
     if (missing_hook(policy))
         return error_set(error, "it has no %s hook; every %s needs one", missing_hook(policy), policy_kind_name(kind));
-    return check_name("the policy", policy->name, error) && check_settings(policy->settings, error) &&
-           check_counters(policy->counters, error);
+    return plugin_check_name("the policy", policy->name, error) && check_settings(policy->settings, error) &&
+           plugin_check_counters(policy->counters, error);
 }
 
 /* The loader maps segments without looking at the file's size, so a cut file would end in a bus error. */
@@ -102,30 +105,22 @@ static bool is_whole_shared_object(Elf *elf, size_t size) {
     return true;
 }
 
-static bool examine_file(const char *path, uint64_t *fingerprint, struct error *error) {
+static bool examine_file(const char *path, struct error *error) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return error_from_errno(error, path, "open");
     struct stat status;
-    bool fits = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= MAX_FILE_MIB << 20;
+    bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
     elf_version(EV_CURRENT);
-    Elf *elf = fits ? elf_begin(descriptor, ELF_C_READ, NULL) : NULL;
-    size_t size = 0;
-    const char *bytes = elf ? elf_rawfile(elf, &size) : NULL;
-    bool whole = bytes && is_whole_shared_object(elf, size);
-    uint64_t digest = 0;
-    for (size_t i = 0; whole && i < size; i++)
-        digest = mix64(digest + (unsigned char)bytes[i] + 1);
-    *fingerprint = digest | 1;
+    Elf *elf = regular ? elf_begin(descriptor, ELF_C_READ, NULL) : NULL;
+    bool whole = elf && is_whole_shared_object(elf, status.st_size);
     elf_end(elf);
     close(descriptor);
-    return whole || error_set(error, "%s: not a whole shared object of at most %d MiB; build a plugin with %s", path,
-                              MAX_FILE_MIB, HOW_TO_BUILD);
+    return whole || error_set(error, "%s: not a whole shared object; build a plugin with %s", path, HOW_TO_BUILD);
 }
 
-const struct strata_policy *plugin_file_load(const char *path, enum strata_policy_kind kind, uint64_t *fingerprint,
-                                             struct error *error) {
-    if (!examine_file(path, fingerprint, error))
+const struct strata_policy *plugin_file_load(const char *path, enum strata_policy_kind kind, struct error *error) {
+    if (!examine_file(path, error))
         return NULL;
     /* With no slash, dlopen would search the system's libraries instead. */
     char *located = text_format("%s%s", strchr(path, '/') ? "" : "./", path);

@@ -5,12 +5,15 @@
 
 #include <strata/plugin.h>
 
-/* `fingerprint` is a non-zero digest of the file's bytes. */
-const struct strata_policy *plugin_file_load(const char *path, enum strata_policy_kind kind, uint64_t *fingerprint,
-                                             struct error *error);
+const struct strata_policy *plugin_file_load(const char *path, enum strata_policy_kind kind, struct error *error);
 
 /* Whether a policy's declaration is whole and of this version and kind. */
 bool plugin_check(const struct strata_policy *policy, enum strata_policy_kind kind, struct error *error);
+
+/* Its parts, which custom components need too. */
+bool plugin_check_version(uint32_t version, struct error *error);
+bool plugin_check_name(const char *what, const char *name, struct error *error);
+bool plugin_check_counters(const struct strata_counter *counters, struct error *error);
 
 /* Such as "replacement policy". */
 const char *policy_kind_name(uint32_t kind);

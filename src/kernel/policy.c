@@ -44,7 +44,7 @@ bool policy_choose(struct policy_choice *choice, const struct strata_policy *con
                    enum strata_policy_kind kind, const char *name_or_path, struct error *error) {
     struct policy_choice chosen = {0};
     if (kind != STRATA_PREFETCHER || !same_name(name_or_path, "none")) {
-        chosen.policy = policy_is_path(name_or_path) ? plugin_file_load(name_or_path, kind, &chosen.fingerprint, error)
+        chosen.policy = policy_is_path(name_or_path) ? plugin_file_load(name_or_path, kind, error)
                                                      : find_built_in(registry, kind, name_or_path, error);
         if (!chosen.policy)
             return false;
@@ -105,7 +105,7 @@ static void *state_if_any(struct component *owner, size_t count, size_t size) {
     return count && size ? component_state(owner, count, size) : NULL;
 }
 
-static uint64_t *add_counters(const struct strata_counter *counters, struct component *owner, const char *group) {
+uint64_t *policy_add_counters(const struct strata_counter *counters, struct component *owner, const char *group) {
     if (!counters || !counters->name)
         return NULL;
     struct {
@@ -140,7 +140,7 @@ void policy_start(struct strata_context *context, const struct policy_choice *ch
     (void)objection;
     context->settings =
         memcpy(component_state(owner, 1, sizeof choice->settings), choice->settings, sizeof choice->settings);
-    context->counters = add_counters(choice->policy->counters, owner, group);
+    context->counters = policy_add_counters(choice->policy->counters, owner, group);
     context->state = state_if_any(owner, 1, sizes.state);
     context->set_state = state_if_any(owner, context->sets, sizes.per_set);
     context->line_state = state_if_any(owner, (size_t)context->sets * context->ways, sizes.per_line);

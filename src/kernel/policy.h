@@ -10,7 +10,6 @@
 struct policy_choice {
     const struct strata_policy *policy; /* NULL for none */
     uint64_t settings[STRATA_MAX_SETTINGS];
-    uint64_t fingerprint; /* of a plugin's file, for keys of results and checkpoints; 0 for a built-in policy */
 };
 
 /* Whether the text names a plugin's file: it holds a slash or ends with ".so". */
@@ -39,3 +38,6 @@ bool policy_check(const struct policy_choice *choice, const struct strata_contex
  * counters reported under "GROUP.". Then lets the policy initialise itself. Does nothing for no policy. */
 void policy_start(struct strata_context *context, const struct policy_choice *choice, struct component *owner,
                   const char *group);
+
+/* The counters of a checked table, reported under "GROUP."; NULL if there are none. */
+uint64_t *policy_add_counters(const struct strata_counter *counters, struct component *owner, const char *group);

@@ -18,7 +18,8 @@ static const struct stat_counter stat_rows[] = {
 static const struct stat_table stat_table = {stat_rows, NULL, sizeof(struct feeder_stats)};
 
 struct trace_request {
-    uint64_t address, time;
+    uint64_t address;
+    tick_t time;
     bool writes;
 };
 
@@ -85,6 +86,25 @@ static NEVER_INLINE bool read_batch(struct request_feeder *feeder) {
     return false;
 }
 
+static NEVER_INLINE bool fail_for_time(struct request_feeder *feeder, uint64_t time) {
+    struct error error;
+    error_set(&error,
+              "%s: request %" PRIu64 " has the time %" PRIu64 ", which is past the end of simulated time; "
+              "make the trace's times count from its start",
+              feeder->source->name, feeder->cursor.taken + 1, time);
+    component_fail(&feeder->component, &error);
+    return false;
+}
+
+static bool take_time(struct request_feeder *feeder, uint64_t time) {
+    const struct component *component = &feeder->component;
+    uint64_t rate = feeder->source->info.times_per_second;
+    unsigned __int128 ticks = time;
+    ticks = rate ? ticks * simulation_ticks_per_second(component->simulation) / rate : ticks * component->period;
+    feeder->next.time = (tick_t)ticks;
+    return ticks <= LAST_TICK || fail_for_time(feeder, time);
+}
+
 static bool take_request(struct request_feeder *feeder) {
     struct cursor *cursor = &feeder->cursor;
     if (UNLIKELY(cursor->write_follows)) {
@@ -98,35 +118,21 @@ static bool take_request(struct request_feeder *feeder) {
             if (!read_batch(feeder))
                 return false;
         kind = take_operand(cursor);
-        feeder->next =
-            (struct trace_request){cursor->batch.addresses[cursor->access],
-                                   cursor->batch.times ? cursor->batch.times[cursor->access] : 0, kind == ACCESS_STORE};
         cursor->access++;
     } while (kind == ACCESS_CLEAN || kind == ACCESS_INVALIDATE);
     cursor->write_follows = kind == ACCESS_MODIFY;
-    return true;
+    feeder->next.address = cursor->batch.addresses[cursor->access - 1];
+    feeder->next.writes = kind == ACCESS_STORE;
+    return !cursor->batch.times || take_time(feeder, cursor->batch.times[cursor->access - 1]);
 }
 
 /* The first tick at which the next request may go, or TICK_NEVER if there is none. */
-static tick_t next_send_time(struct request_feeder *feeder) {
-    struct component *component = &feeder->component;
+static ALWAYS_INLINE tick_t next_send_time(struct request_feeder *feeder) {
     for (; feeder->cursor.taken <= feeder->state.sent; feeder->cursor.taken++)
         if (!take_request(feeder))
             return TICK_NEVER;
-    uint64_t rate = feeder->source->info.times_per_second;
-    unsigned __int128 time = feeder->next.time;
-    time = rate ? time * simulation_ticks_per_second(component->simulation) / rate : time * component->period;
-    if (UNLIKELY(time > LAST_TICK)) {
-        struct error error;
-        error_set(&error,
-                  "%s: request %" PRIu64 " has the time %" PRIu64 ", which is past the end of simulated time; "
-                  "make the trace's times count from its start",
-                  feeder->source->name, feeder->cursor.taken, feeder->next.time);
-        component_fail(component, &error);
-        return TICK_NEVER;
-    }
     uint64_t cycle = feeder->state.cycle + (feeder->state.sent_in_cycle == feeder->per_cycle);
-    return max_u64((tick_t)time, cycle * component->period);
+    return max_u64(feeder->next.time, cycle * feeder->component.period);
 }
 
 static bool send_request(struct request_feeder *feeder) {

@@ -42,14 +42,14 @@ Test(settings, latency_buckets_are_exact_then_within_a_sixty_fourth) {
         uint64_t least = dram_bucket_latency(dram_latency_bucket(clocks));
         cr_assert(least <= clocks && clocks - least <= (clocks < 128 ? 0 : clocks / 64));
     }
-    cr_expect_eq(dram_latency_bucket(UINT64_MAX), LATENCY_BUCKETS - 1);
+    cr_expect_eq(dram_latency_bucket(UINT64_MAX), DRAM_LATENCY_BUCKETS - 1);
 }
 
 Test(settings, what_cannot_work_is_refused_by_name) {
     static const char *const cases[][2] = {
         {"ranks=3", "dram.ranks is 3, which is not a power of two"},
         {"channels=6", "dram.controllers"},
-        {"ranks=8 bank_groups=16", "512 banks"},
+        {"ranks=8 bank_groups=16", "a channel 512 banks"},
         {"row_size=32", "dram.row_size"},
         {"tck=1ps", "dram.tck"},
         {"cl=fast", "dram.cl is 'fast'"},
