@@ -226,3 +226,7 @@ struct request_feeder *request_feeder_create(const struct placement *placement, 
 uint64_t request_feeder_sent(const struct request_feeder *feeder) {
     return feeder->state.sent;
 }
+
+tick_t request_feeder_resumes(const struct request_feeder *feeder) {
+    return event_is_scheduled(&feeder->wake) ? feeder->wake.when : 0;
+}

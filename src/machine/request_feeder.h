@@ -17,3 +17,5 @@ struct request_feeder *request_feeder_create(const struct placement *placement, 
 
 /* Requests accepted so far, warm-up included. */
 uint64_t request_feeder_sent(const struct request_feeder *feeder);
+/* It sends nothing before this tick; 0 if it waits for a retry or has ended. */
+tick_t request_feeder_resumes(const struct request_feeder *feeder);
