@@ -108,6 +108,7 @@ DINERO_RECORDS = ["0x400 length=4 load=0xa000:4 store=0xb004:4",
 
 BINARY = {
     "champsim": (champsim_program(2), CHAMPSIM_RECORDS),
+    "champsim of loads alone": (champsim(0x400, loads=[0x8000]) * 6, ["0x400 load=0x8000"] * 6),
     "champsim-cloudsuite": (champsim_program(4), CHAMPSIM_RECORDS),
     "cvp1": (cvp(0x400, 1, struct.pack("<QB", 0x9000, 8), [31], [0, 32]) + cvp(0x404, 0, inputs=[0])
              + cvp(0x408, 3, b"\0") + cvp(0x40c, 4, taken(0x800), outputs=[30]) + cvp(0x800, 5, taken(0x410), [30]),

@@ -151,7 +151,10 @@ static enum fit recognise_standard(const struct input *input) {
     return fit_of(input, &standard);
 }
 
+/* At this stride, standard records that all load have an address where every second instruction pointer would be. */
 static enum fit recognise_cloudsuite(const struct input *input) {
+    if (input_available(input) >= 2 * cloudsuite.size && has_records_of(input, standard.size))
+        return FIT_NONE;
     return fit_of(input, &cloudsuite);
 }
 

@@ -1,0 +1,28 @@
+/* Names for content: the first half of a SHA-256, in hex. */
+#pragma once
+
+#include "base/error.h"
+
+#include <nettle/sha2.h>
+#include <signal.h>
+
+struct digest {
+    char text[33];
+};
+
+struct digester {
+    struct sha256_ctx context;
+};
+
+struct digester digester_start(void);
+/* Each item is marked off from the next, so different lists give different digests. */
+void digester_add(struct digester *digester, const char *format, ...) PRINTF_LIKE(2);
+struct digest digester_finish(struct digester *digester);
+
+/* Of a file's bytes, as sha256sum gives it. `interrupted` may be NULL. */
+bool digest_file(const char *path, const volatile sig_atomic_t *interrupted, struct digest *digest,
+                 struct error *error);
+
+/* A key for base/map.h. */
+uint64_t digest_number(const struct digest *digest);
+uint64_t digest_number_of(const char *text);

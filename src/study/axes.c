@@ -1,0 +1,216 @@
+#include "study/axes.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_machine_key(const char *key) {
+    return strcasecmp(key, STUDY_MACHINE_KEY) == 0;
+}
+
+static const char *machine_name(const struct study *study, const struct texts *values) {
+    for (size_t i = 0; i < values->count; i++)
+        if (is_machine_key(study->keys.items[i]))
+            return values->items[i];
+    return study->machine;
+}
+
+static const struct machine_config *loaded_machine(const struct study *study, const char *name) {
+    for (size_t i = 0; i < study->machine_count; i++) {
+        const char *loaded = study->machines[i].name;
+        if (loaded && name ? strcmp(loaded, name) == 0 : loaded == name)
+            return study->machines[i].config;
+    }
+    return NULL;
+}
+
+static char *trimmed(const char *start, const char *end) {
+    while (start < end && isspace((uint8_t)*start))
+        start++;
+    while (start < end && isspace((uint8_t)end[-1]))
+        end--;
+    return text_format("%.*s", (int)(end - start), start);
+}
+
+bool axes_load_machine(struct study *study, const struct texts *values, struct error *error) {
+    const char *name = machine_name(study, values);
+    if (loaded_machine(study, name))
+        return true;
+    struct machine_config *config = machine_config_load(name, error);
+    if (!config)
+        return false;
+    for (size_t i = 0; i < study->overrides.count; i++) {
+        const char *override = study->overrides.items[i], *equals = strchrnul(override, '=');
+        char *key = trimmed(override, equals);
+        machine_config_set(config, key, *equals ? equals + 1 : equals);
+        free(key);
+    }
+    APPEND(study->machines, study->machine_count, study->machine_capacity) =
+        (struct loaded_machine){name ? text_copy(name) : NULL, config};
+    return true;
+}
+
+struct machine_config *axes_make_machine(const struct study *study, const struct texts *values, struct error *error) {
+    struct machine_config *config = machine_config_copy(loaded_machine(study, machine_name(study, values)));
+    for (size_t i = 0; i < values->count; i++)
+        if (!is_machine_key(study->keys.items[i]))
+            machine_config_set(config, study->keys.items[i], values->items[i]);
+    if (machine_config_check(config, error))
+        return config;
+    machine_config_free(config);
+    return NULL;
+}
+
+char *axes_describe(const struct study *study, const struct texts *values) {
+    char *text = text_copy("");
+    for (size_t i = 0; i < values->count; i++) {
+        char *longer = text_format("%s%s%s=%s", text, i ? " " : "", study->keys.items[i], values->items[i]);
+        free(text);
+        text = longer;
+    }
+    return text;
+}
+
+/* "32K" is a count or a size, so the key decides. One that the unvaried machine lacks goes by the unit of `example`. */
+static enum unit_kind unit_of(struct study *study, const char *key, const char *example) {
+    static const enum unit_kind units[] = {[PARAM_COUNT] = UNIT_COUNT,
+                                           [PARAM_SIZE] = UNIT_SIZE,
+                                           [PARAM_TIME] = UNIT_TIME,
+                                           [PARAM_FREQUENCY] = UNIT_FREQUENCY};
+    struct error ignored;
+    const struct texts none = {0};
+    struct machine_config *config =
+        axes_load_machine(study, &none, &ignored) ? axes_make_machine(study, &none, &ignored) : NULL;
+    struct settings settings = config ? machine_config_settings(config) : (struct settings){0};
+    const struct setting *setting = settings_find(&settings, key);
+    size_t kind = setting ? setting->kind : COUNT_OF(units);
+    settings_free(&settings);
+    if (config)
+        machine_config_free(config);
+    uint64_t value;
+    for (size_t i = 0; kind >= COUNT_OF(units) && i < COUNT_OF(units); i++)
+        if (units_parse(units[i], example, &value, &ignored))
+            kind = i;
+    return kind < COUNT_OF(units) ? units[kind] : UNIT_COUNT;
+}
+
+struct range {
+    enum unit_kind unit;
+    uint64_t first, last, factor, step;
+};
+
+/* Cuts the text up. */
+static bool parse_range(struct study *study, const char *key, char *text, struct range *range, struct error *error) {
+    char *dots = strstr(text, ".."), *last = dots + 2, *mark = last + strcspn(last, "+xX*");
+    char operation = *mark;
+    *dots = *mark = '\0';
+    *range = (struct range){.unit = unit_of(study, key, last), .factor = operation == '+' ? 1 : 2};
+    if (!units_parse(range->unit, text, &range->first, error) || !units_parse(range->unit, last, &range->last, error))
+        return false;
+    if (operation && !(operation == '+' ? units_parse(range->unit, mark + 1, &range->step, error)
+                                        : units_parse(UNIT_COUNT, mark + 1, &range->factor, error)))
+        return false;
+    if (range->first > range->last)
+        return error_set(error, "the range runs backwards; put the smaller end first");
+    return range->factor > 1 || range->step ||
+           error_set(error, "the range never moves; give a step above 0 or a factor above 1");
+}
+
+static bool too_many(struct error *error) {
+    return error_set(error, "there are more configurations than the limit of %d; split the study", STUDY_MAX_POINTS);
+}
+
+static bool add_range(struct texts *values, const struct range *range, struct error *error) {
+    if (range->step && values->count + (range->last - range->first) / range->step / 2 > STUDY_MAX_POINTS / 2)
+        return too_many(error);
+    for (uint64_t value = range->first, next; value <= range->last; value = max_u64(next, 1)) {
+        texts_add(values, units_format(range->unit, value).text);
+        if (__builtin_mul_overflow(value, range->factor, &next) || __builtin_add_overflow(next, range->step, &next))
+            break;
+    }
+    return true;
+}
+
+static bool add_value(struct study *study, const char *key, struct texts *values, char *text, struct error *error) {
+    struct range range;
+    if (!*text)
+        return error_set(error, "a value is empty; write them like l2.size=256KiB,1MiB");
+    if (isdigit((uint8_t)*text) && strstr(text, "..") && !strchr(text, '/'))
+        return parse_range(study, key, text, &range, error) && add_range(values, &range, error);
+    texts_add(values, text);
+    return true;
+}
+
+/* A backslash keeps a comma inside its value. */
+static char *take_value(const char **at) {
+    char *value = text_copy(*at), *end = value;
+    for (; **at && **at != ','; ++*at) {
+        *at += (*at)[0] == '\\' && (*at)[1] == ',';
+        *end++ = **at;
+    }
+    char *result = trimmed(value, end);
+    free(value);
+    return result;
+}
+
+static bool parse_axis(struct study *study, const char *text, struct texts *values, struct error *error) {
+    const char *at = strchr(text, '=');
+    if (!at)
+        return error_set(error, "there are no values; write them like l2.size=256KiB,1MiB or l2.size=32KiB..4MiB");
+    char *key = trimmed(text, at);
+    for (char *letter = key; *letter; letter++)
+        *letter = (char)tolower((uint8_t)*letter);
+    texts_take(&study->keys, key);
+    for (size_t i = 0; i + 1 < study->keys.count; i++)
+        if (strcmp(study->keys.items[i], key) == 0)
+            return error_set(error, "%s is varied twice; put all its values in one list", key);
+    if (is_machine_key(key) && study->machine)
+        return error_set(error, "-c also names the machine; leave one of them out");
+    while (*at++) {
+        char *value = take_value(&at);
+        bool done = add_value(study, key, values, value, error);
+        free(value);
+        if (!done)
+            return false;
+    }
+    return true;
+}
+
+static bool parse_axes(struct study *study, const struct axis_text *axes, size_t count, struct texts *values,
+                       uint64_t *total, struct error *error) {
+    *total = 1;
+    for (size_t i = 0; i < count; i++) {
+        bool done = parse_axis(study, axes[i].text, &values[i], error);
+        if (done && axes[i].paired && !i)
+            done = error_set(error, "there is no --vary before it to pair with");
+        else if (done && axes[i].paired && values[i].count != values[i - 1].count)
+            done = error_set(error, "it has %zu values and %s has %zu; paired keys need as many of each",
+                             values[i].count, study->keys.items[i - 1], values[i - 1].count);
+        if (!done)
+            return error_prefix(error, "--%s %.200s", axes[i].paired ? "with" : "vary", axes[i].text);
+        if (!axes[i].paired && (*total *= values[i].count) > STUDY_MAX_POINTS)
+            return too_many(error);
+    }
+    return true;
+}
+
+bool axes_expand(struct study *study, const struct axis_text *axes, size_t count, struct error *error) {
+    struct texts *values = allocate(count + 1, sizeof *values);
+    uint64_t total;
+    bool done = parse_axes(study, axes, count, values, &total, error);
+    if (done) {
+        study->configurations = allocate(total, sizeof *study->configurations);
+        study->configuration_count = total;
+    }
+    for (size_t i = 0, stride = total; i < count; i++) {
+        stride /= done && !axes[i].paired ? values[i].count : 1;
+        for (size_t number = 0; done && number < total; number++)
+            texts_add(&study->configurations[number].values, values[i].items[number / stride % values[i].count]);
+        texts_free(&values[i]);
+    }
+    free(values);
+    return done;
+}

@@ -1,0 +1,269 @@
+#include "study/plan.h"
+
+#include "base/memory.h"
+#include "model_digest.h"
+#include "study/axes.h"
+#include "study/corpus.h"
+#include "study/workers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+const char plan_model_version[] = STRATA_VERSION "+" MODEL_DIGEST;
+
+/* A plugin is read once, however many configurations name it. */
+struct plugins {
+    struct map places;
+    struct texts digests;
+};
+
+static bool add_plugin(struct digester *digester, struct plugins *plugins, const char *path, struct error *error) {
+    uint64_t *place = map_at(&plugins->places, digest_number_of(path));
+    if (!*place) {
+        struct digest digest;
+        if (!digest_file(path, NULL, &digest, error))
+            return false;
+        texts_add(&plugins->digests, digest.text);
+        *place = plugins->digests.count;
+    }
+    digester_add(digester, "%s", plugins->digests.items[*place - 1]);
+    return true;
+}
+
+static char *plain_value(const struct settings *settings, const char *key, const char *written) {
+    const struct setting *setting = settings_find(settings, key);
+    if (!setting)
+        return text_copy(written);
+    return setting->kind <= PARAM_FREQUENCY ? text_format("%" PRIu64, setting->number) : text_copy(setting->text);
+}
+
+static bool check_configuration(struct study *study, struct study_configuration *configuration, struct plugins *plugins,
+                                struct error *error) {
+    const struct texts *values = &configuration->values;
+    struct machine_config *config =
+        axes_load_machine(study, values, error) ? axes_make_machine(study, values, error) : NULL;
+    if (!config)
+        return false;
+    struct settings settings = machine_config_settings(config);
+    struct digester digester = digester_start();
+    bool done = true;
+    for (const struct setting *setting = settings.items; done && setting < settings.items + settings.count; setting++) {
+        digester_add(&digester, "%s=%s", setting->key, setting->text);
+        done = !setting->is_file || add_plugin(&digester, plugins, setting->text, error);
+    }
+    configuration->digest = digester_finish(&digester);
+    texts_free(&configuration->plain);
+    for (size_t i = 0; i < values->count; i++)
+        texts_take(&configuration->plain, plain_value(&settings, study->keys.items[i], values->items[i]));
+    settings_free(&settings);
+    machine_config_free(config);
+    return done;
+}
+
+static bool check_one(struct study *study, struct study_configuration *configuration, struct plugins *plugins,
+                      struct error *error) {
+    if (check_configuration(study, configuration, plugins, error))
+        return true;
+    char *description = axes_describe(study, &configuration->values);
+    if (*description)
+        error_prefix(error, "with %s", description);
+    free(description);
+    return false;
+}
+
+static void free_plugins(struct plugins *plugins) {
+    map_free(&plugins->places);
+    texts_free(&plugins->digests);
+}
+
+bool plan_configurations(struct study *study, struct error *error) {
+    struct plugins plugins = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < study->point_count; i++) {
+        struct study_configuration *configuration = study_configuration_of(study, i);
+        if (study->points[i].state != POINT_ELSEWHERE && !*configuration->digest.text)
+            done = check_one(study, configuration, &plugins, error) && study_may_go_on(study, error);
+    }
+    free_plugins(&plugins);
+    return done;
+}
+
+static bool assign(const struct study *study, struct texts *values, const char *assignment, struct error *error) {
+    const char *equals = strchrnul(assignment, '=');
+    size_t length = (size_t)(equals - assignment);
+    while (length && assignment[length - 1] == ' ')
+        length--;
+    for (size_t i = 0; *equals && i < study->keys.count; i++) {
+        if (strlen(study->keys.items[i]) == length && strncasecmp(study->keys.items[i], assignment, length) == 0) {
+            free(values->items[i]);
+            values->items[i] = text_copy(equals + 1 + strspn(equals + 1, " "));
+            return true;
+        }
+    }
+    return error_set(error, "\"%.200s\" does not set a varied key; write it like l2.size=512KiB", assignment);
+}
+
+bool plan_baseline(struct study *study, const char *const *assignments, size_t count, struct error *error) {
+    struct study_configuration wanted = {0};
+    struct plugins plugins = {0};
+    for (size_t i = 0; i < study->keys.count; i++)
+        texts_add(&wanted.values, study->configurations[0].values.items[i]);
+    bool done = true;
+    for (size_t i = 0; done && i < count; i++)
+        done = assign(study, &wanted.values, assignments[i], error);
+    done = done && check_one(study, &wanted, &plugins, error);
+    for (study->baseline = 0;
+         done && strcmp(study->configurations[study->baseline].digest.text, wanted.digest.text) != 0;)
+        if (++study->baseline == study->configuration_count)
+            done = error_set(error, "it is not among the configurations; add its values to --vary");
+    texts_free(&wanted.values);
+    texts_free(&wanted.plain);
+    free_plugins(&plugins);
+    return done || error_prefix(error, "--baseline");
+}
+
+/* The files that make up a trace. Those of a folder may lie in its "trace" subfolder. */
+static bool list_files(const char *path, bool top, struct texts *files, struct error *error) {
+    struct stat status = {0};
+    if (strcmp(path, "-") != 0 && stat(path, &status) != 0)
+        return error_from_errno(error, path, "open");
+    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+        return error_set(
+            error, "%s: a sweep reads a trace many times, so it must be a file; save it with strata convert", path);
+    if (S_ISREG(status.st_mode))
+        texts_add(files, path);
+    if (S_ISREG(status.st_mode) || !(top || strcmp(strrchr(path, '/'), "/trace") == 0))
+        return true;
+    struct texts names = {0};
+    bool done = corpus_list_folder(path, &names, error);
+    for (size_t i = 0; done && i < names.count; i++) {
+        char *inner = text_format("%s/%s", path, names.items[i]);
+        done = list_files(inner, false, files, error);
+        free(inner);
+    }
+    texts_free(&names);
+    return done;
+}
+
+static struct digest stamp_of(const struct texts *files, uint64_t *bytes) {
+    struct digester digester = digester_start();
+    *bytes = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        struct stat status = {0};
+        stat(files->items[i], &status);
+        *bytes += (uint64_t)status.st_size;
+        digester_add(&digester, "%jd %ju %jd.%ld %jd.%ld", (intmax_t)status.st_size, (uintmax_t)status.st_ino,
+                     (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, (intmax_t)status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
+    }
+    return digester_finish(&digester);
+}
+
+bool plan_trace_is_unchanged(const struct study_trace *trace, struct error *error) {
+    struct texts files = {0};
+    uint64_t bytes;
+    bool same = list_files(trace->path, true, &files, error) &&
+                (strcmp(stamp_of(&files, &bytes).text, trace->stamp.text) == 0 ||
+                 error_set(error, "%s: it changed while the sweep ran; run the sweep again", trace->path));
+    texts_free(&files);
+    return same;
+}
+
+static bool digest_trace(const struct study *study, struct study_trace *trace, const struct texts *files,
+                         struct error *error) {
+    if (files->count == 1 && strcmp(files->items[0], trace->path) == 0)
+        return digest_file(trace->path, study->interrupted, &trace->digest, error);
+    struct digester digester = digester_start();
+    for (size_t i = 0; i < files->count; i++) {
+        struct digest digest;
+        if (!digest_file(files->items[i], study->interrupted, &digest, error))
+            return false;
+        digester_add(&digester, "%s %s", strrchr(files->items[i], '/'), digest.text);
+    }
+    trace->digest = digester_finish(&digester);
+    return true;
+}
+
+struct reading {
+    struct study *study;
+    bool *needed; /* for each trace */
+};
+
+static bool read_trace(void *context, size_t number, struct worker *worker, struct error *error) {
+    (void)worker;
+    const struct reading *reading = context;
+    struct study_trace *trace = &reading->study->traces[number];
+    if (!reading->needed[number])
+        return true;
+    struct texts files = {0};
+    bool done = list_files(trace->path, true, &files, error);
+    struct digest stamp = stamp_of(&files, &trace->bytes);
+    done = done && (strcmp(stamp.text, trace->stamp.text) == 0 || digest_trace(reading->study, trace, &files, error));
+    trace->stamp = done ? stamp : (struct digest){0};
+    if (!done)
+        trace->problem = text_copy(error->message);
+    texts_free(&files);
+    return true;
+}
+
+static void add_region(struct digester *digester, const struct region *region, double weight) {
+    digester_add(digester, "region %" PRIu64 " %" PRIu64 " %" PRIu64 " %a", region->skip, region->warmup, region->limit,
+                 weight);
+}
+
+/* All of a point's key but its configuration. Returns the input's problem, if it has one. */
+static const char *start_key(const struct study *study, const struct study_input *input, struct digester *digester) {
+    const struct run_request *request = &study->request;
+    *digester = digester_start();
+    digester_add(digester, "%s %d %d %d %d %d %s", plan_model_version, request->mode, request->warm_without_timing,
+                 request->only_marked, request->run_alone_too && input->part_count > 1, input->kind,
+                 request->format ? request->format : "");
+    add_region(digester, &request->region, 0);
+    for (size_t i = 0; i < input->region_count; i++)
+        add_region(digester, &input->regions[i].region, input->regions[i].weight);
+    for (size_t i = 0; i < input->part_count; i++) {
+        const struct study_trace *trace = &study->traces[input->parts[i].trace];
+        if (trace->problem)
+            return trace->problem;
+        digester_add(digester, "%s %a", trace->digest.text, input->parts[i].weight);
+    }
+    return input->problem;
+}
+
+static void set_keys(struct study *study) {
+    struct map firsts = {0};
+    for (size_t i = 0; i < study->point_count; i++) {
+        struct study_point *point = &study->points[i];
+        if (point->state == POINT_ELSEWHERE)
+            continue;
+        struct digester digester;
+        const char *problem = start_key(study, study_input_of(study, i), &digester);
+        if (problem) {
+            study_fail_point(point, problem);
+            continue;
+        }
+        digester_add(&digester, "%s", study_configuration_of(study, i)->digest.text);
+        point->key = digester_finish(&digester);
+        uint64_t *first = map_at(&firsts, digest_number(&point->key));
+        *first = *first ? *first : i + 1;
+        point->first = *first - 1;
+    }
+    map_free(&firsts);
+}
+
+bool plan_keys(struct study *study, struct error *error) {
+    struct reading reading = {study, allocate(study->trace_count, sizeof(bool))};
+    for (size_t i = 0; i < study->point_count; i++) {
+        const struct study_input *input = study_input_of(study, i);
+        for (size_t part = 0; study->points[i].state != POINT_ELSEWHERE && part < input->part_count; part++)
+            reading.needed[input->parts[part].trace] = true;
+    }
+    struct work work = {.unit = "traces checked", .count = study->trace_count, .context = &reading, .task = read_trace};
+    bool done = workers_run(study, &work, error);
+    free(reading.needed);
+    if (done)
+        set_keys(study);
+    return done;
+}

@@ -1,0 +1,108 @@
+#include "study/study.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+void texts_take(struct texts *texts, char *text) {
+    APPEND(texts->items, texts->count, texts->capacity) = text;
+}
+
+void texts_add(struct texts *texts, const char *text) {
+    texts_take(texts, text_copy(text));
+}
+
+void texts_free(struct texts *texts) {
+    for (size_t i = 0; i < texts->count; i++)
+        free(texts->items[i]);
+    free(texts->items);
+    *texts = (struct texts){0};
+}
+
+size_t study_trace_at(struct study *study, const char *path) {
+    uint64_t *place = map_at(&study->trace_places, digest_number_of(path));
+    if (!*place) {
+        APPEND(study->traces, study->trace_count, study->trace_capacity) =
+            (struct study_trace){.path = text_copy(path)};
+        *place = study->trace_count;
+    }
+    return *place - 1;
+}
+
+bool study_make_points(struct study *study, struct error *error) {
+    uint64_t count = (uint64_t)study->input_count * study->configuration_count;
+    if (count > STUDY_MAX_POINTS)
+        return error_set(error,
+                         "%zu inputs on %zu configurations are more points than the limit of %d; split the study",
+                         study->input_count, study->configuration_count, STUDY_MAX_POINTS);
+    study->points = allocate(count + 1, sizeof *study->points);
+    for (; study->point_count < count; study->point_count++)
+        study->points[study->point_count].first = study->point_count;
+    return true;
+}
+
+struct study_counts study_count(const struct study *study) {
+    struct study_counts counts = {0};
+    for (size_t i = 0; i < study->point_count; i++)
+        counts.of[study_outcome(study, i)->state]++;
+    return counts;
+}
+
+void study_fail_point(struct study_point *point, const char *reason) {
+    free(point->reason);
+    point->reason = text_copy(reason);
+    point->state = POINT_FAILED;
+}
+
+bool study_may_go_on(const struct study *study, struct error *error) {
+    return !study->interrupted || !*study->interrupted || error_set(error, "interrupted");
+}
+
+static void free_description(struct study *study) {
+    for (struct study_trace *trace = study->traces; study->trace_count--; trace++) {
+        free(trace->path);
+        free(trace->problem);
+    }
+    for (struct study_input *input = study->inputs; study->input_count--; input++) {
+        free(input->name);
+        free(input->parts);
+        free(input->regions);
+        free(input->problem);
+    }
+    for (size_t i = 0; i < study->configuration_count; i++) {
+        texts_free(&study->configurations[i].values);
+        texts_free(&study->configurations[i].plain);
+    }
+    free(study->traces);
+    free(study->inputs);
+    free(study->configurations);
+    free(study->folder);
+    free(study->machine);
+    free((char *)study->request.format);
+    texts_free(&study->overrides);
+    texts_free(&study->keys);
+}
+
+void study_free(struct study *study) {
+    for (size_t i = 0; i < study->point_count; i++) {
+        free(study->points[i].reason);
+        free(study->points[i].values);
+        warnings_free(&study->points[i].warnings);
+    }
+    free(study->points);
+    for (size_t i = 0; i < study->machine_count; i++) {
+        free(study->machines[i].name);
+        machine_config_free(study->machines[i].config);
+    }
+    free(study->machines);
+    for (size_t i = 0; i < study->shape_count; i++) {
+        stat_list_free(study->shapes[i]);
+        free(study->shapes[i]);
+    }
+    free(study->shapes);
+    map_free(&study->trace_places);
+    map_free(&study->shape_places);
+    warnings_free(&study->warnings);
+    free_description(study);
+    *study = (struct study){0};
+}

@@ -1,0 +1,147 @@
+/* A study: every input on every configuration. Each pair is a point, whose result is a file in the study's folder,
+ * named by a key that covers all that the result depends on. docs/sweeps.md describes the folder.
+ *
+ * Describe it (corpus.h, axes.h), plan it (plan.h), find what is done (store.h), run the rest (execute.h or slurm.h),
+ * and write the tables (table.h, summary.h). */
+#pragma once
+
+#include "base/digest.h"
+#include "base/map.h"
+#include "machine/run.h"
+
+#include <pthread.h>
+
+enum { STUDY_MAX_POINTS = 1000000, STUDY_MAX_JOBS = 4096 };
+
+/* A zeroed list is empty. It owns its texts. */
+struct texts {
+    char **items;
+    size_t count, capacity;
+};
+
+void texts_add(struct texts *texts, const char *text);
+/* Takes over the text. */
+void texts_take(struct texts *texts, char *text);
+void texts_free(struct texts *texts);
+
+/* A trace file, or a folder that is one trace. Inputs share them. */
+struct study_trace {
+    char *path;
+    struct digest
+        stamp; /* of its size and times when the digest was taken, so that an unchanged file is not read again */
+    struct digest digest;
+    uint64_t bytes;
+    char *problem; /* why it has no digest */
+};
+
+enum input_kind { INPUT_TOGETHER, INPUT_SLICES };
+
+struct study_input {
+    char *name;
+    enum input_kind kind; /* one trace or a mix; or a program's slices, which run apart and are combined */
+    struct study_part {
+        size_t trace;
+        double weight; /* of a slice */
+    } * parts;
+    size_t part_count;
+    struct weighted_region *regions;
+    size_t region_count;
+    char *problem; /* why none of its points can run */
+};
+
+struct study_configuration {
+    struct texts values; /* one for each varied key, as the user wrote it */
+    struct texts plain;  /* the same without units, as in a JSON result */
+    struct digest digest;
+};
+
+enum point_state { POINT_MISSING, POINT_DONE, POINT_FAILED, POINT_ELSEWHERE, POINT_STATE_COUNT };
+
+struct study_point {
+    enum point_state state; /* POINT_ELSEWHERE leaves it to another shard or task */
+    struct digest key;      /* empty if its input has a problem */
+    size_t first;           /* the first point with this key, which runs for all of them */
+    char *reason;           /* of a failure */
+    struct warnings warnings;
+    const struct stat_list *shape; /* the names of the values, and which are whole */
+    union point_value {
+        uint64_t count;
+        double real;
+    } * values;
+};
+
+/* The varied key that chooses the preset or machine file. */
+#define STUDY_MACHINE_KEY "machine"
+
+/* Start from `{.shapes_lock = PTHREAD_MUTEX_INITIALIZER}`. */
+struct study {
+    char *folder;
+    char *machine;              /* NULL is the default one */
+    struct texts overrides;     /* each KEY=VALUE */
+    struct run_request request; /* what all points share; the study owns `format` */
+    struct texts keys;          /* the varied ones */
+    size_t baseline;            /* a configuration */
+    struct warnings warnings;
+
+    struct study_trace *traces;
+    size_t trace_count, trace_capacity;
+    struct study_input *inputs;
+    size_t input_count, input_capacity;
+    struct study_configuration *configurations;
+    size_t configuration_count;
+    struct study_point *points; /* each input's together, in the order of the configurations */
+    size_t point_count;
+
+    /* How this process works on it. */
+    unsigned jobs;
+    const volatile sig_atomic_t *interrupted;
+    /* Called a few times a second on the caller's thread. `share` runs from 0 to 1. May be NULL. */
+    void (*progress)(void *context, const char *unit, uint64_t count, double share);
+    void *progress_context;
+
+    struct loaded_machine {
+        char *name; /* NULL for the default */
+        struct machine_config *config;
+    } * machines;
+    size_t machine_count, machine_capacity;
+    struct stat_list **shapes;
+    size_t shape_count, shape_capacity;
+    pthread_mutex_t shapes_lock;
+    struct map trace_places, shape_places; /* from a digest_number to one more than the position */
+};
+
+/* Adds the trace unless its path is there already. */
+size_t study_trace_at(struct study *study, const char *path);
+/* Makes a missing point of each input and configuration. */
+bool study_make_points(struct study *study, struct error *error);
+void study_free(struct study *study);
+
+static inline struct study_input *study_input_of(const struct study *study, size_t point) {
+    return &study->inputs[point / study->configuration_count];
+}
+
+static inline struct study_configuration *study_configuration_of(const struct study *study, size_t point) {
+    return &study->configurations[point % study->configuration_count];
+}
+
+/* The point that holds this one's state and result. */
+static inline const struct study_point *study_outcome(const struct study *study, size_t point) {
+    return &study->points[study->points[point].first];
+}
+
+/* Whether this process has yet to run the point. */
+static inline bool study_is_due(const struct study *study, size_t point) {
+    return study->points[point].first == point && study->points[point].state == POINT_MISSING;
+}
+
+static inline const char *study_plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+struct study_counts {
+    size_t of[POINT_STATE_COUNT];
+};
+
+struct study_counts study_count(const struct study *study);
+void study_fail_point(struct study_point *point, const char *reason);
+bool study_may_go_on(const struct study *study, struct error *error);

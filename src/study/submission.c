@@ -1,0 +1,222 @@
+#include "study/submission.h"
+
+#include "base/memory.h"
+#include "base/output.h"
+#include "report/json.h"
+#include "study/manifest.h"
+#include "study/store.h"
+#include "study/subprocess.h"
+#include "trace/input.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Rough figures, which only decide how many points share a task. */
+static const double task_seconds = 60, point_seconds = 0.005, instructions_per_second = 10e6;
+static const double instructions_per_packed_byte = 8, instructions_per_plain_byte = 1.0 / 16;
+
+static double estimated_length(const struct study *study, const struct study_trace *trace) {
+    struct error ignored;
+    struct trace_source *source =
+        trace_open(trace->path, &(struct trace_options){.format = study->request.format}, &ignored);
+    double length = source ? (double)source->info.length : 0;
+    if (source && length == 0) {
+        struct input *input = input_open(trace->path, &ignored);
+        length = (double)trace->bytes *
+                 (input && !input->packed ? instructions_per_plain_byte : instructions_per_packed_byte);
+        input_close(input);
+    }
+    trace_close(source);
+    return length;
+}
+
+static double estimated_seconds(const struct study *study, const struct study_input *input) {
+    const struct region *region = &study->request.region;
+    double instructions = 0;
+    for (size_t i = 0; i < input->region_count; i++)
+        instructions += (double)input->regions[i].region.warmup + (double)input->regions[i].region.limit;
+    for (size_t i = 0; !input->region_count && i < input->part_count; i++) {
+        double length = estimated_length(study, &study->traces[input->parts[i].trace]);
+        instructions += region->limit ? fmin(length, (double)region->warmup + (double)region->limit) : length;
+    }
+    return point_seconds + instructions / instructions_per_second;
+}
+
+/* An array of tasks, each an array of point numbers. Neighbours share a task, and so a decoded trace. */
+static json_t *pack_points(const struct study *study, const struct slurm_options *options, const bool *queued,
+                           size_t *count) {
+    json_t *tasks = json_array(), *task = NULL;
+    const struct study_input *estimated = NULL;
+    double seconds = 0, packed_seconds = 0;
+    for (size_t point = 0; point < study->point_count; point++) {
+        if (!study_is_due(study, point) || queued[point])
+            continue;
+        if (!options->pack && estimated != study_input_of(study, point))
+            seconds = estimated_seconds(study, estimated = study_input_of(study, point));
+        if (!task ||
+            (options->pack ? json_array_size(task) == options->pack : packed_seconds + seconds > task_seconds)) {
+            json_array_append_new(tasks, task = json_array());
+            packed_seconds = 0;
+        }
+        json_array_append_new(task, json_integer((json_int_t)point));
+        packed_seconds += seconds;
+        store_forget(study, point);
+        ++*count;
+    }
+    return tasks;
+}
+
+static uint64_t number_after(const char *text, const char *name, uint64_t otherwise) {
+    const char *found = strstr(text, name);
+    return found ? strtoull(found + strlen(name) + strspn(found + strlen(name), " ="), NULL, 10) : otherwise;
+}
+
+static bool ask_array_limit(uint64_t *limit, struct error *error) {
+    char *text = subprocess_output(&(struct texts){(char *[]){"scontrol", "show", "config"}, 3, 0}, error);
+    if (!text)
+        return false;
+    *limit = min_u64(number_after(text, "MaxArraySize", 1001), number_after(text, "max_array_tasks", UINT64_MAX));
+    free(text);
+    return *limit ||
+           error_set(error,
+                     "this cluster allows no job arrays (MaxArraySize is 0); submit jobs that use --shard instead");
+}
+
+/* Paths come as arguments, so no shell ever parses one. */
+static bool write_script(const char *path, struct error *error) {
+    struct output output;
+    if (!output_open(&output, path, error))
+        return false;
+    fputs("#!/bin/sh\n"
+          "# Usage: job.sh WORKING-FOLDER STRATA STUDY PLAN FIRST-TASK\n"
+          "cd \"$1\" || exit\n"
+          "exec \"$2\" sweep -o \"$3\" -j \"${SLURM_CPUS_PER_TASK:-1}\" --task \"$(($5 + SLURM_ARRAY_TASK_ID)):$4\"\n",
+          output.file);
+    return output_commit(&output, error);
+}
+
+struct submission {
+    char *folder, *working_folder, *plan, *script, *arrays; /* absolute */
+    uint64_t tasks, array_limit;
+};
+
+/* In a log's name, sbatch takes % for a pattern, and a backslash turns all patterns off. */
+static char *log_option(const char *folder) {
+    if (strchr(folder, '\\'))
+        return text_copy("--output=/dev/null");
+    char *escaped = allocate(strlen(folder) + 1, 2), *end = escaped;
+    for (; *folder; folder++) {
+        if (*folder == '%')
+            *end++ = '%';
+        *end++ = *folder;
+    }
+    char *option = text_format("--output=%s/%%A_%%a.log", escaped);
+    free(escaped);
+    return option;
+}
+
+static char *submit_array(const struct study *study, const struct slurm_options *options,
+                          const struct submission *submission, uint64_t first, struct error *error) {
+    struct texts words = {0};
+    texts_add(&words, "sbatch");
+    texts_add(&words, "--job-name=strata");
+    texts_take(&words, log_option(submission->folder));
+    for (size_t i = 0; i < options->sbatch.count; i++)
+        texts_add(&words, options->sbatch.items[i]);
+    uint64_t last = min_u64(submission->tasks - first, submission->array_limit) - 1;
+    texts_take(&words, options->most_at_once
+                           ? text_format("--array=0-%" PRIu64 "%%%" PRIu64, last, options->most_at_once)
+                           : text_format("--array=0-%" PRIu64, last));
+    const char *rest[] = {"--parsable",     submission->script, submission->working_folder,
+                          options->program, study->folder,      submission->plan};
+    for (size_t i = 0; i < COUNT_OF(rest); i++)
+        texts_add(&words, rest[i]);
+    texts_take(&words, text_format("%" PRIu64, first));
+    char *printed = subprocess_output(&words, error);
+    texts_free(&words);
+    return printed;
+}
+
+/* A site's wrapper may print lines before the id. */
+static bool record_array(FILE *arrays, const struct submission *submission, uint64_t first, const char *printed,
+                         struct error *error) {
+    const char *newline = strrchr(printed, '\n'), *id = newline ? newline + 1 : printed;
+    if (*id < '0' || *id > '9')
+        return error_set(error, "sbatch gave no job id, but \"%.200s\"; check the options passed with --sbatch",
+                         printed);
+    fprintf(arrays, "%" PRIu64 " %s\n", first, id);
+    return fflush(arrays) == 0 || error_from_errno(error, submission->arrays, "write");
+}
+
+static bool submit_arrays(const struct study *study, const struct slurm_options *options,
+                          const struct submission *submission, size_t points, struct error *error) {
+    FILE *arrays = fopen(submission->arrays, "we");
+    if (!arrays)
+        return error_from_errno(error, submission->arrays, "write");
+    bool done = true;
+    for (uint64_t first = 0; done && first < submission->tasks; first += submission->array_limit) {
+        char *printed = study_may_go_on(study, error) ? submit_array(study, options, submission, first, error) : NULL;
+        done = printed && record_array(arrays, submission, first, printed, error);
+        free(printed);
+    }
+    fclose(arrays);
+    if (done) {
+        uint64_t count = divide_up(submission->tasks, submission->array_limit);
+        char *news =
+            text_format("submitted %zu point%s as %" PRIu64 " task%s in %" PRIu64 " job array%s; the logs go to %s",
+                        points, study_plural(points), submission->tasks, study_plural(submission->tasks), count,
+                        study_plural(count), submission->folder);
+        options->report(options->context, news);
+        free(news);
+    }
+    return done;
+}
+
+/* Submissions are numbered from 1. */
+static bool make_folder(const struct study *study, struct submission *submission, struct error *error) {
+    char *relative = store_path(study, STORE_SLURM, NULL, NULL);
+    char *parent = store_make_folder(relative, error) ? realpath(relative, NULL) : NULL;
+    submission->working_folder = getcwd(NULL, 0);
+    bool done = parent && submission->working_folder;
+    for (unsigned number = 1; done; number++) {
+        free(submission->folder);
+        if (mkdir(submission->folder = text_format("%s/%u", parent, number), 0777) == 0)
+            break;
+        done = errno == EEXIST;
+    }
+    if (!done)
+        error_from_errno(error, relative, "make a folder there");
+    free(relative);
+    free(parent);
+    return done;
+}
+
+bool submission_make(const struct study *study, const struct slurm_options *options, const bool *queued,
+                     size_t *submitted, struct error *error) {
+    *submitted = 0;
+    json_t *tasks = pack_points(study, options, queued, submitted);
+    struct submission submission = {.tasks = json_array_size(tasks)};
+    bool done =
+        !*submitted || (ask_array_limit(&submission.array_limit, error) && make_folder(study, &submission, error));
+    if (done && *submitted) {
+        submission.plan = text_format("%s/" SUBMISSION_PLAN, submission.folder);
+        submission.script = text_format("%s/job.sh", submission.folder);
+        submission.arrays = text_format("%s/" SUBMISSION_ARRAYS, submission.folder);
+        json_t *plan = manifest_json(study);
+        json_object_set(plan, "tasks", tasks);
+        done = report_json_write(plan, submission.plan, error) && write_script(submission.script, error) &&
+               submit_arrays(study, options, &submission, *submitted, error);
+    }
+    json_decref(tasks);
+    free(submission.folder);
+    free(submission.working_folder);
+    free(submission.plan);
+    free(submission.script);
+    free(submission.arrays);
+    return done;
+}

@@ -1,0 +1,246 @@
+#include "study/summary.h"
+
+#include "base/memory.h"
+#include "report/json.h"
+#include "study/axes.h"
+#include "study/store.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_COLUMNS = 10, MOST_ROWS = 60 };
+
+/* Cells are added row by row. */
+struct grid {
+    struct texts cells;
+    size_t columns, left_aligned;
+};
+
+static size_t width_of(const char *text) {
+    size_t width = 0;
+    for (; *text; text++)
+        width += (*text & 0xc0) != 0x80;
+    return width;
+}
+
+static void add_name(struct grid *grid, const char *name) {
+    json_t *valid = report_json_text(name);
+    char *text = text_copy(json_string_value(valid));
+    json_decref(valid);
+    for (char *letter = text; *letter; letter++)
+        if ((uint8_t)*letter < ' ')
+            *letter = '?';
+    texts_take(&grid->cells, text);
+}
+
+static void add_number(struct grid *grid, double value, const char *otherwise) {
+    texts_take(&grid->cells, !isfinite(value)      ? text_copy(otherwise)
+                             : fabs(value) >= 1000 ? text_format("%.0f", value)
+                                                   : text_format("%.3f", value));
+}
+
+static void write_grid(struct grid *grid, FILE *stream) {
+    size_t *widths = allocate(grid->columns, sizeof *widths);
+    for (size_t i = 0; i < grid->cells.count; i++)
+        widths[i % grid->columns] = max_u64(widths[i % grid->columns], width_of(grid->cells.items[i]));
+    for (size_t i = 0; i < grid->cells.count; i++) {
+        size_t column = i % grid->columns;
+        int gap = (int)(widths[column] - width_of(grid->cells.items[i])),
+            before = column < grid->left_aligned ? 0 : gap;
+        bool last = column + 1 == grid->columns;
+        fprintf(stream, "%*s%s%*s%s", before, "", grid->cells.items[i], last ? 0 : gap - before, "",
+                last ? "\n" : "  ");
+    }
+    free(widths);
+    texts_free(&grid->cells);
+}
+
+/* NaN if the point has no such statistic. */
+static double value_of(const struct study_point *point, const char *name) {
+    const struct stat_value *stat = point->shape ? stat_list_find(point->shape, name) : NULL;
+    if (!stat)
+        return NAN;
+    const union point_value *value = &point->values[stat - point->shape->values];
+    return stat->whole ? (double)value->count : value->real;
+}
+
+/* Work per simulated second, so that a change of clock counts. Requests that go straight to DRAM are a fixed job. */
+static double speed_of(const struct study_point *point) {
+    double instructions = value_of(point, "instructions");
+    return (instructions > 0 ? instructions : 1) / value_of(point, "seconds");
+}
+
+static const char *word_for(const struct study_point *point) {
+    return point->state == POINT_FAILED ? "failed" : point->state == POINT_DONE ? "-" : "missing";
+}
+
+struct mean {
+    double log_sum;
+    size_t count;
+};
+
+static void mean_add(struct mean *mean, double value) {
+    if (value > 0 && isfinite(value)) {
+        mean->log_sum += log(value);
+        mean->count++;
+    }
+}
+
+static double mean_value(const struct mean *mean) {
+    return mean->count ? exp(mean->log_sum / (double)mean->count) : NAN;
+}
+
+static const struct study_point *point_at(const struct study *study, size_t input, size_t configuration) {
+    return study_outcome(study, input * study->configuration_count + configuration);
+}
+
+/* A null metric is speed. Equal values are a ratio of 1, even if they are zero. */
+static double ratio_at(const struct study *study, const char *metric, size_t input, size_t configuration) {
+    const struct study_point *point = point_at(study, input, configuration),
+                             *base = point_at(study, input, study->baseline);
+    double value = metric ? value_of(point, metric) : speed_of(point),
+           reference = metric ? value_of(base, metric) : speed_of(base);
+    return value == reference ? 1 : value / reference;
+}
+
+static void note_rest(size_t count, const char *what, FILE *stream) {
+    if (count > MOST_ROWS)
+        fprintf(stream, "(and %zu more %s, which are in " STORE_TABLE ")\n", count - MOST_ROWS, what);
+}
+
+static void write_by_input(const struct study *study, const char *metric, const struct mean *means, FILE *stream) {
+    struct grid grid = {.columns = 1 + study->configuration_count, .left_aligned = 1};
+    add_name(&grid, "input");
+    for (size_t i = 0; i < study->configuration_count; i++)
+        texts_take(&grid.cells, text_format("#%zu", i + 1));
+    for (size_t input = 0; input < min_u64(study->input_count, MOST_ROWS); input++) {
+        add_name(&grid, study->inputs[input].name);
+        for (size_t i = 0; i < study->configuration_count; i++)
+            add_number(&grid, ratio_at(study, metric, input, i), word_for(point_at(study, input, i)));
+    }
+    add_name(&grid, "geometric mean");
+    for (size_t i = 0; i < study->configuration_count; i++)
+        add_number(&grid, mean_value(&means[i]), "-");
+    write_grid(&grid, stream);
+    note_rest(study->input_count, "inputs", stream);
+    fputc('\n', stream);
+}
+
+struct ranking {
+    const struct mean *means;
+    double direction;
+};
+
+static int by_mean(const void *left, const void *right, void *context) {
+    const struct ranking *ranking = context;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    double first = fmin(ranking->direction * mean_value(&ranking->means[a]), INFINITY);
+    double second = fmin(ranking->direction * mean_value(&ranking->means[b]), INFINITY);
+    return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
+}
+
+static void write_by_configuration(const struct study *study, const char *metric, const struct mean *means,
+                                   FILE *stream) {
+    size_t count = study->configuration_count, *order = allocate(count, sizeof *order);
+    for (size_t i = 0; i < count; i++)
+        order[i] = i;
+    if (count > MOST_ROWS) {
+        qsort_r(order, count, sizeof *order, by_mean, &(struct ranking){means, metric ? 1 : -1});
+        fprintf(stream, "The %d %s:\n", MOST_ROWS, metric ? "lowest" : "fastest");
+    }
+    struct grid grid = {.columns = study->keys.count + 3, .left_aligned = study->keys.count + 1};
+    add_name(&grid, "");
+    for (size_t i = 0; i < study->keys.count; i++)
+        add_name(&grid, study->keys.items[i]);
+    add_name(&grid, "geometric mean");
+    add_name(&grid, "inputs");
+    for (const size_t *number = order; number < order + min_u64(count, MOST_ROWS); number++) {
+        texts_take(&grid.cells, text_format("#%zu", *number + 1));
+        for (size_t i = 0; i < study->keys.count; i++)
+            add_name(&grid, study->configurations[*number].values.items[i]);
+        add_number(&grid, mean_value(&means[*number]), "-");
+        texts_take(&grid.cells, text_format("%zu", means[*number].count));
+    }
+    write_grid(&grid, stream);
+    note_rest(count, "configurations", stream);
+    free(order);
+}
+
+static void write_comparison(const struct study *study, const char *metric, FILE *stream) {
+    struct mean *means = allocate(study->configuration_count, sizeof *means);
+    for (size_t input = 0; input < study->input_count; input++)
+        for (size_t i = 0; i < study->configuration_count; i++)
+            mean_add(&means[i], ratio_at(study, metric, input, i));
+    char *baseline = axes_describe(study, &study->configurations[study->baseline].values);
+    fprintf(stream, "%s %s #%zu (%s)\n\n", metric ? metric : "Speed-up", metric ? "relative to" : "over",
+            study->baseline + 1, baseline);
+    if (study->configuration_count <= MOST_COLUMNS)
+        write_by_input(study, metric, means, stream);
+    write_by_configuration(study, metric, means, stream);
+    free(baseline);
+    free(means);
+}
+
+/* The first statistic of this name, in any letter case, that any point has. */
+static const char *known_name(const struct study *study, const char *name) {
+    for (size_t i = 0; i < study->shape_count; i++)
+        for (size_t j = 0; j < study->shapes[i]->count; j++)
+            if (strcasecmp(study->shapes[i]->values[j].name, name) == 0)
+                return study->shapes[i]->values[j].name;
+    return NULL;
+}
+
+static void write_corpus(const struct study *study, const char *metric, FILE *stream) {
+    static const char *const usual[] = {"instructions", "ipc",     "branch.mpki", "l1.mpki",   "l1i.mpki",
+                                        "l1d.mpki",     "l2.mpki", "llc.mpki",    "dram.reads"};
+    const char *names[COUNT_OF(usual) + 1] = {metric};
+    struct mean means[COUNT_OF(names)] = {0};
+    size_t count = metric != NULL;
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        if (known_name(study, usual[i]) && !(metric && strcmp(metric, usual[i]) == 0))
+            names[count++] = usual[i];
+    struct grid grid = {.columns = 1 + count, .left_aligned = 1};
+    add_name(&grid, "input");
+    for (size_t i = 0; i < count; i++)
+        add_name(&grid, names[i]);
+    for (size_t input = 0; input < study->input_count; input++) {
+        const struct study_point *point = point_at(study, input, 0);
+        if (input < MOST_ROWS)
+            add_name(&grid, study->inputs[input].name);
+        for (size_t i = 0; i < count; i++) {
+            mean_add(&means[i], value_of(point, names[i]));
+            if (input < MOST_ROWS)
+                add_number(&grid, value_of(point, names[i]), word_for(point));
+        }
+    }
+    add_name(&grid, "geometric mean");
+    for (size_t i = 0; i < count; i++) /* one that leaves out the zeros would mislead */
+        add_number(&grid, means[i].count == study_count(study).of[POINT_DONE] ? mean_value(&means[i]) : NAN, "-");
+    write_grid(&grid, stream);
+    note_rest(study->input_count, "inputs", stream);
+}
+
+static const char *last_cache_misses(const struct study *study) {
+    const char *last = NULL;
+    for (size_t point = 0; !last && point < study->point_count; point++)
+        for (size_t i = 0; study->points[point].shape && i < study->points[point].shape->count; i++)
+            if (fnmatch("+([!.]).misses", study->points[point].shape->values[i].name, FNM_EXTMATCH) == 0)
+                last = study->points[point].shape->values[i].name;
+    return last;
+}
+
+bool summary_write(const struct study *study, const char *metric, FILE *stream, struct error *error) {
+    if (!study->shape_count)
+        return true;
+    const char *name = metric ? known_name(study, metric) : NULL;
+    if (metric && !name)
+        return error_set(error, "--metric: no result has a statistic \"%.100s\"; choose a column of " STORE_TABLE,
+                         metric);
+    if (!study->keys.count)
+        write_corpus(study, name, stream);
+    else
+        write_comparison(study, name || known_name(study, "seconds") ? name : last_cache_misses(study), stream);
+    return true;
+}

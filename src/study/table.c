@@ -1,0 +1,151 @@
+#include "study/table.h"
+
+#include "base/memory.h"
+#include "base/output.h"
+#include "report/json.h"
+#include "study/store.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Whether a spreadsheet or pandas would take the name for a formula, a number, a date or a missing value. */
+static bool is_mistakable(const char *name) {
+    static const char words[] =
+        "@(nan|na|n/a|null|inf|infinity|true|false|@(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)*([a-z])?([-/. "
+        "])+([-/. 0-9]))";
+    bool starts_well = isalpha((uint8_t)*name) || (uint8_t)*name >= 0x80 || *name == '/' || *name == '_' ||
+                       strncmp(name, "./", 2) == 0 || strncmp(name, "../", 3) == 0;
+    return !starts_well || strcmp(name, "None") == 0 || fnmatch(words, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+static void write_text(FILE *file, const char *prefix, const char *bytes) {
+    json_t *valid = report_json_text(bytes);
+    const char *text = json_string_value(valid);
+    bool quoted = text[strcspn(text, ",;\"\t\r\n")];
+    fprintf(file, "%s%s", quoted ? "\"" : "", prefix);
+    for (; *text; text++) {
+        if (*text == '"')
+            putc_unlocked('"', file);
+        putc_unlocked(*text, file);
+    }
+    if (quoted)
+        putc_unlocked('"', file);
+    json_decref(valid);
+}
+
+/* "./" keeps a name as text, and it is still the file's path. */
+static void write_name(FILE *file, const char *name) {
+    write_text(file, is_mistakable(name) ? "./" : "", name);
+}
+
+/* With as few of 15, 16 or 17 digits as give the same bits back. */
+static void write_real(FILE *file, double value) {
+    char text[32] = "";
+    for (int digits = 15; isfinite(value) && digits <= 17 && (!*text || strtod(text, NULL) != value); digits++)
+        snprintf(text, sizeof text, "%.*g", digits, value);
+    fputs(text, file);
+}
+
+/* The columns are every shape's names, in order of first appearance. */
+struct columns {
+    const char **names;
+    size_t count, capacity;
+    struct map places;  /* from a name's digest_number to one more than its column */
+    struct map layouts; /* from a shape to one more than its place in `positions` */
+    size_t *positions;  /* for each shape in turn, the column of each of its values */
+    size_t position_count, position_capacity;
+};
+
+static void add_shape(struct columns *columns, const struct stat_list *shape) {
+    uint64_t *layout = map_at(&columns->layouts, (uintptr_t)shape);
+    if (*layout)
+        return;
+    *layout = columns->position_count + 1;
+    for (size_t i = 0; i < shape->count; i++) {
+        uint64_t *place = map_at(&columns->places, digest_number_of(shape->values[i].name));
+        if (!*place) {
+            APPEND(columns->names, columns->count, columns->capacity) = shape->values[i].name;
+            *place = columns->count;
+        }
+        APPEND(columns->positions, columns->position_count, columns->position_capacity) = *place - 1;
+    }
+}
+
+/* `slots` is room for a number in each column. */
+static void write_values(FILE *file, struct columns *columns, const struct study_point *point, size_t *slots) {
+    memset(slots, 0, columns->count * sizeof *slots);
+    size_t layout = point->shape ? *map_at(&columns->layouts, (uintptr_t)point->shape) - 1 : 0;
+    for (size_t i = 0; point->shape && i < point->shape->count; i++)
+        slots[columns->positions[layout + i]] = i + 1;
+    for (size_t column = 0; column < columns->count; column++) {
+        putc_unlocked(',', file);
+        if (!point->shape || !slots[column])
+            continue;
+        size_t i = slots[column] - 1;
+        if (point->shape->values[i].whole)
+            fprintf(file, "%" PRIu64, point->values[i].count);
+        else
+            write_real(file, point->values[i].real);
+    }
+}
+
+static void write_labels(FILE *file, const struct study *study, size_t number) {
+    const struct study_point *point = study_outcome(study, number);
+    const struct texts *values = &study_configuration_of(study, number)->plain;
+    write_name(file, study_input_of(study, number)->name);
+    for (size_t i = 0; i < values->count; i++) {
+        const char *value = values->items[i];
+        fputc(',', file);
+        write_text(file, *value && strchr("=+-@", *value) ? "./" : "",
+                   value); /* only a path can start like a formula */
+    }
+    fputc(',', file);
+    if (point->state == POINT_FAILED)
+        write_text(file, "failed: ", point->reason);
+    else
+        fputs(point->state == POINT_DONE ? "ok" : "missing", file);
+}
+
+static void write_rows(FILE *file, const struct study *study, struct columns *columns) {
+    fputs("input", file);
+    for (size_t i = 0; i < study->keys.count; i++) {
+        fputc(',', file);
+        write_text(file, "", study->keys.items[i]);
+    }
+    fputs(",status", file);
+    for (size_t i = 0; i < columns->count; i++) {
+        fputc(',', file);
+        write_text(file, "", columns->names[i]);
+    }
+    fputc('\n', file);
+    size_t *slots = allocate(columns->count + 1, sizeof *slots);
+    for (size_t i = 0; i < study->point_count && !ferror(file); i++) {
+        write_labels(file, study, i);
+        write_values(file, columns, study_outcome(study, i), slots);
+        fputc('\n', file);
+    }
+    free(slots);
+}
+
+bool table_write(const struct study *study, struct error *error) {
+    char *path = store_path(study, STORE_TABLE, NULL, NULL);
+    struct output output;
+    bool opened = output_open(&output, path, error);
+    free(path);
+    if (!opened)
+        return false;
+    struct columns columns = {0};
+    for (size_t i = 0; i < study->point_count; i++)
+        if (study->points[i].shape)
+            add_shape(&columns, study->points[i].shape);
+    write_rows(output.file, study, &columns);
+    free(columns.names);
+    free(columns.positions);
+    map_free(&columns.places);
+    map_free(&columns.layouts);
+    return output_commit(&output, error);
+}

@@ -1,0 +1,360 @@
+"""Sweeps: every row equals the single run of its point, however the sweep was run, stopped or shared out."""
+import csv
+import getpass
+import gzip
+import json
+import math
+import os
+import random
+import resource
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+VARY = ["--vary", "l1d.size=6KiB,24KiB", "--vary", "core.rob=16,64"]
+
+
+def program(seed, length=3000):
+    """A ChampSim trace of independent loads over 32 KiB."""
+    rng = random.Random(seed)
+    return b"".join(struct.pack("<Q2B2B4B2Q4Q", 0x400000 + 4 * (index % 50), 0, 0, 3 + index % 3, 0, 10, 0, 0, 0, 0, 0,
+                                0x10000 + 64 * rng.randrange(512), 0, 0, 0) for index in range(length))
+
+
+@pytest.fixture
+def corpus(strata):
+    folder = strata.folder / "corpus"
+    (folder / "more").mkdir(parents=True)
+    (folder / "a.champsimtrace.gz").write_bytes(gzip.compress(program(1)))
+    (folder / "more" / "c").write_text("".join(f"2 {4 * n:x}\n0 {64 * (n * n % 300):x}\n" for n in range(1000)))
+    strata("convert", "-", "-o", "corpus/b.strata", input=program(2), text=False)
+    (folder / "README.md").write_text("Three traces.\n")
+    return ["corpus/a.champsimtrace.gz", "corpus/b.strata", "corpus/more/c"]
+
+
+def rows(strata, folder="study"):
+    with open(strata.folder / folder / "results.csv", newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def table(strata, folder="study"):
+    return (strata.folder / folder / "results.csv").read_bytes()
+
+
+def results(strata):
+    return {path.name: path.stat().st_ino for path in (strata.folder / "study" / "points").glob("*.json")}
+
+
+def statistics_of(row):
+    names = list(row)
+    return {name: json.loads(row[name]) for name in names[names.index("status") + 1:] if row[name]}
+
+
+def assert_rows_equal_runs(strata, *options):
+    for row in rows(strata):
+        names = list(row)
+        settings = [word for key in names[1:names.index("status")] for word in ("-s", f"{key}={row[key]}")]
+        assert row["status"] == "ok"
+        assert statistics_of(row) == strata.stats("run", *options, *settings, *row["input"].split(" + "))
+
+
+@pytest.mark.parametrize("options", [[], ["--mode", "cache"], ["--skip", "100", "--warmup", "200", "--limit", "500"]])
+def test_each_row_equals_its_single_run(strata, corpus, options):
+    strata("sweep", *VARY, *options, "-j", 3, "-o", "study", "corpus", "--mix", ",".join(corpus[:2]))
+    assert [(row["input"], row["l1d.size"], row["core.rob"]) for row in rows(strata)] == [
+        (name, size, rob) for name in [*corpus, " + ".join(corpus[:2])] for size in ("6144", "24576")
+        for rob in ("16", "64")]
+    assert_rows_equal_runs(strata, *options)
+    assert len(list((strata.folder / "study" / "decoded").glob("*.strata"))) == 2
+
+
+def test_a_points_file_is_its_runs_result(strata, corpus):
+    strata("sweep", "--vary", "core.rob=16,64", "-o", "study", corpus[2])
+    key = json.loads((strata.folder / "study" / "study.json").read_text())["inputs"][0]["points"][1]
+    stored = json.loads((strata.folder / "study" / "points" / f"{key}.json").read_text())
+    assert {**stored, "host": None} == {**strata.result("run", "-s", "core.rob=64", corpus[2]), "host": None}
+
+
+def test_the_table_gives_speedups_and_their_geometric_mean(strata, corpus):
+    report = strata("sweep", *VARY, "--baseline", "l1d.size=24k", "-o", "study", "corpus").stdout
+    cycles = [[int(row["cycles"]) for row in rows(strata) if row["input"] == name] for name in corpus]
+    speedups = [[each[2] / value for value in each] for each in cycles]
+    assert "Speed-up over #3 (l1d.size=24KiB core.rob=16)" in report
+    lines = [line.split() for line in report.splitlines()]
+    for name, each in zip(corpus, speedups):
+        assert [name, *(f"{value:.3f}" for value in each)] in lines
+    assert ["geometric", "mean", *(f"{math.prod(column) ** (1 / 3):.3f}" for column in zip(*speedups))] in lines
+    report = strata("sweep", *VARY, "--metric", "l1d.misses", "-o", "study", "corpus").stdout
+    assert "l1d.misses relative to #1" in report
+    batch = strata("sweep", "-o", "study", "corpus").stdout.splitlines()
+    assert batch[1].split()[:3] == [corpus[0], "3000", f"{float(rows(strata)[0]['ipc']):.3f}"]
+
+
+@pytest.mark.parametrize("options, expected", [
+    (["--vary", "l2.size=64K..300K,1MiB"], [["64KiB"], ["128KiB"], ["256KiB"], ["1MiB"]]),
+    (["--vary", "core.rob=16..300x4, 20..30+5"], [["16"], ["64"], ["256"], ["20"], ["25"], ["30"]]),
+    (["--vary", "core.rob=16,32", "--with", "l2.ways=4,8", "--vary", "machine=champsim,gem5-o3"],
+     [["16", "4", "champsim"], ["16", "4", "gem5-o3"], ["32", "8", "champsim"], ["32", "8", "gem5-o3"]])])
+def test_ranges_pairs_and_machines(strata, corpus, options, expected):
+    strata("sweep", *options, "--limit", 10, "-o", "study", corpus[1])
+    study = json.loads((strata.folder / "study" / "study.json").read_text())
+    assert [each["values"] for each in study["configurations"]] == expected
+
+
+@pytest.mark.parametrize("options, cause", [
+    (["--vary", "l1d.size=6KiB,5000"], "with l1d.size=5000"), (["--vary", "l1d.sise=6KiB"], "l1d.sise"),
+    (["--vary", "l1d.size"], "no values"), (["--vary", "core.rob=16,,32"], "empty"),
+    (["--vary", "core.rob=64..16"], "backwards"), (["--vary", "core.rob=16..64+0"], "never moves"),
+    (["--vary", "core.rob=1..1G+1"], "limit of 1000000"), ([*VARY, "--with", "l2.ways=4"], "as many of each"),
+    ([*VARY, "--vary", "core.rob=8"], "varied twice"), ([*VARY, "--baseline", "core.rob=32"], "not among")])
+def test_nothing_runs_unless_every_point_is_valid(strata, corpus, options, cause):
+    assert cause in strata("sweep", *options, "-o", "study", "corpus", status=1).stderr
+    assert not (strata.folder / "study").exists()
+
+
+def test_a_study_file_and_a_list_say_the_same(strata, corpus):
+    strata("sweep", *VARY, "--limit", 900, "-o", "direct", *corpus, "--mix", ",".join(corpus[:2]))
+    (strata.folder / "corpus" / "all.txt").write_text("# mine\r\na.champsimtrace.gz\r\nb.strata\r\nmore\r\n")
+    (strata.folder / "corpus" / "l1.study").write_text(
+        "\ufeffvary = l1d.size = 6KiB, 24KiB\nVary: core.rob=16,64\n\n--limit 900\ninput = all.txt\n"
+        "mix = a.champsimtrace.gz + b.strata\noutput = ../study\n")
+    assert strata("sweep", "--study", "corpus/l1.study", "--dry-run").stdout.startswith("16 points")
+    assert not (strata.folder / "study").exists()
+    strata("sweep", "--study", "corpus/l1.study")
+    assert table(strata) == table(strata, "direct")
+    (strata.folder / "bad.study").write_text("\nvarry = core.rob=8\n")
+    assert "bad.study:2:" in strata("sweep", "--study", "bad.study", status=1).stderr
+
+
+def test_only_missing_points_run(strata, corpus):
+    strata("sweep", "--vary", "core.rob=16,64", "-o", "study", "corpus")
+    before = results(strata)
+    (strata.folder / corpus[1]).rename(strata.folder / "corpus" / "renamed.strata")
+    assert "6 done, 3 to run" in strata("sweep", "--vary", "core.rob=16..64", "-o", "study", "corpus").stderr
+    assert before.items() < results(strata).items()
+    (strata.folder / corpus[0]).write_bytes(gzip.compress(program(3)))
+    assert "6 done, 3 to run" in strata("sweep", "--vary", "core.rob=16..64", "-o", "study", "corpus").stderr
+    assert_rows_equal_runs(strata)
+    for change in (["--limit", 5], ["--mode", "cache"], ["-s", "l2.ways=2"]):
+        count = strata("sweep", "--vary", "core.rob=16", *change, "--dry-run", "-o", "study", "corpus").stdout
+        assert " 0 done" in count
+
+
+def test_damaged_files_in_the_folder_cost_only_time(strata, corpus):
+    strata("sweep", *VARY, "-o", "study", "corpus")
+    whole = table(strata)
+    for path in [*(strata.folder / "study").glob("*/*.strata"), *(strata.folder / "study").glob("points/*")]:
+        os.truncate(path, path.stat().st_size // 2)
+    strata("sweep", *VARY, "-o", "study", "corpus")
+    assert table(strata) == whole
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_sweep_that_is_killed_at_random_loses_nothing(strata, corpus, stop):
+    words = ["sweep", "--vary", "core.rob=16..64+4", "-j", "2", "corpus", "-o"]
+    strata(*words, "whole")
+    rng = random.Random(stop)
+    for target in sorted(rng.sample(range(30), 5)):
+        with subprocess.Popen([strata.path, *words, "study"], cwd=strata.folder, stdout=subprocess.DEVNULL,
+                              stderr=subprocess.DEVNULL) as process:
+            while len(results(strata)) < target and process.poll() is None:
+                time.sleep(rng.random() / 500)
+            process.send_signal(stop)
+        assert process.returncode in (0, -stop)
+    kept = results(strata)
+    strata(*words, "study")
+    assert table(strata) == table(strata, "whole") and kept.items() <= results(strata).items()
+    assert stop == signal.SIGKILL or not list((strata.folder / "study").rglob("*.partial"))
+
+
+def test_a_bad_trace_fails_only_its_own_rows(strata, corpus):
+    (strata.folder / "corpus" / "cut.gz").write_bytes(gzip.compress(program(4, 20000))[:-200])
+    (strata.folder / "corpus" / "notes.txt").write_text("Made on Monday.\n")
+    done = strata("sweep", "--vary", "core.rob=16,64", "-o", "study", "corpus", "absent", status=1)
+    assert "4 of 10 points failed" in done.stderr and "notes.txt: it does not look like a trace" in done.stderr
+    status = {row["input"]: row["status"] for row in rows(strata)}
+    assert [status[name] for name in corpus] == ["ok"] * 3
+    assert status["corpus/cut.gz"].startswith("failed: corpus/cut.gz: the compressed data is cut short")
+    assert status["absent"].startswith("failed: absent: cannot open")
+    assert "6 done, 4 failed, 0 to run" in strata("sweep", "--status", "-o", "study").stdout
+
+
+def test_a_full_disk_is_an_error_that_leaves_earlier_results_whole(strata, corpus):
+    strata("sweep", "--vary", "core.rob=16", "-o", "study", corpus[1])
+    before, whole = results(strata), table(strata)
+    done = strata("sweep", "--vary", "core.rob=16,64", "-o", "study", corpus[1], status=1,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)))
+    assert "points/" in done.stderr and "free some space" in done.stderr
+    assert (results(strata), table(strata)) == (before, whole)
+    assert len(list((strata.folder / "study" / "points").iterdir())) == 1
+
+
+def test_another_programs_table_is_not_overwritten(strata, corpus):
+    (strata.folder / "results.csv").write_text("mine")
+    assert "would be lost" in strata("sweep", "-o", ".", "corpus", status=1).stderr
+    strata("sweep", *VARY, "-o", "corpus", "corpus")
+    assert "12 done, 0 to run" in strata("sweep", *VARY, "-o", "corpus", "corpus").stderr
+
+
+def test_names_stay_text(strata):
+    names = ["=1+1", "007", "NA", "mar-1", 'a,"b"\nc', "naïve", os.fsdecode(b"x\xff")]
+    for name in names:
+        (strata.folder / name).write_bytes(program(1, 50))
+    strata("sweep", "-o", "study", "--", *names, errors="replace")
+    assert [row["input"] for row in rows(strata)] == ["./=1+1", "./007", "./NA", "./mar-1", *names[4:6], "x\\xff"]
+    assert len(results(strata)) == 1
+
+
+def test_shards_share_the_points_out(strata, corpus):
+    strata("sweep", *VARY, "-o", "whole", "corpus")
+    counts = []
+    for shard in range(5):
+        strata("sweep", *VARY, "--shard", f"{shard}/5", "-o", "study", "corpus")
+        counts.append(len(results(strata)))
+    assert counts == [2, 5, 7, 10, 12]
+    assert "12 done, 0 to run" in strata("sweep", *VARY, "-o", "study", "corpus").stderr
+    assert table(strata) == table(strata, "whole")
+
+
+def test_weighted_regions_and_slices(strata, corpus):
+    (strata.folder / "a.simpoints").write_text("1 0\n4 1\n")
+    (strata.folder / "a.weights").write_text("0.25 0\n0.75 1\n")
+    regions = ["--regions", "a.simpoints", "--region-length", 500]
+    strata("sweep", "--vary", "core.rob=16,64", *regions, "-o", "study", *corpus[:2])
+    assert_rows_equal_runs(strata, *regions)
+    (strata.folder / "weights").write_text(f"both 1 {corpus[0]}\nboth 3 {corpus[1]}\n")
+    strata("sweep", "--vary", "core.rob=16,64", "--weights", "weights", "-o", "study")
+    first, second = (1 / strata.stats("run", "-s", "core.rob=64", name)["ipc"] for name in corpus[:2])
+    assert [row["input"] for row in rows(strata)] == ["both"] * 2
+    assert 1 / float(rows(strata)[1]["ipc"]) == pytest.approx(0.25 * first + 0.75 * second, rel=1e-3)
+
+
+def test_the_first_folder_layout_still_opens(strata):
+    assert strata("sweep", "--status", "-o", FIXTURES / "study-1").stdout == (
+        "4 points (2 inputs x 2 configurations): 2 done, 2 failed, 0 to run\n")
+    (strata.folder / "study.json").write_text('{"study": 2}')
+    assert "upgrade strata" in strata("sweep", "--status", "-o", ".", status=1).stderr
+
+
+SLURM_CONF = """
+ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+SlurmUser={user}
+SlurmdUser={user}
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+AuthType=auth/none
+CredType=cred/none
+ProctrackType=proctrack/linuxproc
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+MpiDefault=none
+MailProg=/bin/true
+StateSaveLocation={folder}
+SlurmdSpoolDir={folder}
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+SlurmctldLogFile={folder}/slurmctld.log
+SlurmdLogFile={folder}/slurmd.log
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=1000,sched_interval=1
+MaxArraySize=3
+NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=8 State=UNKNOWN
+PartitionName=main Nodes=node Default=YES State=UP
+"""
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+class Slurm:
+    def __init__(self, conf):
+        inherited = {name: value for name, value in os.environ.items()
+                     if not name.startswith(("SLURM", "SBATCH", "SQUEUE"))}
+        self.env = {**inherited, "SLURM_CONF": str(conf), "PATH": os.environ["PATH"] + ":/usr/sbin"}
+
+    def __call__(self, *words):
+        return subprocess.run(words, env=self.env, capture_output=True, text=True, timeout=120).stdout
+
+    def jobs(self):
+        return self("squeue", "--noheader", "--array", "--format=%i").split()
+
+
+@pytest.fixture(scope="module")
+def slurm(tmp_path_factory):
+    """A real cluster of one node, on 127.0.0.1."""
+    folder = tmp_path_factory.mktemp("slurm")
+    cluster = Slurm(folder / "slurm.conf")
+    if not shutil.which("slurmctld", path=cluster.env["PATH"]):
+        pytest.skip("Slurm is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
+        ports = first.getsockname()[1], second.getsockname()[1]
+    (folder / "slurm.conf").write_text(SLURM_CONF.format(
+        host=socket.gethostname().split(".")[0], user=getpass.getuser(), ports=ports, folder=folder))
+    daemons = [subprocess.Popen(words, env=cluster.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+               for words in (["slurmctld", "-D"], ["slurmd", "-D", "-N", "node"])]
+    try:
+        wait_until(lambda: "idle" in cluster("sinfo", "--noheader"))
+        yield cluster
+        cluster("scancel", "--name=strata")
+        wait_until(lambda: not cluster.jobs())
+    finally:
+        for daemon in reversed(daemons):
+            daemon.terminate()
+            daemon.wait()
+
+
+def test_slurm_gives_the_same_table_from_awkward_paths(strata, corpus, slurm):
+    home = strata.folder / "it's a \"place\" $HOME %j"
+    shutil.copytree(strata.folder / "corpus", home / "my traces")
+    shutil.copy(home / "my traces" / "b.strata", home / "my traces" / os.fsdecode(b"`x\xff`.strata"))
+    (home / "my traces" / "empty.xz").touch()
+    words = ["sweep", *VARY, "--warmup", 100, "my traces", "-o"]
+    local = strata(*words, "local", cwd=home, status=1)
+    done = strata(*words, "o'ut", "--slurm", "--pack", 3, "--sbatch", "-c2 --comment='a b'", cwd=home, env=slurm.env,
+                  status=1)
+    assert "submitted 16 points as 6 tasks in 2 job arrays" in done.stderr
+    assert done.stdout.replace("o'ut", "local") == local.stdout
+    assert table(strata, home / "o'ut") == table(strata, home / "local")
+    assert len(list((home / "o'ut" / "slurm" / "1").glob("*.log"))) == 6
+    assert slurm("scontrol", "show", "job").count("Comment=a b") == 6
+
+
+def test_slurm_resubmits_only_what_is_lost(strata, corpus, slurm):
+    words = ["sweep", *VARY, "corpus", "-o", "study", "--slurm"]
+    held = [*words, "--pack", 4, "--sbatch=--hold", "--no-wait"]
+    strata(*held, env=slurm.env)
+    assert "submitted" not in strata(*held, env=slurm.env).stderr
+    assert "12 in Slurm's queue, 0 to run" in strata("sweep", "--status", "-o", "study", env=slurm.env).stdout
+    jobs = slurm("squeue", "--noheader", "--array", "--states=PENDING", "--format=%i").split()
+    with subprocess.Popen([strata.path, *words], cwd=strata.folder, env=slurm.env, stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True) as process:
+        assert any("3 waiting" in line for line in process.stderr)
+        slurm("scancel", jobs[0])
+        slurm("scontrol", "release", ",".join(jobs[1:]))
+        assert "submitted 4 points as 1 task" in process.stderr.read()
+    assert process.returncode == 0
+    assert_rows_equal_runs(strata)
+
+
+def test_slurm_reports_a_refusal_and_a_trace_that_changed(strata, corpus, slurm):
+    words = ["sweep", corpus[0], "-o", "study", "--slurm"]
+    assert "invalid partition" in strata(*words, "--sbatch=-p none", env=slurm.env, status=1).stderr
+    strata(*words, "--sbatch=--hold", "--no-wait", env=slurm.env)
+    (strata.folder / corpus[0]).write_bytes(program(5))
+    slurm("scontrol", "release", "name=strata")
+    wait_until(lambda: not slurm.jobs())
+    assert "changed after the points were submitted" in strata("sweep", "--status", "-o", "study", env=slurm.env).stderr
+    assert not results(strata)

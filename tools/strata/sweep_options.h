@@ -1,0 +1,37 @@
+/* What `strata sweep` is asked to do, from its command line and any study file. */
+#pragma once
+
+#include "strata/options.h"
+#include "strata/phase_options.h"
+#include "study/axes.h"
+#include "study/slurm.h"
+
+enum corpus_kind { CORPUS_PATH, CORPUS_LIST, CORPUS_MIX, CORPUS_WEIGHTS };
+
+/* Its texts point into the command line or into `words`. */
+struct sweep_options {
+    struct machine_options machine;
+    struct run_request request;
+    struct phase_options phases;
+    struct axis_text *axes;
+    size_t axis_count, axis_capacity;
+    struct corpus_entry {
+        enum corpus_kind kind;
+        const char *text;
+        const char *study_file; /* that a mix is written in, or NULL */
+    } * corpus;
+    size_t corpus_count, corpus_capacity;
+    struct texts baseline;
+    const char *folder, *metric;
+    uint64_t jobs;          /* 0 if not given */
+    uint64_t shard, shards; /* from 0; no shards if not given */
+    bool dry_run, status, use_slurm;
+    struct slurm_options slurm;
+    const char *task_plan;
+    uint64_t task;
+    struct texts words;
+};
+
+/* A wrong call ends the process. A study file that cannot be read is an error. Free the options either way. */
+bool sweep_options_parse(struct sweep_options *options, int argc, char **argv, struct error *error);
+void sweep_options_free(struct sweep_options *options);
