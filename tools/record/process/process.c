@@ -122,9 +122,14 @@ static void fail_at_trap(struct process *process, const struct thread *thread) {
     }
 }
 
+static void fail_for_memory(struct process *process, const struct thread *thread) {
+    memory_unmap(process->world.memory, 0, MEMORY_END); /* naming the place takes memory too */
+    process_fail(process, thread, "the host has no memory left for the program; give it a smaller input");
+}
+
 void process_handle_trap(struct process *process, struct thread *thread) {
     if (process->world.memory->exhausted)
-        process_fail(process, thread, "the host has no memory left for the program; give it a smaller input");
+        fail_for_memory(process, thread);
     else if (process->bare_metal && bare_metal_take_trap(thread))
         return;
     else if (thread->hart.trap.cause == TRAP_CALL)
