@@ -33,6 +33,8 @@ void assignments_copy(struct assignments *copy, const struct assignments *list) 
             (struct assignment){text_copy(item->key), text_copy(item->value), text_copy(item->origin),
                                 item->folder ? text_copy(item->folder) : NULL, item->layer};
     copy->layer = list->layer;
+    for (; copy->file_count < list->file_count; copy->file_count++)
+        copy->files[copy->file_count] = text_copy(list->files[copy->file_count]);
     for (size_t i = 0; i < list->warnings.count; i++)
         warnings_add(&copy->warnings, "%s", list->warnings.messages[i]);
 }
@@ -45,6 +47,8 @@ void assignments_free(struct assignments *list) {
         free(list->items[i].folder);
     }
     free(list->items);
+    for (size_t i = 0; i < list->file_count; i++)
+        free(list->files[i]);
     warnings_free(&list->warnings);
     *list = (struct assignments){0};
 }
@@ -103,6 +107,7 @@ static bool load_file(struct assignments *list, const char *path, const char *ne
                          path, nearest_preset);
     if (!stream)
         return error_from_errno(error, path, "open it");
+    list->files[list->file_count++] = text_copy(path);
     char *text = allocate(MACHINE_FILE_MAX + 2, 1);
     size_t size = fread(text, 1, MACHINE_FILE_MAX + 1, stream);
     bool done = ferror(stream) ? error_from_errno(error, path, "read it")

@@ -17,7 +17,9 @@ struct assignment {
 struct assignments {
     struct assignment *items;
     size_t count, capacity;
-    unsigned layer; /* of the next one */
+    unsigned layer;               /* of the next one */
+    char *files[EXTENDS_MAX + 1]; /* those that were read */
+    size_t file_count;
     struct warnings warnings;
 };
 

@@ -66,6 +66,14 @@ const struct machine_plan *machine_config_plan(const struct machine_config *conf
     return config->plan;
 }
 
+const char *machine_config_file(const struct machine_config *config, size_t index) {
+    const struct machine_plan *plan = machine_config_plan(config);
+    if (index < config->assignments.file_count)
+        return config->assignments.files[index];
+    index -= config->assignments.file_count;
+    return index < plan->plugin_count ? plan->plugins[index].path : NULL;
+}
+
 const struct warnings *machine_config_warnings(const struct machine_config *config) {
     return &config->assignments.warnings;
 }

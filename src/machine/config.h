@@ -25,6 +25,8 @@ bool machine_config_check(struct machine_config *config, struct error *error);
 
 /* The typed settings of every part (machine/plan.h). */
 const struct machine_plan *machine_config_plan(const struct machine_config *config);
+/* The paths of the machine files and plugins that it was read from; NULL past the last. */
+const char *machine_config_file(const struct machine_config *config, size_t index);
 /* What loading found worth saying, such as a ChampSim setting that is not modelled. A run repeats these. */
 const struct warnings *machine_config_warnings(const struct machine_config *config);
 

@@ -1,12 +1,10 @@
 #include "strata/run_inputs.h"
 
 #include "base/memory.h"
-#include "base/output.h"
 #include "strata/command.h"
 #include "strata/progress.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 void run_inputs_add(struct run_inputs *inputs, const char *path) {
@@ -35,27 +33,6 @@ static error_t parse_input(int key, char *text, struct argp_state *state) {
 
 const struct argp run_inputs_argp = {.parser = parse_input,
                                      .children = (const struct argp_child[]){{.argp = &record_argp}, {0}}};
-
-bool run_inputs_spare(const struct run_inputs *inputs, const char *path, struct error *error) {
-    for (size_t i = 0; i < inputs->count; i++)
-        if (!output_spares_input(path, inputs->items[i].path, error))
-            return false;
-    for (char *const *word = inputs->record.argv; word && *word; word++)
-        if (!output_spares_input(path, *word, error))
-            return false;
-    return true;
-}
-
-bool run_output_is_writable(const char *path, struct error *error) {
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) /* opening it would end its reader's input */
-        return true;
-    struct output output;
-    if (!output_open(&output, path, error))
-        return false;
-    output_abandon(&output);
-    return true;
-}
 
 static void show_progress(void *bar, uint64_t instructions, double share) {
     progress_update(bar, instructions, share);

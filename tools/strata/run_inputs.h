@@ -14,10 +14,6 @@ struct run_inputs {
 extern const struct argp run_inputs_argp;
 
 void run_inputs_add(struct run_inputs *inputs, const char *path);
-/* Fails if writing to the path would replace an input, or a file that the program is given. */
-bool run_inputs_spare(const struct run_inputs *inputs, const char *path, struct error *error);
-/* Fails if the file could not be made. It leaves nothing behind. */
-bool run_output_is_writable(const char *path, struct error *error);
 
 /* Runs the request on these inputs, catching interrupts and showing progress. Free the result either way. */
 bool run_inputs_run(struct run_inputs *inputs, const struct run_request *request, struct run_result *result,

@@ -3,9 +3,7 @@
 #include "report/result.h"
 #include "strata/command.h"
 #include "strata/options.h"
-#include "strata/run_inputs.h"
-
-#include <string.h>
+#include "strata/run_outputs.h"
 
 enum profile_file { FILE_JSON, FILE_CALLGRIND, FILE_FOLDED, FILE_COUNT };
 enum { KEY_FILES = 256, KEY_TOP = KEY_FILES + FILE_COUNT, KEY_FROM, DEFAULT_ROWS = 10 };
@@ -18,21 +16,8 @@ struct arguments {
     uint64_t rows;
 };
 
-static bool writes_to_stdout(const struct arguments *arguments) {
-    for (unsigned file = 0; file < FILE_COUNT; file++)
-        if (arguments->paths[file] && strcmp(arguments->paths[file], "-") == 0)
-            return true;
-    return false;
-}
-
-static void check_arguments(const struct arguments *arguments, struct argp_state *state) {
-    if (!arguments->inputs.count)
-        argp_error(state, "name a trace, or a program after --");
-    for (unsigned file = 0; file < FILE_COUNT; file++)
-        for (unsigned other = 0; other < file; other++)
-            if (arguments->paths[file] && arguments->paths[other] &&
-                strcmp(arguments->paths[file], arguments->paths[other]) == 0)
-                argp_error(state, "two outputs are both '%s'; give each its own file", arguments->paths[file]);
+static struct run_outputs outputs_of(const struct arguments *arguments) {
+    return (struct run_outputs){arguments->paths, FILE_COUNT};
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
@@ -48,19 +33,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case KEY_FILES + FILE_FOLDED: arguments->paths[key - KEY_FILES] = text; return 0;
     case KEY_TOP: arguments->rows = command_count(state, "--top", text); return 0;
     case KEY_FROM: arguments->request.format = text; return 0;
-    case ARGP_KEY_END: check_arguments(arguments, state); return 0;
+    case ARGP_KEY_END:
+        if (!arguments->inputs.count)
+            argp_error(state, "name a trace, or a program after --");
+        return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
-}
-
-static bool check_outputs(const struct arguments *arguments, struct error *error) {
-    for (unsigned file = 0; file < FILE_COUNT; file++) {
-        const char *path = arguments->paths[file], *machine = arguments->machine.name;
-        if (path && !(run_inputs_spare(&arguments->inputs, path, error) &&
-                      (!machine || output_spares_input(path, machine, error)) && run_output_is_writable(path, error)))
-            return false;
-    }
-    return true;
 }
 
 static bool write_file(enum profile_file file, const char *path, const struct run_result *result,
@@ -82,7 +60,7 @@ static bool write_file(enum profile_file file, const char *path, const struct ru
 
 static bool report(const struct arguments *arguments, const struct run_result *result, const struct profile *profile,
                    struct error *error) {
-    if (!writes_to_stdout(arguments)) {
+    if (!run_outputs_take_stdout(outputs_of(arguments))) {
         report_profile_text(profile, arguments->rows, stdout);
         report_profile_source(profile, arguments->rows, stdout);
     }
@@ -94,7 +72,8 @@ static bool report(const struct arguments *arguments, const struct run_result *r
 
 static bool run(struct arguments *arguments, struct machine_config *config, struct error *error) {
     profile_prepare_machine(config);
-    if (!machine_config_check(config, error) || !check_outputs(arguments, error))
+    if (!machine_config_check(config, error) ||
+        !run_outputs_check(outputs_of(arguments), &arguments->inputs, config, error))
         return false;
     struct profile profile = {0};
     struct profiler *profiler =
@@ -102,7 +81,7 @@ static bool run(struct arguments *arguments, struct machine_config *config, stru
     struct run_result result;
     arguments->request.config = config;
     arguments->request.observers = profiler_observer(profiler);
-    arguments->inputs.record.output_to_stderr = writes_to_stdout(arguments);
+    arguments->inputs.record.output_to_stderr = run_outputs_take_stdout(outputs_of(arguments));
     bool done = run_inputs_run(&arguments->inputs, &arguments->request, &result, error);
     profiler_destroy(profiler);
     done = done && report(arguments, &result, &profile, error);

@@ -1,12 +1,12 @@
-#include "base/output.h"
 #include "machine/saved_run.h"
 #include "report/result.h"
 #include "report/text.h"
 #include "strata/command.h"
 #include "strata/debug_options.h"
+#include "strata/log_options.h"
 #include "strata/options.h"
 #include "strata/phase_options.h"
-#include "strata/run_inputs.h"
+#include "strata/run_outputs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +28,7 @@ struct arguments {
     struct run_request request;
     struct run_inputs inputs;
     struct phase_options phases;
+    struct log_options logs;
     struct debug_options debug;
     const char *json;
     bool all_stats;
@@ -77,7 +78,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         state->child_inputs[1] = request;
         state->child_inputs[2] = &arguments->inputs;
         state->child_inputs[3] = &arguments->phases;
-        state->child_inputs[4] = &arguments->debug;
+        state->child_inputs[4] = &arguments->logs;
+        state->child_inputs[5] = &arguments->debug;
         return 0;
     case KEY_JSON: arguments->json = text; return 0;
     case KEY_ALL: arguments->all_stats = true; return 0;
@@ -110,52 +112,46 @@ static void adopt_saved_run(struct arguments *arguments, const struct run_reques
     arguments->inputs.record.only_regions |= saved->only_marked;
 }
 
-/* A result that cannot be written should not cost a whole run first. */
-static bool check_output(const struct arguments *arguments, const char *path, struct error *error) {
-    return !path || (run_inputs_spare(&arguments->inputs, path, error) &&
-                     (!arguments->machine.name || output_spares_input(path, arguments->machine.name, error)) &&
-                     run_output_is_writable(path, error));
-}
-
-static bool check_outputs(const struct arguments *arguments, struct error *error) {
-    const struct run_checkpoint *checkpoint = &arguments->request.checkpoint;
-    if (arguments->json && checkpoint->save && strcmp(arguments->json, checkpoint->save) == 0)
-        return error_set(error, "%s: both the result and the checkpoint would go there; name two files",
-                         arguments->json);
-    return check_output(arguments, arguments->json, error) && check_output(arguments, checkpoint->save, error) &&
-           check_output(arguments, arguments->debug.path, error) &&
-           (!arguments->json || !checkpoint->restore ||
-            output_spares_input(arguments->json, checkpoint->restore, error));
-}
-
-static bool json_replaces_summary(const struct arguments *arguments) {
-    return arguments->json && strcmp(arguments->json, "-") == 0;
-}
-
-static bool report(const struct arguments *arguments, const struct run_result *result, struct error *error) {
-    if (!json_replaces_summary(arguments) && arguments->all_stats)
+static bool report(const struct arguments *arguments, bool quietly, const struct run_result *result,
+                   struct error *error) {
+    if (!quietly && arguments->all_stats)
         report_text_stats(&result->stats, stdout);
-    else if (!json_replaces_summary(arguments))
+    else if (!quietly)
         report_text_run(result, stdout);
     return !arguments->json || report_json_write(report_json_run(result), arguments->json, error);
 }
 
-static bool run(struct arguments *arguments, struct error *error) {
-    arguments->request.inputs = arguments->inputs.items;
-    arguments->request.input_count = arguments->inputs.count;
-    if (!phase_options_apply(&arguments->phases, &arguments->request, error) || !check_outputs(arguments, error) ||
-        !debug_options_open(&arguments->debug, error))
-        return false;
+static bool run_and_report(struct arguments *arguments, bool quietly, struct error *error) {
     arguments->request.debug = arguments->debug.setup;
-    arguments->inputs.record.output_to_stderr = json_replaces_summary(arguments);
-    struct run_result result;
-    bool done = run_inputs_run(&arguments->inputs, &arguments->request, &result, error);
+    arguments->inputs.record.output_to_stderr = quietly;
+    struct run_result result = {0};
+    bool done = log_options_open(&arguments->logs, &arguments->request, error) &&
+                run_inputs_run(&arguments->inputs, &arguments->request, &result, error);
     done = debug_options_close(&arguments->debug, done ? error : &(struct error){0}) && done &&
-           report(arguments, &result, error);
+           report(arguments, quietly, &result, error);
     fflush(stdout);
     command_warn(&result.warnings);
+    log_options_close(&arguments->logs);
     run_result_free(&result);
     return done;
+}
+
+static bool run(struct arguments *arguments, struct error *error) {
+    struct run_request *request = &arguments->request;
+    const char *const *logs = arguments->logs.paths;
+    const char *paths[] = {request->checkpoint.save, arguments->json,    arguments->debug.path,
+                           logs[LOG_TIMELINE],       logs[LOG_PIPELINE], logs[LOG_MISSES]};
+    /* Only a newer checkpoint may replace the one that is being restored. */
+    struct run_outputs outputs = {paths, COUNT_OF(paths)}, but_checkpoint = {paths + 1, COUNT_OF(paths) - 1};
+    request->inputs = arguments->inputs.items;
+    request->input_count = arguments->inputs.count;
+    command_catch_interrupts();
+    return phase_options_apply(&arguments->phases, request, error) &&
+           run_outputs_spare(outputs, arguments->phases.regions, error) &&
+           run_outputs_spare(but_checkpoint, request->checkpoint.restore, error) &&
+           run_outputs_check(outputs, &arguments->inputs, request->config, error) &&
+           debug_options_open(&arguments->debug, error) &&
+           run_and_report(arguments, run_outputs_take_stdout(outputs), error);
 }
 
 static int run_main(int argc, char **argv) {
@@ -163,7 +159,8 @@ static int run_main(int argc, char **argv) {
                                                  {&request_argp, 0, "The region and the mode:", 2},
                                                  {&run_inputs_argp, 0, "A program after --:", 3},
                                                  {&phase_argp, 0, "Representative regions, from `strata simpoint`:", 4},
-                                                 {&debug_argp, 0, "Debugging the simulator:", 5},
+                                                 {&log_argp, 0, "Files that are written during the run:", 5},
+                                                 {&debug_argp, 0, "Debugging the simulator:", 6},
                                                  {0}};
     static const struct argp argp = {.options = options,
                                      .parser = parse_option,
