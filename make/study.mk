@@ -1,7 +1,6 @@
 # A sweep's keys cover the model's sources, so a changed model never reuses the results of the old one.
 MODEL_SOURCES := $(sort $(shell find src include -type f -not -path 'src/study/*' -not -path 'src/report/*' \
 	\( -name '*.[ch]' -o -name '*.def' \)))
-LIBRARIES += $(shell pkg-config --libs nettle)
 
 GENERATED_HEADERS += $(BUILD)/generated/model_digest.h
 $(BUILD)/obj/src/study/plan.o: $(BUILD)/generated/model_digest.h

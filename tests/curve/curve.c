@@ -128,7 +128,7 @@ Test(curve, a_loop_has_one_step_and_one_distance) {
     cr_assert_eq(curve.point_count, 3);
     cr_assert(curve.points[0].size == 64 && curve.points[0].misses == 3700);
     cr_assert(curve.points[1].size == UINT64_C(37) * 64 && curve.points[1].misses == 37);
-    cr_assert(curve.points[2].size == 64 << 20 && curve.points[2].misses == 37);
+    cr_assert(curve.points[2].size == 32 << 20 && curve.points[2].misses == 37);
     cr_assert_eq(curve.first_uses, 37);
     cr_assert_eq(curve.reuse_count, 7);
     cr_assert_eq(curve.reuse[6], 3700 - 37); /* 32 to 63 */

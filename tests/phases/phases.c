@@ -115,7 +115,7 @@ Test(phases, simpoint_files_pair_by_cluster_and_give_warmed_regions) {
                         "0.75, 7\r2.5e-1 0"),
               "%s", error.message);
     struct weighted_region *regions = phases_regions(&phases, PHASES_USUAL_WARMUP);
-    const struct weighted_region expected[] = {{{0, 100, 100}, 0.75}, {{4000, 200, 100}, 0.25}};
+    const struct weighted_region expected[] = {{{0, 100, 100}, 0.75}, {{3600, 600, 100}, 0.25}};
     cr_assert_eq(phases.count, 2);
     cr_assert_arr_eq(regions, expected, sizeof expected);
     free(regions);
@@ -137,7 +137,7 @@ Test(phases, bad_files_say_where_and_why) {
     FAILS(read_pair("1 0\n", "nan 0\n"), "w:1: expected a weight");
     FAILS(read_pair("1 0\n", "0 0\n"), "sum to 0");
     FAILS(read_pair("0.5 0\n", "1 0\n"), "s:1: expected an interval");
-    FAILS(read_pair("999999999999999999 0\n", "1 0\n"), "2^63");
+    FAILS(read_pair("999999999999999999 0\n", "1 0\n"), "2^62");
     FAILS(intervals_from_vectors(file("b", "T:1:5\nT:1:5 :2\n"), 1, &intervals, &error), "b:2: column 9");
     FAILS(intervals_from_vectors(file("b", "T:1:0\n"), 1, &intervals, &error), "no instructions");
     FAILS(phases_read_json(file("j", "{\"phases\": {\"version\": 2}}"), &phases, &error), "newer");

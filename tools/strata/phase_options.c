@@ -19,7 +19,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
             argp_error(state, "--region-length is 0; give the length that SimPoint's intervals had, such as 100M");
         return 0;
     case OPTION_WARMUP:
-        options->warmup = min_u64(command_count(state, "--region-warmup", text), INT64_MAX);
+        options->warmup = min_u64(command_count(state, "--region-warmup", text), INT64_MAX / 2);
         options->has_warmup = true;
         return 0;
     case ARGP_KEY_END:
@@ -36,7 +36,8 @@ static const struct argp_option rows[] = {
      "a folder with such a file for each input",
      0},
     {"region-length", OPTION_LENGTH, "N", 0, "Instructions in each interval of a .simpoints file", 0},
-    {"region-warmup", OPTION_WARMUP, "N", 0, "Warm-up before each region (default: twice its length, up to 30M)", 0},
+    {"region-warmup", OPTION_WARMUP, "N", 0,
+     "Warm-up before each region (default: 1 to 21 times its length, by weight; at most 30M)", 0},
     {0},
 };
 

@@ -29,14 +29,13 @@ struct feeder {
 
 static void add_lines(struct feeder *feeder, uint64_t first, uint64_t last) {
     struct meter *meter = feeder->meter;
-    bool once = feeder->options->spanning == CURVE_ONCE;
-    uint32_t first_access = meter->waiting + 1;
-    bool counted = feeder->counting;
-    for (uint64_t line = first; line <= last; line++) {
-        uint32_t access = !counted ? 0 : once ? first_access : meter->waiting + 1;
-        meter->references[meter->waiting++] = (struct reference){.line = line, .access = access};
-    }
-    feeder->accesses += !counted ? 0 : once ? 1 : last - first + 1;
+    bool once = feeder->options->spanning == CURVE_ONCE && last > first;
+    for (uint64_t line = first; line <= last; line++)
+        meter->references[meter->waiting++] = (struct reference){.line = line,
+                                                                 .joins = !once         ? JOINS_NONE
+                                                                          : line < last ? JOINS_NEXT
+                                                                                        : JOINS_LAST};
+    feeder->accesses += once ? 1 : last - first + 1;
     feeder->last_line = last;
     if (meter->waiting >= METER_BATCH)
         meter_flush(meter);
@@ -59,7 +58,6 @@ static void add_accesses(struct feeder *feeder, const uint64_t *addresses, const
     struct meter *meter = feeder->meter;
     unsigned line_bits = feeder->line_bits;
     uint64_t line_bytes = feeder->options->line;
-    uint32_t counted = feeder->counting ? UINT32_MAX : 0;
     for (size_t i = 0; i < count;) {
         size_t start = i, waiting = meter->waiting, end = min_u64(count, i + METER_BATCH - waiting);
         uint64_t last_line = feeder->last_line;
@@ -68,11 +66,11 @@ static void add_accesses(struct feeder *feeder, const uint64_t *addresses, const
                          (addresses[i] & (line_bytes - 1)) + operands[i].size > line_bytes))
                 break;
             uint64_t line = addresses[i] >> line_bits;
-            meter->references[waiting] = (struct reference){.line = line, .access = (waiting + 1) & counted};
+            meter->references[waiting] = (struct reference){.line = line};
             waiting += line != last_line;
             last_line = line;
         }
-        feeder->accesses += (i - start) & counted;
+        feeder->accesses += i - start;
         feeder->last_line = last_line;
         meter->waiting = waiting;
         if (waiting >= METER_BATCH)
@@ -132,6 +130,8 @@ static void cross_boundary(struct feeder *feeder) {
         return;
     }
     feeder->counting = true;
+    feeder->accesses = 0;
+    meter_clear_counts(meter);
     windows_start(&meter->windows, &meter->distances, window ? window : FIRST_WINDOW,
                   window ? CURVE_MAX_WINDOWS : USUAL_WINDOWS);
     feeder->boundary += meter->windows.length;
@@ -209,6 +209,8 @@ bool curve_measure(struct trace_source *source, const struct curve_options *opti
     struct gathered *gathered = allocate(1, sizeof *gathered);
     bool done = feed(&feeder, gathered, source, error);
     if (done) {
+        if (!feeder.counting)
+            cross_boundary(&feeder);
         curve->counts_instructions = source->info.facts & TRACE_HAS_INSTRUCTIONS;
         curve->units_read = feeder.units;
         curve->units = feeder.units - min_u64(feeder.units, options->warmup);

@@ -30,9 +30,10 @@ bool distances_pass(struct distances *distances, struct reference *references, s
     distances->by_distance = reserve(distances->by_distance, &distances->capacity, beyond + 1, sizeof(uint64_t));
     memset(distances->by_distance + known, 0, (distances->capacity - known) * sizeof(uint64_t));
     uint64_t displaced = distances->by_distance[beyond];
-    uint32_t depths[REFERENCES_MAX];
+    uint32_t depths[REFERENCES_MAX], deepest = 0;
     stack_use(stack, references, count, depths);
-    count_by_depth(distances->by_distance, beyond, references, depths, count);
+    for (size_t i = 0; i < count; i++)
+        count_at_depth(distances->by_distance, min_u64(depths[i], beyond), references[i].joins, &deepest);
     distances->absent += distances->by_distance[beyond] - displaced;
     distances->by_distance[beyond] = displaced;
     if (distances->sample) {
@@ -41,6 +42,14 @@ bool distances_pass(struct distances *distances, struct reference *references, s
             references[i].number = max_u64((uint32_t)mix64(references[i].line), 1);
     }
     return stack->lines.count <= STACK_MAX_LINES;
+}
+
+void distances_clear_counts(struct distances *distances) {
+    for (size_t distance = 0; distance < distances->capacity; distance++)
+        distances->by_distance[distance] = 0;
+    distances->absent = 0;
+    if (distances->sample)
+        memset(distances->sample->counts, 0, sizeof distances->sample->counts);
 }
 
 void distances_set_mark(struct distances *distances, unsigned mark) {

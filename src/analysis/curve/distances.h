@@ -19,6 +19,7 @@ void distances_free(struct distances *distances);
 
 /* Counts the references, and gives each its number. False once there are more than STACK_MAX_LINES. */
 bool distances_pass(struct distances *distances, struct reference *references, size_t count);
+void distances_clear_counts(struct distances *distances);
 void distances_set_mark(struct distances *distances, unsigned mark);
 uint64_t distances_lines_since(const struct distances *distances, unsigned mark);
 

@@ -38,8 +38,20 @@ void meter_flush(struct meter *meter) {
     size_t count = meter->waiting;
     meter->waiting = 0;
     meter->overflowed = meter->overflowed || !distances_pass(&meter->distances, meter->references, count);
+    struct set_reference going_on[REFERENCES_MAX];
+    for (size_t i = 0; i < count; i++) {
+        const struct reference *reference = &meter->references[i];
+        going_on[i] =
+            (struct set_reference){reference->number, reference->line % CURVE_MAX_SET_LINES, reference->joins};
+    }
     for (unsigned i = 0; i < meter->division_count && count; i++)
-        count = set_stacks_pass(&meter->divisions[i], meter->references, count);
+        count = set_stacks_pass(&meter->divisions[i], going_on, count);
+}
+
+void meter_clear_counts(struct meter *meter) {
+    distances_clear_counts(&meter->distances);
+    for (unsigned i = 0; i < meter->division_count; i++)
+        memset(meter->divisions[i].by_depth, 0, sizeof meter->divisions[i].by_depth);
 }
 
 static void read_set_associative(const struct meter *meter, struct curve *curve) {

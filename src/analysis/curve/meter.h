@@ -24,5 +24,6 @@ struct meter {
 struct meter *meter_create(const struct curve_options *options);
 void meter_destroy(struct meter *meter);
 void meter_flush(struct meter *meter);
+void meter_clear_counts(struct meter *meter);
 /* Once, after the last flush. Fills in all but the curve's units and accesses, which must be set. */
 void meter_read(struct meter *meter, struct curve *curve);

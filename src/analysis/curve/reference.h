@@ -6,22 +6,23 @@
 struct reference {
     uint64_t line;
     uint32_t number; /* stands for the line in a set; never 0 */
-    /* References that count as one access, which misses if any of them does, are adjacent and share this.
-     * 0 changes the order of lines but is not counted. */
-    uint32_t access;
+    uint32_t joins;  /* enum joins */
 };
 
-/* The most in one pass. Each step of a pass is a loop of its own: one that stores to an address which takes long to
- * work out holds up the loads behind it. */
+/* The references of an access that counts once are adjacent, and it counts at the greatest of their depths. */
+enum joins { JOINS_NONE, JOINS_NEXT, JOINS_LAST };
+
+/* The most in one pass. */
 enum { REFERENCES_MAX = 4096 };
 
-/* Counts each access once, at the greatest depth of its references, or at `deepest` if that is less. */
-static ALWAYS_INLINE void count_by_depth(uint64_t *by_depth, uint32_t deepest, const struct reference *references,
-                                         const uint32_t *depths, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        uint32_t depth = depths[i], access = references[i].access;
-        while (UNLIKELY(i + 1 < count && references[i + 1].access == access))
-            depth = max_u64(depth, depths[++i]);
-        by_depth[min_u64(depth, deepest)] += access != 0;
+/* `deepest` carries the depth from one joined reference to the next, and is otherwise 0. */
+static ALWAYS_INLINE void count_at_depth(uint64_t *by_depth, uint32_t depth, enum joins joins, uint32_t *deepest) {
+    if (LIKELY(joins == JOINS_NONE)) {
+        by_depth[depth]++;
+    } else if (joins == JOINS_NEXT) {
+        *deepest = max_u64(*deepest, depth);
+    } else {
+        by_depth[max_u64(*deepest, depth)]++;
+        *deepest = 0;
     }
 }

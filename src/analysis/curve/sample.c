@@ -35,8 +35,7 @@ void sample_pass(struct sample *sample, const struct reference *references, size
         uint32_t depth;
         stack_use(&sample->stack, &(struct reference){.line = reference->line}, 1, &depth);
         unsigned bucket = bucket_of(depth == STACK_ABSENT ? UINT64_MAX : (uint64_t)depth << sample->halvings);
-        if (reference->access)
-            sample->counts[bucket][hash_of(reference->line) % SAMPLE_GROUPS] += UINT64_C(1) << sample->halvings;
+        sample->counts[bucket][hash_of(reference->line) % SAMPLE_GROUPS] += UINT64_C(1) << sample->halvings;
         while (sample->stack.lines.count > sample->limit) {
             sample->halvings++;
             stack_filter(&sample->stack, is_sampled, sample);

@@ -7,7 +7,7 @@
 #include <immintrin.h>
 #endif
 
-enum { LANES = 4, HOST_LINE = 64, HOST_NEAR_CACHE = 32768, LOOK_AHEAD = 12 };
+enum { LANES = 4, HOST_LINE = 64, HOST_NEAR_CACHE = 32768, LOOK_AHEAD = 24 };
 
 typedef int32_t lanes __attribute__((vector_size(LANES * sizeof(int32_t)), may_alias));
 
@@ -16,7 +16,7 @@ void set_stacks_init(struct set_stacks *stacks, uint64_t sets, unsigned most_way
     stacks->memory = allocate(sets * stacks->depth * sizeof *stacks->rows + HOST_LINE, 1);
     stacks->rows = (uint32_t *)((char *)stacks->memory + -(uintptr_t)stacks->memory % HOST_LINE);
 #ifdef __x86_64__
-    stacks->wide_vectors = stacks->depth == 16 && __builtin_cpu_supports("avx512f");
+    stacks->wide_vectors = stacks->depth == 16 && __builtin_cpu_supports("avx512dq");
 #endif
 }
 
@@ -47,43 +47,41 @@ static ALWAYS_INLINE unsigned move_to_front(lanes *row, int depth, int32_t numbe
 
 typedef unsigned row_mover(lanes *row, int depth, int32_t number);
 
-static ALWAYS_INLINE size_t pass(struct set_stacks *stacks, int depth, row_mover *move, struct reference *references,
-                                 size_t count) {
-    uint64_t mask = stacks->sets - 1;
-    uint32_t *rows = stacks->rows;
-    bool is_large = stacks->sets * depth * sizeof *rows > HOST_NEAR_CACHE;
-    uint32_t depths[REFERENCES_MAX];
+static ALWAYS_INLINE size_t pass(struct set_stacks *stacks, int depth, row_mover *move,
+                                 struct set_reference *references, size_t count) {
+    uint32_t mask = stacks->sets - 1, *rows = stacks->rows, deepest = 0;
+    size_t prefetched = stacks->sets * depth * sizeof *rows > HOST_NEAR_CACHE ? count - min_u64(count, LOOK_AHEAD) : 0;
+    struct set_reference *kept = references;
     for (size_t i = 0; i < count; i++) {
-        if (is_large && i + LOOK_AHEAD < count)
-            __builtin_prefetch(&rows[(references[i + LOOK_AHEAD].line & mask) * depth]);
-        depths[i] = move((lanes *)&rows[(references[i].line & mask) * depth], depth, (int32_t)references[i].number);
+        if (i < prefetched)
+            __builtin_prefetch(&rows[(size_t)(references[i + LOOK_AHEAD].line & mask) * depth]);
+        struct set_reference reference = references[i];
+        unsigned found =
+            move((lanes *)&rows[(size_t)(reference.line & mask) * depth], depth, (int32_t)reference.number);
+        count_at_depth(stacks->by_depth, found, reference.joins, &deepest);
+        *kept = reference;
+        kept += (found | reference.joins) != 0;
     }
-    count_by_depth(stacks->by_depth, depth, references, depths, count);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        references[kept] = references[i];
-        kept += depths[i] != 0;
-    }
-    return kept;
+    return kept - references;
 }
 
 #ifdef __x86_64__
-#define WIDE __attribute__((target("avx512f")))
+#define WIDE __attribute__((target("avx512dq")))
 
-/* */
 static WIDE ALWAYS_INLINE unsigned move_to_front_wide(lanes *row, int depth, int32_t number) {
     __m512i old = _mm512_load_si512(row), wanted = _mm512_set1_epi32(number);
-    unsigned match = _mm512_cmpeq_epi32_mask(old, wanted);
-    _mm512_store_si512(row, _mm512_mask_alignr_epi32(old, match ^ (match - 1), old, wanted, 15));
+    __mmask16 match = _mm512_cmpeq_epi32_mask(old, wanted);
+    _mm512_store_si512(
+        row, _mm512_mask_alignr_epi32(old, _kxor_mask16(match, _kadd_mask16(match, 0xffff)), old, wanted, 15));
     return __builtin_ctz(match | 1U << depth);
 }
 
-static WIDE size_t pass_wide(struct set_stacks *stacks, struct reference *references, size_t count) {
+static WIDE size_t pass_wide(struct set_stacks *stacks, struct set_reference *references, size_t count) {
     return pass(stacks, 16, move_to_front_wide, references, count);
 }
 #endif
 
-size_t set_stacks_pass(struct set_stacks *stacks, struct reference *references, size_t count) {
+size_t set_stacks_pass(struct set_stacks *stacks, struct set_reference *references, size_t count) {
 #ifdef __x86_64__
     if (stacks->wide_vectors)
         return pass_wide(stacks, references, count);

@@ -16,9 +16,16 @@ struct set_stacks {
     uint64_t by_depth[SETS_MAX_WAYS + 1]; /* accesses; those at `depth` were not found, and [0] is incomplete */
 };
 
-/* `sets` is a power of two. */
+/* As much of a reference as a set needs. */
+struct set_reference {
+    uint32_t number;
+    uint32_t line : 24;
+    uint32_t joins : 8;
+};
+
+/* `sets` is a power of two, up to 2^24. */
 void set_stacks_init(struct set_stacks *stacks, uint64_t sets, unsigned most_ways);
 void set_stacks_free(struct set_stacks *stacks);
-/* Uses each reference, and keeps at the front those that were not on top. Returns how many that is. */
-size_t set_stacks_pass(struct set_stacks *stacks, struct reference *references, size_t count);
+/* Uses each reference, and keeps at the front those that must go further. Returns how many that is. */
+size_t set_stacks_pass(struct set_stacks *stacks, struct set_reference *references, size_t count);
 uint64_t set_stacks_misses(const struct set_stacks *stacks, unsigned ways);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FANOUT = 8, LEAST_ROOM = 2 * REFERENCES_MAX, TIMES_PER_LINE = 8, LOOK_AHEAD = 12, NEAR_SLOTS = 4096 };
+enum { FANOUT = 8, LEAST_ROOM = 2 * REFERENCES_MAX, TIMES_PER_LINE = 8, LOOK_AHEAD = 48, NEAR_SLOTS = 4096 };
 
 typedef uint32_t siblings __attribute__((vector_size(FANOUT * sizeof(uint32_t)), aligned(4), may_alias));
 

@@ -11,6 +11,7 @@ enum { SAMPLE_MAX = 2000, RESTARTS = 5, MAX_ITERATIONS = 100 };
 static const double SCORE_THRESHOLD = 0.9;
 /* Intervals that differ by less are alike; without a floor, a perfectly regular program's score has no bound. */
 static const double LEAST_VARIANCE = 1e-6;
+static const double CLOSE_ENOUGH = 0.1; /* of a cluster's variance */
 
 /* The intervals that centres are fitted to. Their weights are in proportion to their lengths, and average 1. */
 struct sample {
@@ -152,6 +153,28 @@ static void choose_fit(struct sample *sample, const struct cluster_options *opti
     free(fits);
 }
 
+struct cluster {
+    uint64_t instructions;
+    double least_distance, distance_sum; /* squared; the sum is over instructions */
+    size_t chosen, chosen_streak;        /* a streak counts an interval and those like it just before */
+};
+
+/* A region is warmed by what precedes it, so one at the start of its phase meets caches that hold another phase's data.
+ * Of the intervals that are nearly as close to the centre as the closest, this takes the furthest into its phase. */
+static void choose_regions(size_t count, const uint8_t *labels, const double *distances, struct cluster *clusters) {
+    for (size_t i = 0, streak = 0; i < count; i++) {
+        struct cluster *cluster = &clusters[labels[i]];
+        streak = i && labels[i] == labels[i - 1] ? min_u64(streak + 1, 2 + PHASES_WARMUP_LENGTHS) : 1;
+        double slack = CLOSE_ENOUGH * cluster->distance_sum / (double)cluster->instructions + LEAST_VARIANCE;
+        bool better = streak != cluster->chosen_streak ? streak > cluster->chosen_streak
+                                                       : distances[i] < distances[cluster->chosen];
+        if (better && distances[i] <= cluster->least_distance + slack) {
+            cluster->chosen = i;
+            cluster->chosen_streak = streak;
+        }
+    }
+}
+
 void intervals_cluster(const struct intervals *intervals, const struct cluster_options *options, struct phases *phases,
                        uint8_t *labels) {
     struct sample sample = sample_of(intervals, options->seed);
@@ -159,25 +182,23 @@ void intervals_cluster(const struct intervals *intervals, const struct cluster_o
     choose_fit(&sample, options, &fit);
     free(sample.members);
 
-    struct {
-        size_t closest;
-        double distance;
-        uint64_t instructions;
-    } clusters[CLUSTERS_MAX] = {0};
+    struct cluster clusters[CLUSTERS_MAX] = {0};
+    double *distances = allocate(intervals->count, sizeof *distances);
     uint64_t total = 0;
     for (size_t i = 0; i < intervals->count; i++) {
-        double distance;
-        unsigned cluster = labels[i] = nearest(&fit, &intervals->items[i].point, &distance);
-        if (!clusters[cluster].instructions || distance < clusters[cluster].distance) {
-            clusters[cluster].closest = i;
-            clusters[cluster].distance = distance;
-        }
-        clusters[cluster].instructions += intervals->items[i].length;
+        labels[i] = nearest(&fit, &intervals->items[i].point, &distances[i]);
+        struct cluster *cluster = &clusters[labels[i]];
+        cluster->least_distance = cluster->instructions ? fmin(cluster->least_distance, distances[i]) : distances[i];
+        cluster->distance_sum += distances[i] * (double)intervals->items[i].length;
+        cluster->instructions += intervals->items[i].length;
         total += intervals->items[i].length;
     }
+    choose_regions(intervals->count, labels, distances, clusters);
+    free(distances);
+
     uint8_t places[CLUSTERS_MAX] = {0};
     for (size_t i = 0; i < intervals->count; i++) {
-        if (clusters[labels[i]].closest != i)
+        if (clusters[labels[i]].chosen != i)
             continue;
         places[labels[i]] = phases->count;
         APPEND(phases->items, phases->count, phases->capacity) =

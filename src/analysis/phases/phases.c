@@ -10,6 +10,8 @@
 
 enum { LONGEST_USUAL_WARMUP = 30000000, JSON_MAX_BYTES = 64 << 20 };
 
+#define LATEST_START (INT64_C(1) << 62)
+
 static int by_start(const void *left, const void *right) {
     const struct phase *a = left, *b = right;
     return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
@@ -45,10 +47,15 @@ void phases_write_weights(const struct phases *phases, FILE *stream) {
         fprintf(stream, "%.17g %zu\n", phases->items[i].weight, i);
 }
 
-static bool finish_reading(struct phases *phases, const char *name, struct error *error) {
+static double total_weight(const struct phases *phases) {
     double total = 0;
     for (size_t i = 0; i < phases->count; i++)
         total += phases->items[i].weight;
+    return total;
+}
+
+static bool finish_reading(struct phases *phases, const char *name, struct error *error) {
+    double total = total_weight(phases);
     if (total <= 0 || !isfinite(total))
         return error_set(error, "%s: the weights sum to %g; give at least one region, with weights from 0 to 1", name,
                          total);
@@ -71,9 +78,10 @@ static bool take_regions(const json_t *document, const char *name, struct phases
         double weight;
         if (json_unpack(json_array_get(regions, i), "{s?I sI sI sF}", "interval", &interval, "start", &start, "length",
                         &length, "weight", &weight) != 0 ||
-            start < 0 || length < 1 || weight < 0)
-            return error_set(error, "%s: region %zu needs a whole start from 0, a length from 1 and a weight from 0",
-                             name, i);
+            start < 0 || length < 1 || (start | length) >= LATEST_START || weight < 0)
+            return error_set(
+                error, "%s: region %zu needs a whole start and length under 2^62, a length from 1 and a weight from 0",
+                name, i);
         APPEND(phases->items, phases->count, phases->capacity) = (struct phase){interval, start, length, weight};
     }
     return finish_reading(phases, name, error);
@@ -121,8 +129,8 @@ static bool take_simpoints(struct lines *lines, uint64_t length, struct map *pla
             return true;
         if (!lines_take_count(&at, &interval) || !lines_take_count(&at, &cluster) || (*at && *at != '#'))
             return LINES_FAIL(lines, error, "expected an interval's number and its cluster's, such as '42 0'");
-        if (interval >= INT64_MAX / length)
-            return LINES_FAIL(lines, error, "the interval starts after 2^63 instructions; check the intervals' length");
+        if (interval >= LATEST_START / length)
+            return LINES_FAIL(lines, error, "the interval starts after 2^62 instructions; check the intervals' length");
         if (map_find(places, cluster))
             return LINES_FAIL(lines, error, "cluster %" PRIu64 " is listed twice; keep one", cluster);
         if (phases->count == PHASES_MAX)
@@ -199,11 +207,17 @@ bool phases_read(const char *path, uint64_t interval_length, struct phases *phas
     return done;
 }
 
+static uint64_t usual_warmup(const struct phase *phase, double total) {
+    double lengths = 1 + PHASES_WARMUP_LENGTHS * (phase->weight / total);
+    return (uint64_t)round(fmin((double)phase->length * lengths, LONGEST_USUAL_WARMUP));
+}
+
 struct weighted_region *phases_regions(const struct phases *phases, uint64_t warmup) {
     struct weighted_region *regions = allocate(phases->count, sizeof *regions);
+    double total = total_weight(phases);
     for (size_t i = 0; i < phases->count; i++) {
         const struct phase *phase = &phases->items[i];
-        uint64_t wanted = warmup == PHASES_USUAL_WARMUP ? min_u64(2 * phase->length, LONGEST_USUAL_WARMUP) : warmup;
+        uint64_t wanted = warmup == PHASES_USUAL_WARMUP ? usual_warmup(phase, total) : warmup;
         uint64_t warmed = min_u64(wanted, phase->start);
         regions[i] = (struct weighted_region){{phase->start - warmed, warmed, phase->length}, phase->weight};
     }

@@ -114,8 +114,8 @@ static int curve_main(int argc, char **argv) {
     static const struct argp_option options[] = {
         {"stream", SETTING(stream), "WHICH", 0, "The accesses to take: data (the default), fetches or all", 0},
         {"line", SETTING(line), "SIZE", 0, "The size of a line (default: 64)", 0},
-        {"min-size", SETTING(min_size), "SIZE", 0, "The smallest cache (default: 1KiB)", 0},
-        {"max-size", SETTING(max_size), "SIZE", 0, "The largest cache (default: 64MiB)", 0},
+        {"min-size", SETTING(min_size), "SIZE", 0, "The smallest cache (default: 4KiB)", 0},
+        {"max-size", SETTING(max_size), "SIZE", 0, "The largest cache (default: 32MiB)", 0},
         {"ways", OPTION_WAYS, "LIST", 0, "Associativities up to 64, beside full (default: 1,2,4,8,12,16)", 0},
         {"steps", SETTING(steps), "N", 0,
          "Fully associative sizes in each doubling (default: 4); 0 gives every size at which the misses change", 0},

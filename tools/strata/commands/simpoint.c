@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 
 enum { OPTION_JSON = 256, OPTION_INTERVAL, OPTION_MAX_K, OPTION_SEED, OPTION_CODE_ONLY, OPTION_BB };
-enum { USUAL_MAX_CLUSTERS = 15, TIMELINE_WIDTH = 100 };
+enum { USUAL_MAX_CLUSTERS = 12, TIMELINE_WIDTH = 100 };
 enum { FILE_SIMPOINTS, FILE_WEIGHTS, FILE_VECTORS, FILE_COUNT };
 
 struct arguments {
@@ -239,7 +239,7 @@ static int simpoint_main(int argc, char **argv) {
          0},
         {"interval", OPTION_INTERVAL, "N", 0,
          "Instructions in each interval (default: about a 500th of the trace, or 1M if its length is unknown)", 0},
-        {"max-k", OPTION_MAX_K, "N", 0, "The most regions to choose (default: 15)", 0},
+        {"max-k", OPTION_MAX_K, "N", 0, "The most regions to choose (default: 12)", 0},
         {NULL, 'k', "N", 0, "Choose exactly this many regions", 0},
         {"seed", OPTION_SEED, "N", 0, "For the projection and the clustering (default: 1)", 0},
         {"code-only", OPTION_CODE_ONLY, NULL, 0, "Compare basic-block vectors alone, without the data's locality", 0},

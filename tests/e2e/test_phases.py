@@ -1,0 +1,55 @@
+"""strata simpoint, and runs of weighted regions."""
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+
+
+@pytest.fixture
+def trace(recorded):
+    return recorded("tests/e2e/programs/three_phases.c")
+
+
+def cpi(strata, *words):
+    return 1 / strata.stats("run", *words)["ipc"]
+
+
+def test_regions_stand_for_the_whole_in_either_format(strata, trace, tmp_path):
+    (tmp_path / "regions").mkdir()
+    picked = strata.result("simpoint", "-o", "regions", trace)
+    assert sum(region["weight"] for region in picked["phases"]["regions"]) == pytest.approx(1)
+    assert picked["stats"]["phases.simulated"] < 0.2 * picked["stats"]["instructions"]
+    estimate = strata.stats("run", "--regions", "regions", trace)
+    assert 1 / estimate["ipc"] == pytest.approx(cpi(strata, trace), rel=0.03)
+    assert estimate == strata.stats("run", "--regions", f"regions/{trace.name}.simpoints", "--region-length",
+                                    picked["stats"]["phases.interval_length"], trace)
+
+
+def test_stored_regions_are_weighted_by_cpi(strata, trace):
+    first = cpi(strata, "--skip", 49000, "--warmup", 1000, "--limit", 10000, trace)
+    second = cpi(strata, "--skip", 599000, "--warmup", 1000, "--limit", 20000, trace)
+    assert first > 2 * second
+    combined = cpi(strata, "--regions", FIXTURES / "v1.regions.json", "--region-warmup", 1000, trace)
+    assert combined == pytest.approx(0.25 * first + 0.75 * second, rel=1e-3)
+
+
+def test_written_vectors_give_the_same_regions(strata, trace, tmp_path):
+    direct = strata.result("simpoint", "--code-only", "--bb", "t.bb", trace)["phases"]
+    text = (tmp_path / "t.bb").read_text()
+    (tmp_path / "t.bb.gz").write_bytes(gzip.compress(text.encode()))
+    assert strata.result("simpoint", "t.bb.gz")["phases"] == direct
+    assert json.loads(strata("simpoint", "--json", "-", "-", input=text).stdout)["phases"] == direct
+
+
+def test_failures_say_why_and_leave_no_files(strata, trace, tmp_path):
+    (tmp_path / "a.din").write_text("0 1a00\n1 2b00\n")
+    assert "no PCs" in strata("simpoint", "-o", "out", "--bb", "out.bb", "a.din", status=1).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["a.din"]
+    (tmp_path / "a.simpoints").write_text("900 0\n")
+    (tmp_path / "a.weights").write_text("1 0\n")
+    assert "--region-length" in strata("run", "--regions", "a.simpoints", trace, status=1).stderr
+    assert "--region-warmup" in strata("run", "--regions", "a.simpoints", "--warmup", 5, trace, status=1).stderr
+    strata("run", "--regions", "a.simpoints", "--region-length", "1M", trace, status=1)
