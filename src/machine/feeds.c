@@ -22,20 +22,28 @@ static const char *name_of(const struct feeds *feeds, unsigned input) {
 
 static void state_assumptions(const struct feeds *feeds, unsigned input) {
     static const struct {
+        enum run_mode mode;
         uint32_t given, lacking;
         const char *assumption;
     } rows[] = {
-        {0, TRACE_HAS_INSTRUCTIONS,
+        {RUN_TIMING, 0, TRACE_HAS_INSTRUCTIONS,
          "has accesses but no instructions, so the core issues them as fast as it can, and regions count accesses"},
-        {TRACE_HAS_INSTRUCTIONS, TRACE_HAS_REGISTERS,
+        {RUN_TIMING, TRACE_HAS_INSTRUCTIONS, TRACE_HAS_REGISTERS,
          "has no registers, so no instruction waits for another's result, and the IPC is an upper bound"},
-        {TRACE_HAS_INSTRUCTIONS, TRACE_HAS_PCS, "has no PCs, so instruction fetch never misses"},
-        {TRACE_HAS_INSTRUCTIONS, TRACE_HAS_BRANCHES, "does not say what is a branch, so none is mispredicted"},
-        {0, TRACE_HAS_ADDRESSES, "has no data addresses, so the data caches stay idle"},
+        {RUN_TIMING, TRACE_HAS_INSTRUCTIONS, TRACE_HAS_PCS, "has no PCs, so instruction fetch never misses"},
+        {RUN_TIMING, TRACE_HAS_INSTRUCTIONS, TRACE_HAS_BRANCHES,
+         "does not say what is a branch, so none is mispredicted"},
+        {RUN_TIMING, 0, TRACE_HAS_ADDRESSES, "has no data addresses, so the data caches stay idle"},
+        {RUN_CACHE_ONLY, 0, TRACE_HAS_INSTRUCTIONS,
+         "has accesses but no instructions, so nothing is fetched, and regions count accesses"},
+        {RUN_CACHE_ONLY, TRACE_HAS_INSTRUCTIONS, TRACE_HAS_PCS, "has no PCs, so nothing is fetched"},
+        {RUN_CACHE_ONLY, 0, TRACE_HAS_ADDRESSES, "has no data addresses, so the data caches stay idle"},
+        {RUN_CACHE_ONLY, TRACE_HAS_ADDRESSES, TRACE_HAS_SIZES, "has no access sizes, so each access touches one line"},
     };
     uint32_t facts = feeds->sources[input]->info.facts;
-    for (size_t i = 0; feeds->request->mode == RUN_TIMING && i < COUNT_OF(rows); i++)
-        if ((facts & rows[i].given) == rows[i].given && !(facts & rows[i].lacking))
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (rows[i].mode == feeds->request->mode && (facts & rows[i].given) == rows[i].given &&
+            !(facts & rows[i].lacking))
             warnings_add(feeds->warnings, "%s %s", name_of(feeds, input), rows[i].assumption);
 }
 
@@ -183,7 +191,10 @@ static bool open_requests(struct feeds *feeds, unsigned input, struct error *err
     if (feeds->count > 1)
         return error_set(error, "%s: it %s, so it cannot be part of a mix; run it alone", name_of(feeds, input), cause);
     if (feeds->request->mode == RUN_CACHE_ONLY)
-        return error_set(error, "%s: it %s; leave out --mode cache to send them to DRAM", name_of(feeds, input), cause);
+        return error_set(error,
+                         "%s: it %s; leave out --mode cache to send them to DRAM, or, if it is a plain list of "
+                         "addresses, give --from list",
+                         name_of(feeds, input), cause);
     if (machine_config_plan(feeds->request->config)->hierarchy.count)
         warnings_add(feeds->warnings, "%s %s, so they go straight to DRAM", name_of(feeds, input), cause);
     feeds->kind = FEED_REQUESTS;

@@ -167,6 +167,8 @@ TEXT = {
                            ["0x400 store=0xa0:8", "0x404 load=0xb0"]),
     "list of L and S": ("L,4096,16\nS,8192,4\n", ["load=0x1000:16", "store=0x2000:4"]),
     "list with fetches": ("kind address size\nfetch 0x400 4\nload 0xa0 16\n", ["0x400 length=4 load=0xa0:16"]),
+    "list-filtered": ("address,kind,cycle,filtered\n0x40,I,3,1\n0x2000,W,10,1\n",
+                      ["load=0x40 time=3", "store=0x2000 time=10"]),
     "spike": ("warning: no tohost\ncore   0: 0x0000000000001000 (0x0005b503) ld a0, 0(a1)\n"
               f"core   0: 3 0x0000000000001000 (0x{LD_A0_A1:08x}) x10 0x0000000000000001 mem 0x0000000000009000\n"
               f"core   0: 3 0x0000000000001004 (0x{BEQ_A0:08x})\n"
@@ -320,6 +322,15 @@ def test_the_base_of_a_list_can_be_stated(strata):
     assert "read as decimal" in strata("info", write(strata, "1000\n2000\n")).stderr
     assert records(strata, "--from", "list-hex", "trace") == ["load=0x1000", "load=0x2000"]
     assert strata("dump", "--from", "list-decimal", "trace").stderr == ""
+
+
+def test_champsim_code_beyond_what_the_reader_keeps_is_still_read(strata):
+    """Each block is new, and one instruction pointer has two sets of operands."""
+    blocks = 70_000
+    once = b"".join(champsim(0x400 + 8 * index, loads=[0x8000]) + champsim(0x404 + 8 * index, [26], [26, 25])
+                    for index in range(blocks))
+    stats = strata.stats("info", write(strata, once * 2 + champsim(0x400, stores=[8]) + champsim(0x404, [26], [26, 25])))
+    assert (stats["loads"], stats["stores"], stats["branch.conditional"]) == (2 * blocks, 1, 2 * blocks + 1)
 
 
 def tar():

@@ -103,7 +103,7 @@ def test_times_survive_the_native_format(strata):
     strata("convert", "-", "-o", "t.strata", input=text)
     done = strata("convert", "t.strata", "--to", "dramsim3", "-o", "-")
     assert (done.stdout, done.stderr) == (text, "")
-    assert strata("convert", "t.strata", "--to", "csv", "-o", "-").stdout.endswith("0x80,R,5000000000\n")
+    assert strata("convert", "t.strata", "--to", "csv", "-o", "-").stdout.endswith("0x80,R,5000000000,1\n")
     assert strata("convert", "t.strata", "--to", "ramulator-loadstore", "-o", "-").stdout.startswith("LD 0x40\nST")
     assert "needs instructions" in strata("convert", "t.strata", "-o", "t.champsimtrace", status=1).stderr
 

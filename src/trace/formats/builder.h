@@ -71,6 +71,12 @@ static ALWAYS_INLINE bool builder_block(struct builder *builder, struct block bl
     return true;
 }
 
+/* Adds a block for the caller to fill in, with room for the records and addresses of the longest, or returns NULL. */
+static ALWAYS_INLINE struct block *builder_long_block(struct builder *builder) {
+    builder->full = builder->address - builder->addresses >= (ptrdiff_t)BUILDER_BATCH * MAX_OPERANDS;
+    return !builder->full && builder_block(builder, (struct block){0}) ? builder->block - 1 : NULL;
+}
+
 static ALWAYS_INLINE bool builder_begin_block(struct builder *builder, const struct instruction **limit) {
     if (!builder_block(builder, (struct block){.code = builder->record}))
         return false;

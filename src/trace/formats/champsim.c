@@ -1,26 +1,37 @@
 /* ChampSim: fixed records with no header, of 64 bytes, or of 96 in CloudSuite traces. Register numbers and their
- * order are kept, and a branch's kind comes from its registers, as in ChampSim. */
+ * order are kept, and a branch's kind comes from its registers, as in ChampSim.
+ *
+ * Each execution of a block is only outlined and looked up. A block is decoded once and given an id, so that the
+ * consumer decodes it once too. */
+#include "base/memory.h"
+#include "trace/champsim_layout.h"
 #include "trace/formats/reader.h"
 
-enum { STACK_POINTER = 6, FLAGS = 25, INSTRUCTION_POINTER = 26 };
-enum { IS_BRANCH_AT = 8, TAKEN_AT = 9, DESTINATIONS_AT = 10, SOURCE_SLOTS = 4 };
-enum { SAMPLE_RECORDS = 500, FORK_RECORDS_MIN = 16, FORK_SIZE_MIN = 24, FORK_SIZE_MAX = 1024 };
+#include <stdlib.h>
 
-struct layout {
-    size_t size, destination_slots, stores_at;
+enum { SAMPLE_RECORDS = 500, FORK_RECORDS_MIN = 16, FORK_SIZE_MIN = 24, FORK_SIZE_MAX = 1024 };
+enum { KEPT_RECORDS = 1 << 17 }; /* 9 MiB; blocks that come later get no id */
+
+/* What is the same in each execution of an instruction. */
+struct outline {
+    uint64_t ip;
+    uint8_t registers[8]; /* destinations, then sources */
+    uint64_t used_slots;  /* a bit for each address, the loads' highest */
 };
 
-static const struct layout standard = {64, 2, 16}, cloudsuite = {96, 4, 24};
-
-enum role { ROLE_STACK = 1, ROLE_FLAGS = 2, ROLE_IP = 4, ROLE_OTHER = 8 };
+struct champsim {
+    struct map ids;       /* by a hash of the outlines */
+    struct block *blocks; /* by id, less one */
+    size_t block_count, block_capacity;
+    struct instruction *code;
+    struct outline *outlines; /* of that code, and then of the block in hand */
+    size_t kept;
+};
 
 static unsigned roles_of(const uint8_t *registers, size_t count) {
     unsigned roles = 0;
     for (size_t i = 0; i < count; i++)
-        roles |= registers[i] == STACK_POINTER         ? ROLE_STACK
-                 : registers[i] == FLAGS               ? ROLE_FLAGS
-                 : registers[i] == INSTRUCTION_POINTER ? ROLE_IP
-                                                       : ROLE_OTHER;
+        roles |= role_of(registers[i]);
     return roles;
 }
 
@@ -41,67 +52,125 @@ static enum branch_kind branch_kind(const struct instruction *instruction) {
     return reads & ROLE_FLAGS ? BRANCH_OTHER : reads & ROLE_OTHER ? BRANCH_INDIRECT_CALL : BRANCH_CALL;
 }
 
-static ALWAYS_INLINE uint8_t copy_registers(uint8_t *registers, const uint8_t *slots, size_t slot_count) {
+static uint8_t copy_registers(uint8_t *registers, const uint8_t *slots, size_t slot_count) {
     uint8_t count = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < slot_count; i++) {
-        registers[count] = slots[i];
-        count += slots[i] != 0;
-    }
+    for (size_t i = 0; i < slot_count; i++)
+        if (slots[i])
+            registers[count++] = slots[i];
     return count;
 }
 
-static ALWAYS_INLINE void add_operands(struct builder *builder, enum access_kind kind, const uint8_t *slots,
-                                       size_t slot_count) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < slot_count; i++) {
-        uint64_t address = input_number(slots + 8 * i, 8);
-        if (address)
-            builder_operand(builder, kind, 0, address);
-    }
+static struct instruction decode(const struct outline *outline, size_t slots) {
+    struct instruction code = {.pc = outline->ip};
+    code.destination_count = copy_registers(code.destinations, outline->registers, slots);
+    code.source_count = copy_registers(code.sources, outline->registers + slots, SOURCE_SLOTS);
+    for (size_t slot = SOURCE_SLOTS + slots; slot--;)
+        if (outline->used_slots >> slot & 1)
+            code.operands[code.operand_count++].kind = slot < slots ? ACCESS_STORE : ACCESS_LOAD;
+    if (roles_of(code.destinations, code.destination_count) & ROLE_IP)
+        code.branch = branch_kind(&code);
+    return code;
 }
 
-static ALWAYS_INLINE bool add_record(struct builder *builder, const struct layout *layout, const uint8_t *record,
-                                     uint64_t next_ip) {
-    struct instruction *instruction = builder_instruction(builder, input_number(record, 8), 0);
-    if (!instruction)
-        return false;
-    const uint8_t *destinations = record + DESTINATIONS_AT, *stores = record + layout->stores_at;
-    size_t slots = layout->destination_slots;
-    instruction->destination_count = copy_registers(instruction->destinations, destinations, slots);
-    instruction->source_count = copy_registers(instruction->sources, destinations + slots, SOURCE_SLOTS);
-    add_operands(builder, ACCESS_LOAD, stores + 8 * slots, SOURCE_SLOTS);
-    add_operands(builder, ACCESS_STORE, stores, slots);
-    bool branches = false;
-    for (size_t i = 0; i < slots; i++)
-        branches |= destinations[i] == INSTRUCTION_POINTER;
-    if (branches) {
-        enum branch_kind kind = instruction->branch = branch_kind(instruction);
-        builder_branch(builder, record[TAKEN_AT] || (kind != BRANCH_CONDITIONAL && kind != BRANCH_OTHER), next_ip);
+/* `id` is the map's entry for the block in hand, if the block can be kept. */
+static NEVER_INLINE struct block decode_block(struct reader *reader, size_t slots, size_t length, uint64_t *id) {
+    struct champsim *trace = reader->state;
+    struct instruction *code = id ? trace->code + trace->kept : reader->builder.record;
+    struct block block = {.code = code, .length = (uint8_t)length};
+    for (size_t i = 0; i < length; i++) {
+        code[i] = decode(&trace->outlines[trace->kept + i], slots);
+        block.address_count += code[i].operand_count;
     }
-    return true;
+    if (!id) {
+        reader->builder.record += length;
+        return block;
+    }
+    trace->kept += length;
+    *id = block.id = (uint32_t)trace->block_count + 1;
+    return APPEND(trace->blocks, trace->block_count, trace->block_capacity) = block;
+}
+
+static ALWAYS_INLINE struct block find_block(struct reader *reader, size_t slots, size_t length, uint64_t hash) {
+    struct champsim *trace = reader->state;
+    const uint64_t *id = map_find(&trace->ids, hash);
+    if (UNLIKELY(!id))
+        return decode_block(reader, slots, length,
+                            trace->kept + length <= KEPT_RECORDS ? map_insert(&trace->ids, hash) : NULL);
+    const struct block *block = &trace->blocks[*id - 1];
+    bool same = block->length == length && memcmp(trace->outlines + (block->code - trace->code),
+                                                  trace->outlines + trace->kept, length * sizeof(struct outline)) == 0;
+    return LIKELY(same) ? *block : decode_block(reader, slots, length, NULL);
 }
 
 static bool has_sound_flags(const uint8_t *record) {
     return (record[IS_BRANCH_AT] | record[TAKEN_AT]) <= 1;
 }
 
-static ALWAYS_INLINE bool read_records(struct reader *reader, const struct layout *layout, struct error *error) {
+/* Appends the addresses in use, with no branch, and a bit for each slot. */
+static ALWAYS_INLINE uint64_t *take_addresses(uint64_t *next, const uint8_t *slots, size_t count, uint64_t *used) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = *next = input_number(slots + 8 * i, 8);
+        next += address != 0;
+        *used = 2 * *used + (address != 0);
+    }
+    return next;
+}
+
+/* Outlines up to `most` records, the first of them sound, and adds their addresses. A branch ends the block. */
+static ALWAYS_INLINE size_t outline_block(struct reader *reader, const struct layout *layout, size_t most,
+                                          uint64_t *hash) {
+    const struct champsim *trace = reader->state;
+    struct outline *outlines = trace->outlines + trace->kept;
+    const uint8_t *record = reader->input->next;
+    uint64_t *address = reader->builder.address, sum = 0;
+    size_t length = 0, slots = layout->destination_slots;
+    bool branches = false;
+    do {
+        uint64_t ip = input_number(record, 8), used = 0;
+        uint64_t registers = input_number(record + DESTINATIONS_AT, 8) & low_mask(8 * (slots + SOURCE_SLOTS));
+        address = take_addresses(address, record + layout->stores_at + 8 * slots, SOURCE_SLOTS, &used);
+        address = take_addresses(address, record + layout->stores_at, slots, &used);
+        outlines[length].ip = ip;
+        outlines[length].used_slots = used;
+        memcpy(outlines[length].registers, &registers, sizeof registers);
+        sum = (sum ^ sum >> 32) * UINT64_C(0x9e3779b97f4a7c15) + ((ip << 8 | used) ^ __builtin_bswap64(registers));
+        for (size_t i = 0; i < slots; i++)
+            branches |= record[DESTINATIONS_AT + i] == INSTRUCTION_POINTER;
+        record += layout->size;
+    } while (++length < most && !branches && has_sound_flags(record));
+    reader->builder.address = address;
+    *hash = sum;
+    return length;
+}
+
+static ALWAYS_INLINE bool read_blocks(struct reader *reader, const struct layout *layout, struct error *error) {
     struct input *input = reader->input;
-    for (;; reader_pass(reader, layout->size)) {
-        if (!reader_fill(reader, layout->size + 8, error))
-            return false;
+    struct builder *builder = &reader->builder;
+    while (reader_fill(reader, MAX_BLOCK_LENGTH * layout->size + 8, error)) {
         if (reader->finished)
             return true;
-        size_t available = input_available(input);
-        if (available < layout->size)
+        if (input_available(input) < layout->size)
             return reader_cut(reader, error);
         if (!has_sound_flags(input->next))
             return reader_damaged(reader, "a branch flag is neither 0 nor 1", error);
-        uint64_t next_ip = available >= layout->size + 8 ? input_number(input->next + layout->size, 8) : 0;
-        if (!add_record(&reader->builder, layout, input->next, next_ip))
+        struct block *block = builder_long_block(builder);
+        if (!block)
             return true;
+        uint64_t hash;
+        size_t length =
+            outline_block(reader, layout, min_u64(input_available(input) / layout->size, MAX_BLOCK_LENGTH), &hash);
+        *block = find_block(reader, layout->destination_slots, length, hash);
+        if (UNLIKELY(length == MAX_BLOCK_LENGTH) && !block->code[0].pc && !block->code[length - 1].pc)
+            return reader_damaged(reader, "from here on the instruction pointers are 0", error);
+        input->next += length * layout->size;
+        reader->records += length;
+        enum branch_kind kind = block->code[length - 1].branch;
+        bool flagged = (input->next - layout->size)[TAKEN_AT];
+        block->taken = (kind != BRANCH_NONE) & (flagged | ((kind != BRANCH_CONDITIONAL) & (kind != BRANCH_OTHER)));
+        block->target = input_number(input->next, 8) & -(uint64_t)(block->taken & (input_available(input) >= 8));
     }
+    return false;
 }
 
 /* At a wrong stride, the instruction pointers fall on empty slots and the flags on parts of addresses. */
@@ -144,7 +213,18 @@ static bool start(struct reader *reader, struct error *error) {
     info->stack_pointer = STACK_POINTER;
     info->flags_register = FLAGS;
     info->pc_register = INSTRUCTION_POINTER;
+    struct champsim *trace = reader->state;
+    trace->code = reallocate(NULL, KEPT_RECORDS, sizeof *trace->code);
+    trace->outlines = reallocate(NULL, KEPT_RECORDS + MAX_BLOCK_LENGTH, sizeof *trace->outlines);
     return reader->format->recognise(reader->input) != FIT_NONE || excuse_fork(reader->input, error);
+}
+
+static void stop(struct reader *reader) {
+    struct champsim *trace = reader->state;
+    map_free(&trace->ids);
+    free(trace->blocks);
+    free(trace->code);
+    free(trace->outlines);
 }
 
 static enum fit recognise_standard(const struct input *input) {
@@ -159,11 +239,11 @@ static enum fit recognise_cloudsuite(const struct input *input) {
 }
 
 static bool read_standard(struct reader *reader, struct error *error) {
-    return read_records(reader, &standard, error);
+    return read_blocks(reader, &standard, error);
 }
 
 static bool read_cloudsuite(struct reader *reader, struct error *error) {
-    return read_records(reader, &cloudsuite, error);
+    return read_blocks(reader, &cloudsuite, error);
 }
 
 enum {
@@ -172,18 +252,22 @@ enum {
 
 const struct format format_champsim = {
     .name = "champsim",
+    .state_size = sizeof(struct champsim),
     .facts = FACTS,
     .recognise = recognise_standard,
     .excuse = excuse_fork,
     .start = start,
     .read = read_standard,
+    .stop = stop,
 };
 
 const struct format format_cloudsuite = {
     .name = "champsim-cloudsuite",
     .alias = "cloudsuite",
+    .state_size = sizeof(struct champsim),
     .facts = FACTS,
     .recognise = recognise_cloudsuite,
     .start = start,
     .read = read_cloudsuite,
+    .stop = stop,
 };

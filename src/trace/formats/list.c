@@ -1,5 +1,6 @@
 /* A plain list or CSV of addresses. A header row names the columns, in any order, and others are passed over. Without
- * one, the numbers are address, size and PC, in that order, and a word anywhere among them is the kind. */
+ * one, the numbers are address, size and PC, in that order, and a word anywhere among them is the kind.
+ * A column named "filtered", as in a miss stream, marks the rows as DRAM requests. */
 #include "trace/formats/text.h"
 
 #include <ctype.h>
@@ -10,7 +11,9 @@ enum column {
     COLUMN_PC,
     COLUMN_KIND,
     COLUMN_THREAD,
+    COLUMN_CYCLE,
     COLUMN_TIME,
+    COLUMN_FILTERED,
     COLUMN_OTHER,
     COLUMN_END
 };
@@ -47,9 +50,10 @@ static const struct text_word column_names[] = {
     {"tid", COLUMN_THREAD},
     {"core", COLUMN_THREAD},
     {"cpu", COLUMN_THREAD},
-    {"cycle", COLUMN_TIME},
+    {"cycle", COLUMN_CYCLE},
     {"time", COLUMN_TIME},
     {"tick", COLUMN_TIME},
+    {"filtered", COLUMN_FILTERED},
     {NULL, COLUMN_OTHER},
 };
 
@@ -74,7 +78,7 @@ struct list {
 };
 
 struct row {
-    uint64_t address, size, pc, thread_id;
+    uint64_t address, size, pc, thread_id, cycle;
     int kind;
     const char *address_text, *pc_text;
 };
@@ -105,7 +109,9 @@ static ALWAYS_INLINE bool scan_field(struct reader *reader, const struct list *l
         row->address_text = *at = scan_past(*at, list->padding);
         return scan_address(list, at, &row->address);
     }
-    if (UNLIKELY(column >= COLUMN_TIME)) {
+    if (UNLIKELY(column >= COLUMN_CYCLE)) {
+        if (column == COLUMN_CYCLE && reader->source.info.facts & TRACE_HAS_TIMES)
+            return *at = scan_past(*at, list->padding), scan_decimal(at, &row->cycle);
         *at = past_field(list->delimiter, *at);
         return true;
     }
@@ -163,6 +169,20 @@ static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
             return false;
     }
     return text_reference(reader, row.kind, row.address, row.size, row.pc);
+}
+
+/* DRAM knows neither threads nor fetches. */
+static bool parse_request(struct reader *reader, const char *line) {
+    struct row row = {0};
+    if (!scan_row(reader, line, &row) ||
+        !text_reference(reader, row.kind == TEXT_FETCH ? ACCESS_LOAD : row.kind, row.address, row.size, row.pc))
+        return false;
+    builder_time(&reader->builder, row.cycle);
+    return true;
+}
+
+static bool read_requests(struct reader *reader, struct error *error) {
+    return text_read(reader, parse_request, error);
 }
 
 static bool read_lines(struct reader *reader, struct error *error) {
@@ -278,11 +298,13 @@ static void find_base(struct reader *reader) {
 }
 
 /* A header settles the matter, unless it could as well stand over a known tool's columns. */
-static enum fit fit_of(const struct list *list) {
+static enum fit fit_of(const struct list *list, bool filtered) {
     enum { OWN_COLUMNS = 1 << COLUMN_SIZE | 1 << COLUMN_PC | 1 << COLUMN_THREAD | 1 << COLUMN_OTHER };
+    if (filtered || list->present & 1 << COLUMN_FILTERED)
+        return filtered && list->present & 1 << COLUMN_FILTERED ? FIT_CERTAIN : FIT_NONE;
     if (list->header_line && list->present & OWN_COLUMNS)
         return FIT_CERTAIN;
-    return list->present & 1 << COLUMN_TIME ? FIT_POOR : FIT_LIST;
+    return list->present & (1 << COLUMN_CYCLE | 1 << COLUMN_TIME) ? FIT_POOR : FIT_LIST;
 }
 
 static bool start(struct reader *reader, struct error *error) {
@@ -293,12 +315,15 @@ static bool start(struct reader *reader, struct error *error) {
             "%s: no column of addresses was found; name the columns in a header row, such as address,kind,size,pc",
             reader->input->name);
     list->padding = (SCAN_BLANKS | SCAN_QUOTE) & ~scan_set_of(list->delimiter);
-    if (reader->format == &format_list)
-        find_base(reader);
-    else
+    struct trace_info *info = &reader->source.info;
+    bool filtered = info->facts & TRACE_IS_FILTERED;
+    if (reader->format->only_by_name)
         list->hex = reader->format == &format_list_hex;
-    reader->text.fit = fit_of(list);
-    reader->source.info.threads = list->present & 1 << COLUMN_THREAD ? 0 : 1;
+    else
+        find_base(reader);
+    reader->text.fit = fit_of(list, filtered);
+    info->threads = list->present & 1 << COLUMN_THREAD && !filtered ? 0 : 1;
+    info->facts |= list->present & 1 << COLUMN_CYCLE && filtered ? TRACE_HAS_TIMES : 0;
     return true;
 }
 
@@ -312,3 +337,13 @@ const struct format format_list_hex = {LIST_FORMAT, .name = "list-hex", .only_by
                                        .shape = "the columns of the first row"};
 const struct format format_list_decimal = {LIST_FORMAT, .name = "list-decimal", .only_by_name = true,
                                            .shape = "the columns of the first row"};
+const struct format format_list_filtered = {
+    .name = "list-filtered",
+    .state_size = sizeof(struct list),
+    .facts = TRACE_HAS_PCS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES | TRACE_IS_FILTERED,
+    .sampled_facts = TRACE_HAS_PCS | TRACE_HAS_SIZES,
+    .start = start,
+    .read = read_requests,
+    .shape = "the columns of the first row",
+    .expects = expects,
+};

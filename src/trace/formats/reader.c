@@ -10,11 +10,26 @@
 const char reader_too_many_threads[] = "the trace has more threads than the limit of 1024";
 _Static_assert(TRACE_MAX_THREADS == 1024, "the message states the limit");
 
+/* Small compressed files can hold terabytes of blank lines or comments. */
+static bool read_some(struct reader *reader, struct error *error) {
+    enum { GAP_MAX = 32 << 20 };
+    const struct builder *builder = &reader->builder;
+    const void *block = builder->block, *record = builder->record;
+    if (!reader->format->read(reader, error))
+        return false;
+    if (builder->block != block || builder->record != record)
+        reader->last_addition = input_offset(reader->input);
+    return input_offset(reader->input) - reader->last_addition <= GAP_MAX ||
+           error_at_byte(error, reader->input->name, reader->last_addition,
+                         "no instruction or access follows within the limit of 32 MiB; check that this is a %s trace",
+                         reader->format->name);
+}
+
 static bool next_batch(struct trace_source *source, struct batch *batch, struct error *error) {
     struct reader *reader = CONTAINER_OF(source, struct reader, source);
     const struct trace_options *options = &reader->options;
     uint32_t own_thread = options->lanes > 1 ? options->lane : 0;
-    if (!reader->finished && !reader->format->read(reader, error))
+    if (!reader->finished && !read_some(reader, error))
         return false;
     *batch = (struct batch){.thread = own_thread};
     if (reader->builder.full || reader->finished) {

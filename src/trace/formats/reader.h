@@ -68,8 +68,9 @@ struct reader {
     const struct format *format;
     struct input *input;
     struct trace_options options;
-    void *state;      /* the format's own, zeroed */
-    uint64_t records; /* passed so far */
+    void *state;            /* the format's own, zeroed */
+    uint64_t records;       /* passed so far */
+    uint64_t last_addition; /* the input's offset when the builder last grew */
     bool finished;
     struct map thread_numbers;
     struct text_position text;

@@ -104,8 +104,10 @@ static uint32_t facts_shown(const struct batch *batch) {
     uint32_t facts = 0;
     for (size_t i = 0; i < batch->block_count; i++) {
         const struct instruction *first = batch->blocks[i].code;
-        facts |= (block_is_bare(&batch->blocks[i]) ? 0 : TRACE_HAS_INSTRUCTIONS) | (first->pc ? TRACE_HAS_PCS : 0) |
-                 (first->length ? TRACE_HAS_LENGTHS : 0) | (first->operands[0].size ? TRACE_HAS_SIZES : 0);
+        facts |= block_is_bare(&batch->blocks[i]) ? 0 : TRACE_HAS_INSTRUCTIONS;
+        for (const struct instruction *record = first; record < first + batch->blocks[i].length; record++)
+            facts |= (record->pc ? TRACE_HAS_PCS : 0) | (record->length ? TRACE_HAS_LENGTHS : 0) |
+                     (record->operands[0].size ? TRACE_HAS_SIZES : 0);
     }
     return facts;
 }

@@ -1,19 +1,11 @@
 /* ChampSim's two record layouts. ChampSim finds a branch's kind from its registers, so a branch from any other source
  * is given the registers that spell its kind, and keeps as many of its own as still fit. */
+#include "trace/champsim_layout.h"
 #include "trace/writers/exporter.h"
 
 #include <string.h>
 
-enum { STACK_POINTER = 6, FLAGS = 25, INSTRUCTION_POINTER = 26, SPARE_REGISTER = 255, SOURCE_SLOTS = 4 };
-enum { IS_BRANCH_AT = 8, TAKEN_AT = 9, DESTINATIONS_AT = 10 };
-
-struct layout {
-    size_t size, destination_slots, stores_at;
-};
-
-static const struct layout standard = {64, 2, 16}, cloudsuite = {96, 4, 24};
-
-enum role { ROLE_STACK = 1, ROLE_FLAGS = 2, ROLE_IP = 4, ROLE_OTHER = 8 };
+enum { SPARE_REGISTER = 255 };
 
 /* As sets of roles: the registers that a kind must have, and those of its own that it may keep. */
 static const struct spelling {
@@ -29,13 +21,6 @@ static const struct spelling {
     [BRANCH_RETURN] = {ROLE_STACK, ROLE_OTHER, ROLE_IP | ROLE_STACK, ROLE_OTHER, false},
     [BRANCH_OTHER] = {ROLE_IP | ROLE_STACK, ROLE_FLAGS | ROLE_OTHER, ROLE_IP, ROLE_FLAGS | ROLE_OTHER, false},
 };
-
-static enum role role_of(uint8_t number) {
-    return number == STACK_POINTER         ? ROLE_STACK
-           : number == FLAGS               ? ROLE_FLAGS
-           : number == INSTRUCTION_POINTER ? ROLE_IP
-                                           : ROLE_OTHER;
-}
 
 /* Gives the trace's register `ours` ChampSim's number `theirs`, and its old number to whichever had that. */
 static void swap_into_role(uint8_t *numbers, uint8_t ours, uint8_t theirs) {

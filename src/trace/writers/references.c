@@ -26,10 +26,7 @@ static ALWAYS_INLINE char *write_references(struct export_state *state, const st
             out = write(state, reference, out);
             reference.kind = ACCESS_STORE;
         }
-        if (reference.kind == ACCESS_PREFETCH)
-            state->lost_accesses++;
-        else
-            out = write(state, reference, out);
+        out = write(state, reference, out);
     }
     return out;
 }
@@ -41,11 +38,15 @@ static bool is_maintenance(struct reference reference) {
     return reference.kind == ACCESS_CLEAN || reference.kind == ACCESS_INVALIDATE;
 }
 
+static char *lose(struct export_state *state, char *out) {
+    state->lost_accesses++;
+    return out;
+}
+
 static char *write_din_line(struct export_state *state, struct reference reference, char *out) {
-    if (is_maintenance(reference) && !reference.size) { /* the whole cache, which only the extended form can say */
-        state->lost_accesses++;
-        return out;
-    }
+    bool of_whole_cache = is_maintenance(reference) && !reference.size; /* only the extended form can say it */
+    if (of_whole_cache || reference.kind == ACCESS_PREFETCH)
+        return lose(state, out);
     *out++ = (char)('0' + dinero_labels[reference.kind]);
     *out++ = ' ';
     return stpcpy(export_digits(out, reference.address, 16), "\n");
@@ -53,7 +54,8 @@ static char *write_din_line(struct export_state *state, struct reference referen
 
 /* An access of unknown size takes one byte, so that it never spans two lines. */
 static char *write_xdin_line(struct export_state *state, struct reference reference, char *out) {
-    (void)state;
+    if (reference.kind == ACCESS_PREFETCH)
+        return lose(state, out);
     *out++ = "rwimcv"[dinero_labels[reference.kind]];
     *out++ = ' ';
     out = stpcpy(export_digits(out, reference.address, 16), " ");
@@ -61,12 +63,12 @@ static char *write_xdin_line(struct export_state *state, struct reference refere
 }
 
 static char *write_csv_line(struct export_state *state, struct reference reference, char *out) {
-    if (is_maintenance(reference)) {
-        state->lost_accesses++;
-        return out;
-    }
+    static const char *const kinds[] = {
+        [ACCESS_LOAD] = ",R", [ACCESS_STORE] = ",W", [ACCESS_PREFETCH] = ",P", [ACCESS_MISC] = ",R", [FETCH] = ",I"};
+    if (is_maintenance(reference))
+        return lose(state, out);
     out = export_digits(stpcpy(out, "0x"), reference.address, 16);
-    out = stpcpy(out, reference.kind == FETCH ? ",I" : reference.kind == ACCESS_STORE ? ",W" : ",R");
+    out = stpcpy(out, kinds[reference.kind]);
     if (state->info.facts & TRACE_HAS_SIZES)
         out = export_digits(stpcpy(out, ","), reference.size, 10);
     if (state->info.facts & TRACE_HAS_PCS)
@@ -75,14 +77,15 @@ static char *write_csv_line(struct export_state *state, struct reference referen
         state->last_time = reference.time ? *reference.time : state->last_time;
         out = export_digits(stpcpy(out, ","), state->last_time, 10);
     }
-    return stpcpy(out, "\n");
+    return stpcpy(out, state->info.facts & TRACE_IS_FILTERED ? ",1\n" : "\n");
 }
 
 static char *write_csv_heading(const struct trace_info *info, char *out) {
     out = stpcpy(out, "address,kind");
     out = stpcpy(out, info->facts & TRACE_HAS_SIZES ? ",size" : "");
     out = stpcpy(out, info->facts & TRACE_HAS_PCS ? ",pc" : "");
-    return stpcpy(out, !(info->facts & TRACE_HAS_TIMES) ? "\n" : info->times_per_second ? ",tick\n" : ",cycle\n");
+    out = stpcpy(out, !(info->facts & TRACE_HAS_TIMES) ? "" : info->times_per_second ? ",tick" : ",cycle");
+    return stpcpy(out, info->facts & TRACE_IS_FILTERED ? ",filtered\n" : "\n");
 }
 
 static char *write_din(struct export_state *state, const struct export_record *record, char *out) {
