@@ -191,6 +191,8 @@ static void serve_targets(struct cache *cache, struct mshr *mshr, struct line *l
     bool lost = cache->needs_grants && data->state == LINE_INVALID;
     struct packet_queue *targets = &mshr->targets;
     uint32_t left = 0;
+    uint64_t critical_word = targets->count ? packet_queue_at(targets, 0)->packet.address : 0;
+    tick_t whole_line = done + cache->config.merge_latency * cache->component.period;
     for (uint32_t i = 0; i < targets->count; i++) {
         struct queued_packet *target = packet_queue_at(targets, i);
         struct packet *packet = &target->packet;
@@ -205,7 +207,7 @@ static void serve_targets(struct cache *cache, struct mshr *mshr, struct line *l
         if (lost)
             packet->state = LINE_INVALID;
         if (answered)
-            cache_answer(cache, packet, target->port, done);
+            cache_answer(cache, packet, target->port, packet->address == critical_word ? done : whole_line);
     }
     targets->count = left;
 }

@@ -76,7 +76,7 @@ static void create_pool(struct core *core, enum pool_kind kind, uint64_t size) {
 
 static void create_window(struct core *core) {
     /* Retiring runs in groups at least this long; `woken` needs whole words. */
-    enum { RETIRE_GROUP = 64, EDGES_PER_INSTRUCTION = MAX_SOURCES + MAX_OPERANDS + 3 };
+    enum { RETIRE_GROUP = 64, EDGES_PER_INSTRUCTION = MAX_SOURCES + 2 * MAX_OPERANDS + 3 };
     const struct core_config *config = &core->config;
     struct window *window = &core->window;
     uint64_t places = round_up_to_power_of_two(config->rob + RETIRE_GROUP);

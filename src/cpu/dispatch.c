@@ -113,7 +113,7 @@ static ALWAYS_INLINE bool load_quickly(struct core *core, const struct fetched *
                                        uint64_t ready) {
     const struct uop *uop = &fetched->uop;
     struct rob_entry *entry = rob_at(core, number);
-    const struct store *store = stores_find(core, fetched->address, uop->size);
+    const struct store *store = stores_find(core, fetched->address, uop->size, core->config.word_violations);
     if (store) {
         uint64_t forwarded = store->ready + core->config.forward_delay - 1;
         bool may_violate = core->config.disambiguation == DISAMBIGUATE_STORE_SETS && store->ready > ready + 1;

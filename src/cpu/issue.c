@@ -211,14 +211,20 @@ static void depend_on_stores(struct core *core, uint64_t number) {
     for (unsigned i = 0; i < parked->uop.operand_count; i++) {
         const struct memory_operand *operand = &parked->operands[i];
         unsigned size = (unsigned)max_u64(operand->operand.size, 1);
-        struct store *store = cause_at_issue(&parked->uop, operand->operand.kind) == CAUSE_LOAD
-                                  ? stores_find(core, operand->address, size)
-                                  : NULL;
+        if (cause_at_issue(&parked->uop, operand->operand.kind) != CAUSE_LOAD)
+            continue;
+        struct store *store = stores_find(core, operand->address, size, false);
+        const struct store *beside =
+            core->config.word_violations ? stores_find(core, operand->address, size, true) : store;
+        if (beside != store) { /* it supplies nothing, but passing it is a violation */
+            parked->supplier_pc = beside->pc;
+            depend(core, number, beside->ready, EDGE_FORWARD, (int)core->config.forward_delay - 1);
+        }
         if (!store)
             continue;
         if (store_covers(store, operand->address, size)) {
             parked->supplied |= 1U << i;
-            parked->supplier_pc = store->pc;
+            parked->supplier_pc = beside->pc;
             depend(core, number, store->ready, EDGE_FORWARD, (int)core->config.forward_delay - 1);
             continue;
         }

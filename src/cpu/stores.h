@@ -20,8 +20,9 @@ static inline bool store_covers(const struct store *store, uint64_t address, uns
     return address - store->address < store->size && address - store->address + size <= store->size;
 }
 
-/* The youngest queued store that overlaps the bytes, or NULL. The filter names the youngest that can. */
-static ALWAYS_INLINE struct store *stores_find(struct core *core, uint64_t address, unsigned size) {
+/* The youngest queued store that overlaps the bytes, or with `by_word` their granules; or NULL. The filter names the
+ * youngest that can. */
+static ALWAYS_INLINE struct store *stores_find(struct core *core, uint64_t address, unsigned size, bool by_word) {
     uint64_t tail = core->store_queue.tail;
     uint32_t age = (uint32_t)tail - *store_filter_at(core, address / STORE_GRANULE);
     for (uint64_t granule = last_granule(address, size); UNLIKELY(granule > address / STORE_GRANULE); granule--)
@@ -31,6 +32,9 @@ static ALWAYS_INLINE struct store *stores_find(struct core *core, uint64_t addre
         if (store->released <= core->window.now)
             break;
         if (address - store->address < store->size || store->address - address < size)
+            return store;
+        if (by_word && store->address / STORE_GRANULE <= last_granule(address, size) &&
+            address / STORE_GRANULE <= last_granule(store->address, store->size))
             return store;
     }
     return NULL;

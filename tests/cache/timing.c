@@ -50,6 +50,15 @@ Test(timing, requests_to_one_line_merge_up_to_the_target_limit) {
     simulation_destroy(column.simulation);
 }
 
+Test(timing, the_rest_of_a_line_can_come_after_the_word_that_missed) {
+    struct column column = COLUMN(L1 "merge_latency=2");
+    send_loads(&column, 0, 2, 8);
+    mock_resume(column.simulation);
+    cr_assert_eq(cycle_received(column.core, 0), L1_MISS);
+    cr_assert_eq(cycle_received(column.core, 1), L1_MISS + 2);
+    simulation_destroy(column.simulation);
+}
+
 Test(timing, mshrs_bound_the_misses_in_flight) {
     struct column column = COLUMN(L1 "mshrs=2 link_width=0");
     send_loads(&column, 0, 6, 64);

@@ -235,6 +235,21 @@ Test(core, store_sets_learn_from_a_violation) {
     cr_expect_eq(rig_stat(&rig, "core.order_violations"), 1);
 }
 
+Test(core, a_store_to_other_bytes_of_the_word_can_be_a_violation) {
+    rig = rig_create("divide_latency=20 disambiguation=store-sets violation_penalty=10");
+    add_op(&rig, OP_DIVIDE, 1, 1, 0);
+    add_store(&rig, 1, 0, DATA, 4);
+    add_load(&rig, 3, 0, DATA + 8, 4);
+    add_load(&rig, 3, 0, DATA + 4, 4);
+    rig_run(&rig);
+    EXPECT_CYCLES(issued, 3, 23, 3, 3);
+    rig_set(&rig, "word_violations=on");
+    rig_run(&rig);
+    EXPECT_CYCLES(issued, 3, 23, 3, 34);
+    cr_expect_eq(rig_stat(&rig, "core.order_violations"), 1);
+    cr_expect_eq(rig_stat(&rig, "core.forwarded_loads"), 0);
+}
+
 Test(core, a_missing_store_holds_its_entry_unless_there_is_a_buffer) {
     rig = rig_create("store_queue=1");
     add_store(&rig, 0, 0, MISSING, 8);
