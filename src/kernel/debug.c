@@ -38,7 +38,7 @@ static void set_flags(struct simulation *simulation, uint32_t flags) {
     for (size_t i = 0; i < simulation->component_count; i++)
         simulation->components[i]->debug_flags = flags;
     for (unsigned i = 0; i < simulation->partitions; i++)
-        simulation->queues[i].tracing = flags & 1U << DEBUG_EVENT;
+        queue_trace(&simulation->queues[i], flags & 1U << DEBUG_EVENT);
 }
 
 /* Returns the tick of the next change. */

@@ -73,6 +73,11 @@ tick_t watchdog_next_check(const struct simulation *simulation);
 bool watchdog_check(struct simulation *simulation, struct error *error);
 bool watchdog_check_idle(struct simulation *simulation, struct error *error);
 
+/* From inside an event: fails the component if too many have fired at one tick. */
+void watchdog_check_tick(struct component *component, uint64_t events);
+/* Once a failed run has stopped: writes the dump that watchdog_check_tick could not. */
+void watchdog_explain_failure(const struct simulation *simulation, const struct queue *failed);
+
 /* Turns the log on or off for now, stops in the debugger if it is time to, and returns the tick of the next change. */
 tick_t debug_update(struct simulation *simulation);
 

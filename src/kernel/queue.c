@@ -1,4 +1,4 @@
-/* Scheduling and firing. Every event in the wheel is less than a turn from the slot of `now`. */
+/* Scheduling and firing. */
 #include "kernel/queue.h"
 
 #include "base/memory.h"
@@ -8,9 +8,9 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum { MESSAGES_IN_BLOCK = 64 };
-/* A slot is about one cycle of a fast clock, so a turn of the wheel outlasts a miss. */
-static const uint64_t SLOTS_PER_SECOND = 2000000000;
+enum { MESSAGES_IN_BLOCK = 64, REVIEW_EVENTS = 4096 };
+/* Until there are events to judge by, a slot is about a cycle of a fast clock. */
+static const uint64_t FIRST_SLOTS_PER_SECOND = 2000000000;
 
 struct message_block {
     struct message_block *next;
@@ -21,7 +21,7 @@ void queue_init(struct queue *queue, uint64_t ticks_per_second) {
     queue->never = (struct event){.when = TICK_NEVER, .order = UINT64_MAX};
     queue->first = &queue->never;
     queue->exit_at = TICK_NEVER;
-    queue->slot_shift = log2_floor(max_u64(ticks_per_second / SLOTS_PER_SECOND, 1));
+    queue->wheel = wheel_create(wheel_shape_for(0, ticks_per_second / FIRST_SLOTS_PER_SECOND));
 }
 
 void queue_free(struct queue *queue) {
@@ -30,51 +30,26 @@ void queue_free(struct queue *queue) {
         free(block);
     }
     free(queue->outbox.messages);
+    wheel_free(&queue->wheel);
 }
 
-static inline size_t slot_of(const struct queue *queue, tick_t when) {
-    return (when >> queue->slot_shift) % WHEEL_SLOTS;
-}
-
-static inline void put_behind_first(struct queue *queue, struct event *event) {
+static ALWAYS_INLINE void put_behind_first(struct queue *queue, struct event *event) {
     event->child = event->previous = NULL;
-    if (UNLIKELY((event->when >> queue->slot_shift) - (queue->clock.now >> queue->slot_shift) >= WHEEL_SLOTS)) {
-        queue->far = queue->far ? heap_join(queue->far, event) : event;
-        queue->far_scheduled++;
+    if (LIKELY(wheel_reaches(&queue->wheel, queue->clock.now, event->when))) {
+        wheel_add(&queue->wheel, event);
         return;
     }
-    size_t slot = slot_of(queue, event->when);
-    queue->slots[slot] = queue->slots[slot] ? heap_join(queue->slots[slot], event) : event;
-    queue->occupied[slot / 64] |= UINT64_C(1) << slot % 64;
-    queue->occupied_words |= UINT64_C(1) << slot / 64;
-}
-
-static inline void remove_slot_root(struct queue *queue, size_t slot) {
-    queue->slots[slot] = heap_without_root(queue->slots[slot]);
-    if (queue->slots[slot])
-        return;
-    queue->occupied[slot / 64] &= ~(UINT64_C(1) << slot % 64);
-    queue->occupied_words &= ~((uint64_t)!queue->occupied[slot / 64] << slot / 64);
-}
-
-/* The wheel must not be empty. */
-static inline size_t next_occupied_slot(const struct queue *queue) {
-    size_t slot = slot_of(queue, queue->clock.now);
-    uint64_t bits = queue->occupied[slot / 64] >> slot % 64;
-    if (bits)
-        return slot + __builtin_ctzll(bits);
-    uint64_t later = queue->occupied_words & ~UINT64_C(1) << slot / 64;
-    size_t word = __builtin_ctzll(later ? later : queue->occupied_words);
-    return word * 64 + __builtin_ctzll(queue->occupied[word]);
+    queue->far = queue->far ? heap_join(queue->far, event) : event;
+    queue->far_scheduled++;
 }
 
 static ALWAYS_INLINE struct event *take_earliest(struct queue *queue) {
     struct event *far = queue->far;
-    if (queue->occupied_words) {
-        size_t slot = next_occupied_slot(queue);
-        struct event *near = queue->slots[slot];
+    if (queue->wheel.occupied_slots) {
+        size_t slot = wheel_next_slot(&queue->wheel, queue->clock.now);
+        struct event *near = queue->wheel.slots[slot];
         if (LIKELY(!far || event_precedes(near, far))) {
-            remove_slot_root(queue, slot);
+            wheel_remove_root(&queue->wheel, slot);
             return near;
         }
     }
@@ -92,6 +67,7 @@ static inline void set_first(struct queue *queue, struct event *event) {
 void queue_insert(struct queue *queue, struct event *event) {
     assert(event->when >= queue->clock.now && event->when != TICK_NEVER);
     struct event *first = queue->first;
+    queue->pending++;
     if (event_precedes(event, first)) {
         set_first(queue, event);
         if (first == &queue->never)
@@ -102,6 +78,7 @@ void queue_insert(struct queue *queue, struct event *event) {
 }
 
 static void queue_remove(struct queue *queue, struct event *event) {
+    queue->pending--;
     if (event == queue->first)
         set_first(queue, take_earliest(queue));
     else if (event->previous)
@@ -109,7 +86,7 @@ static void queue_remove(struct queue *queue, struct event *event) {
     else if (event == queue->far)
         queue->far = heap_without_root(event);
     else
-        remove_slot_root(queue, slot_of(queue, event->when));
+        wheel_remove_root(&queue->wheel, wheel_slot(&queue->wheel, event->when));
 }
 
 static inline void release_message(struct queue *queue, struct event *event) {
@@ -140,20 +117,58 @@ void queue_deliver(struct queue *queue, const struct message *message) {
     queue_insert(queue, &copy->event);
 }
 
+static void reshape_wheel(struct queue *queue, struct wheel_shape shape) {
+    size_t count;
+    struct event **events = queue_gather(queue, &count);
+    wheel_free(&queue->wheel);
+    queue->wheel = wheel_create(shape);
+    queue->far = NULL;
+    for (size_t i = 1; i < count; i++)
+        put_behind_first(queue, events[i]);
+    free(events);
+}
+
+/* Judged no more often than the events turn over, so that reshaping costs O(1) for each. */
+static void tune_wheel(struct queue *queue) {
+    uint64_t fired = queue->fired - queue->tuned.fired;
+    if (fired < max_u64(REVIEW_EVENTS, min_u64(queue->pending, queue->wheel.mask)))
+        return;
+    struct wheel_shape shape = wheel_shape_for(queue->pending, (queue->clock.now - queue->tuned.now) / fired);
+    queue->tuned = (struct queue_mark){queue->clock.now, queue->fired};
+    if (!wheel_is_near(&queue->wheel, shape))
+        reshape_wheel(queue, shape);
+}
+
+/* All that is done only for some events, behind one test. */
+static NEVER_INLINE void review(struct queue *queue, const struct event *event) {
+    if (queue->tracing)
+        component_log(event->owner, "event %u fires, payload %u", event->kind, event->payload);
+    if (queue->clock.now != queue->moving.now)
+        queue->moving = (struct queue_mark){queue->clock.now, queue->fired};
+    watchdog_check_tick(event->owner, queue->fired - queue->moving.fired);
+    tune_wheel(queue);
+    queue_trace(queue, queue->tracing);
+}
+
+void queue_trace(struct queue *queue, bool on) {
+    queue->tracing = on;
+    queue->next_review = on ? 0 : queue->fired - queue->fired % REVIEW_EVENTS + REVIEW_EVENTS;
+}
+
 void queue_run(struct queue *queue, tick_t limit) {
     queue->limit = limit;
     for (struct event *event; (event = queue->first)->when < queue->limit;) {
         queue->clock.now = event->when;
         set_first(queue, take_earliest(queue));
+        queue->pending--;
         enum event_state state = event->state;
         event->state = EVENT_IDLE;
         if (UNLIKELY(state == EVENT_SQUASHED)) {
             queue->squashed++;
             continue;
         }
-        if (UNLIKELY(queue->tracing))
-            component_log(event->owner, "event %u fires, payload %u", event->kind, event->payload);
-        queue->fired++;
+        if (UNLIKELY(++queue->fired >= queue->next_review))
+            review(queue, event);
         event->owner->ops->fire(event->owner, event);
         if (state == EVENT_POOLED)
             release_message(queue, event);

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "kernel/event.h"
+#include "kernel/wheel.h"
 
-enum { WHEEL_WORDS = 16, WHEEL_SLOTS = 64 * WHEEL_WORDS, HOST_LINE = 64 };
+enum { HOST_LINE = 64 };
 
 /* An event's `order` holds its priority, the scheduling component's id and that component's sequence. */
 enum { ORDER_SEQUENCE_BITS = 48, ORDER_ID_BITS = 13, MAX_COMPONENTS = 1 << ORDER_ID_BITS };
@@ -22,19 +22,23 @@ struct queue {
     struct event *first; /* `never` when there is none */
     struct event *far;
     struct event *pool;
-    unsigned slot_shift;
-    bool tracing; /* each event is logged */
-    uint64_t fired, far_scheduled, squashed, pooled;
-    uint64_t occupied_words;
-    uint64_t occupied[WHEEL_WORDS];
+    struct wheel wheel;
+    uint64_t fired, next_review; /* counts of events */
+    size_t pending;
     struct event never;
-    struct event *slots[WHEEL_SLOTS];
 
+    bool tracing; /* each event is logged */
+    uint64_t far_scheduled, squashed, pooled;
+    struct queue_mark {
+        tick_t now;
+        uint64_t fired;
+    } tuned, moving; /* when the wheel's shape was last judged, and time last seen to move */
     struct message_block *blocks;
     struct message_list outbox; /* for other queues */
     tick_t exit_at;             /* the earliest end of the run that its components asked for */
     struct component *failed;
     tick_t failed_at;
+    bool frozen; /* the failure is that time has stopped */
     struct error failure;
 };
 
@@ -43,6 +47,8 @@ static inline struct queue *queue_of(struct event_queue *clock) {
 }
 
 void queue_init(struct queue *queue, uint64_t ticks_per_second);
+/* Turns the log of events on or off. */
+void queue_trace(struct queue *queue, bool on);
 void queue_free(struct queue *queue);
 /* Fires the events before `limit`. */
 void queue_run(struct queue *queue, tick_t limit);
@@ -52,6 +58,8 @@ void queue_shorten_run(struct queue *queue, tick_t limit);
 void queue_insert(struct queue *queue, struct event *event);
 /* Adds a pooled copy of a message. */
 void queue_deliver(struct queue *queue, const struct message *message);
+/* Its events in no order, with the first one first; the caller frees the array. */
+struct event **queue_gather(const struct queue *queue, size_t *count);
 /* Its events in firing order; the caller frees the array. */
 struct event **queue_list(const struct queue *queue, size_t *count);
 /* Whether the wheel, its bits and the heaps agree. */

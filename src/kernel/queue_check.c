@@ -11,17 +11,21 @@ static int compare_events(const void *a, const void *b) {
     return event_precedes(second, first) - event_precedes(first, second);
 }
 
-struct event **queue_list(const struct queue *queue, size_t *count) {
-    struct event **events = NULL;
-    size_t capacity = 0;
+struct event **queue_gather(const struct queue *queue, size_t *count) {
+    struct event **events = allocate(queue->pending + 1, sizeof(struct event *));
     *count = 0;
-    if (queue->first == &queue->never)
-        return NULL;
-    APPEND(events, *count, capacity) = queue->first;
-    for (size_t slot = 0; slot <= WHEEL_SLOTS; slot++)
-        for (struct event *event = slot < WHEEL_SLOTS ? queue->slots[slot] : queue->far; event;
-             event = heap_walk(event))
-            APPEND(events, *count, capacity) = event;
+    if (queue->first != &queue->never)
+        events[(*count)++] = queue->first;
+    for (struct event *event = queue->far; event; event = heap_walk(event))
+        events[(*count)++] = event;
+    for (size_t slot = 0; slot <= queue->wheel.mask; slot++)
+        for (struct event *event = queue->wheel.slots[slot]; event; event = heap_walk(event))
+            events[(*count)++] = event;
+    return events;
+}
+
+struct event **queue_list(const struct queue *queue, size_t *count) {
+    struct event **events = queue_gather(queue, count);
     qsort(events, *count, sizeof(struct event *), compare_events);
     return events;
 }
@@ -43,23 +47,21 @@ static const char *heap_fault(const struct queue *queue, const struct event *roo
 }
 
 static const char *slot_fault(const struct queue *queue, size_t slot) {
-    const struct event *root = queue->slots[slot];
-    if ((queue->occupied[slot / 64] >> slot % 64 & 1) != (root != NULL) ||
-        (queue->occupied_words >> slot / 64 & 1) != (queue->occupied[slot / 64] != 0))
+    const struct wheel *wheel = &queue->wheel;
+    const struct event *root = wheel->slots[slot];
+    if ((wheel->occupied[slot / 64] >> slot % 64 & 1) != (root != NULL))
         return "an occupancy bit is wrong";
     const char *fault = heap_fault(queue, root);
-    for (const struct event *event = root; event && !fault; event = heap_walk(event)) {
-        tick_t turn = event->when >> queue->slot_shift;
-        if (turn % WHEEL_SLOTS != slot || turn - (queue->clock.now >> queue->slot_shift) >= WHEEL_SLOTS)
+    for (const struct event *event = root; event && !fault; event = heap_walk(event))
+        if (wheel_slot(wheel, event->when) != slot || !wheel_reaches(wheel, queue->clock.now, event->when))
             fault = "an event is in the wrong slot";
-    }
     return fault;
 }
 
 bool queue_check(const struct queue *queue, struct error *error) {
     const char *fault =
         queue->first->when < queue->clock.now ? "an event is in the past" : heap_fault(queue, queue->far);
-    for (size_t slot = 0; slot < WHEEL_SLOTS && !fault; slot++)
+    for (size_t slot = 0; slot <= queue->wheel.mask && !fault; slot++)
         fault = slot_fault(queue, slot);
     return !fault || error_set(error, "the event queue is corrupt at tick %" PRIu64 ": %s", queue->clock.now, fault);
 }

@@ -106,6 +106,7 @@ enum stop_reason simulation_run(struct simulation *simulation, tick_t limit, str
         const struct queue *failed = simulation_failed_queue(simulation);
         if (failed) {
             *error = failed->failure;
+            watchdog_explain_failure(simulation, failed);
             return STOP_FAILED;
         }
         tick_t exit_at = simulation_exit_tick(simulation);

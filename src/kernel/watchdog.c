@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+enum { MOST_EVENTS_IN_A_TICK = 1 << 22 };
+
 void simulation_set_watchdog(struct simulation *simulation, tick_t interval, FILE *dump) {
     simulation->watchdog =
         (struct watchdog){.interval = interval, .dump = dump, .next_check = simulation_now(simulation) + interval};
@@ -56,4 +58,19 @@ bool watchdog_check(struct simulation *simulation, struct error *error) {
 bool watchdog_check_idle(struct simulation *simulation, struct error *error) {
     const struct component *busy = simulation->watchdog.interval ? first_busy(simulation) : NULL;
     return !busy || report_stuck(simulation, busy, "no event is left", error);
+}
+
+void watchdog_check_tick(struct component *component, uint64_t events) {
+    if (events < MOST_EVENTS_IN_A_TICK || !component->simulation->watchdog.interval)
+        return;
+    struct error error;
+    error_set(&error, "the simulation is stuck at tick %" PRIu64 ": events keep firing at %s, but time has stopped",
+              component_now(component), component_label(component).text);
+    component_fail(component, &error);
+    queue_of(component->queue)->frozen = true;
+}
+
+void watchdog_explain_failure(const struct simulation *simulation, const struct queue *failed) {
+    if (failed->frozen && simulation->watchdog.dump)
+        simulation_dump(simulation, simulation->watchdog.dump);
 }

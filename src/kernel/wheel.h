@@ -1,0 +1,63 @@
+/* A timing wheel whose slots are small heaps, with a bit for each slot that is occupied. Every event in it is less than
+ * a turn ahead of the slot of the present tick. Its shape affects speed, never order. */
+#pragma once
+
+#include "kernel/heap.h"
+
+struct wheel_shape {
+    unsigned slot_bits; /* log2 of the slots */
+    unsigned shift;     /* log2 of the ticks in a slot */
+};
+
+struct wheel {
+    struct event **slots;
+    uint64_t *occupied;
+    size_t mask, occupied_slots;
+    unsigned shift;
+};
+
+/* For this many events, `gap` ticks apart on average. */
+struct wheel_shape wheel_shape_for(size_t pending, tick_t gap);
+/* Whether the shape is too like the wheel's to be worth a change. */
+bool wheel_is_near(const struct wheel *wheel, struct wheel_shape shape);
+struct wheel wheel_create(struct wheel_shape shape);
+void wheel_free(struct wheel *wheel);
+
+static inline size_t wheel_slot(const struct wheel *wheel, tick_t when) {
+    return when >> wheel->shift & wheel->mask;
+}
+
+static inline bool wheel_reaches(const struct wheel *wheel, tick_t now, tick_t when) {
+    return (when >> wheel->shift) - (now >> wheel->shift) <= wheel->mask;
+}
+
+static inline void wheel_add(struct wheel *wheel, struct event *event) {
+    size_t slot = wheel_slot(wheel, event->when);
+    struct event *root = wheel->slots[slot];
+    if (root) {
+        wheel->slots[slot] = heap_join(root, event);
+        return;
+    }
+    wheel->slots[slot] = event;
+    wheel->occupied[slot / 64] |= UINT64_C(1) << slot % 64;
+    wheel->occupied_slots++;
+}
+
+static inline void wheel_remove_root(struct wheel *wheel, size_t slot) {
+    wheel->slots[slot] = heap_without_root(wheel->slots[slot]);
+    if (wheel->slots[slot])
+        return;
+    wheel->occupied[slot / 64] &= ~(UINT64_C(1) << slot % 64);
+    wheel->occupied_slots--;
+}
+
+/* The slot of the earliest event. The wheel must not be empty. */
+static inline size_t wheel_next_slot(const struct wheel *wheel, tick_t now) {
+    size_t slot = wheel_slot(wheel, now);
+    uint64_t bits = wheel->occupied[slot / 64] >> slot % 64;
+    while (!bits) {
+        slot = ((slot | 63) + 1) & wheel->mask;
+        bits = wheel->occupied[slot / 64];
+    }
+    return slot + __builtin_ctzll(bits);
+}
