@@ -4,11 +4,7 @@
 
 #include <stdlib.h>
 
-#ifndef SPE
-#define SPE 32
-#define SPG 4
-#endif
-enum { LEAST_SLOTS = 1024, MOST_SLOTS = 1 << 23, SLOTS_PER_EVENT = SPE, SLOTS_PER_GAP = SPG };
+enum { LEAST_SLOTS = 1024, MOST_SLOTS = 1 << 23, SLOTS_PER_EVENT = 32, SLOTS_PER_GAP = 4 };
 
 struct wheel_shape wheel_shape_for(size_t pending, tick_t gap) {
     size_t slots = round_up_to_power_of_two(max_u64(LEAST_SLOTS, SLOTS_PER_EVENT * pending));

@@ -106,11 +106,10 @@ static void note_break(void) {
 }
 
 Test(simulation, the_breakpoint_comes_once_before_its_tick) {
-    simulation_set_debug(simulation, &(struct debug_setup){.flags = 1U << DEBUG_EVENT,
-                                                           .log = stream,
-                                                           .start = 1000,
-                                                           .break_at = 400,
-                                                           .on_break = note_break});
+    simulation_set_debug(
+        simulation,
+        &(struct debug_setup){
+            .flags = 1U << DEBUG_EVENT, .log = stream, .start = 1000, .break_at = 400, .on_break = note_break});
     simulation_start(simulation);
     run(TICK_NEVER);
     cr_assert_str_eq(text, "break after 3\n1000: timer.3: event 0 fires, payload 0\n");

@@ -169,12 +169,8 @@ static uint64_t whole_run(uint64_t seed, unsigned partitions) {
     return finish(&world, seed);
 }
 
-#ifndef SCALE
-#define SCALE 1
-#endif
-
 Test(noc_equality, flights_change_nothing) {
-    for (uint64_t seed = 0; seed < 200 * SCALE; seed++) {
+    for (uint64_t seed = 0; seed < 200; seed++) {
         struct world flying = start(seed, 1), plain = start(seed, 1);
         plain.noc->allows_flights = false;
         uint64_t random = seed;
@@ -189,7 +185,7 @@ Test(noc_equality, flights_change_nothing) {
 }
 
 Test(noc_equality, partitions_change_nothing) {
-    for (uint64_t seed = 0; seed < 20 * SCALE; seed++) {
+    for (uint64_t seed = 0; seed < 20; seed++) {
         uint64_t expected = whole_run(seed, 1);
         cr_assert_eq(whole_run(seed, 2), expected, "seed %lu", seed);
         cr_assert_eq(whole_run(seed, 4), expected, "seed %lu", seed);
@@ -197,7 +193,7 @@ Test(noc_equality, partitions_change_nothing) {
 }
 
 Test(noc_equality, a_checkpoint_restores_under_any_partitioning) {
-    for (uint64_t seed = 0; seed < 45 * SCALE; seed++) {
+    for (uint64_t seed = 0; seed < 45; seed++) {
         struct world saved = start(seed, 1U << seed % 3), restored = build(seed, 1U << seed / 3 % 3);
         struct checkpoint checkpoint;
         struct error error;
