@@ -82,7 +82,7 @@ static const struct stat_formula cache_formulas[] = {
     {"miss_latency_cycles", miss_latency, "cycles", "Mean time from accepting a demand miss to answering it"},
     {"miss_latency_p50_cycles", miss_latency_p50, "cycles", "Median of that time, rounded down by under an eighth"},
     {"miss_latency_p99_cycles", miss_latency_p99, "cycles", "Its 99th percentile, rounded likewise"},
-    {"bandwidth_gbps", bandwidth, "GB/s", "Data moved both ways on the link below"},
+    {"bandwidth_gbs", bandwidth, "GB/s", "Data moved both ways on the link below"},
     {"prefetches_resident", resident, "prefetches", "Still unused at the end: waiting, on their way or in the cache"},
     {"prefetch_accuracy", accuracy, "ratio", "Timely and late prefetches over all that were not dropped or redundant"},
     {"prefetch_coverage", coverage, "ratio", "Timely and late prefetches over those plus the misses"},

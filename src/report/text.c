@@ -143,7 +143,7 @@ static void print_cache(const struct screen *screen, const char *name) {
             100 * value(screen, name, "miss_rate"), value(screen, name, "mpki"));
     if (timed)
         fprintf(screen->stream, " %8.1f %7.2f\n", value(screen, name, "latency_cycles"),
-                value(screen, name, "bandwidth_gbps"));
+                value(screen, name, "bandwidth_gbs"));
     else
         fprintf(screen->stream, " %12s\n", count(screen, name, "writebacks").text);
 }

@@ -104,6 +104,11 @@ static bool is_sample_cache(const char *name) {
     return strncmp(name, "cache", strlen("cache")) == 0;
 }
 
+/* Policies are listed from their registries, since a machine has only one of each. */
+static bool is_policy(const char *name) {
+    return strcmp(name, "predictor") == 0 || (is_sample_cache(name) && strchr(name, '.'));
+}
+
 static void print_table(struct listing *listing, const char *group, const struct stat_table *table) {
     for (const struct stat_counter *row = table->counters; row && row->name; row++)
         if (row->length == 1)
@@ -136,10 +141,7 @@ static void print_machine(struct listing *listing, const struct machine *machine
         for (const struct stat_group *group = groups; group < groups + count; group++) {
             bool is_cache = is_sample_cache(group->name),
                  is_private = machine_core_of(machine, group->owner) < machine->core_count;
-            if (pass == (is_cache     ? 1
-                         : is_private ? 0
-                                      : 2) &&
-                !strstr(group->name, "predictor") && !strchr(group->name, '.'))
+            if (pass == (is_cache ? 1 : 2 * !is_private) && !is_policy(group->name))
                 print_table(listing, is_cache ? "CACHE" : group->name, group->table);
         }
     struct sections sections = sections_of(machine->plan, &machine->plan->common);

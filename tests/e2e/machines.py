@@ -5,6 +5,7 @@ import struct
 from collections import namedtuple
 
 import pytest
+from conftest import ROOT
 
 Setting = namedtuple("Setting", "key default choices low high suffix policy")
 SCALES = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "ps": 1, "ns": 10**3, "us": 10**6, "ms": 10**9,
@@ -32,6 +33,13 @@ def read_settings(strata):
             words = [word for word in values.split(", ") if word != "text" and " " not in word]
             settings.append(Setting(key, default, words, None, None, "", policy))
     return settings
+
+
+def undefined(stats):
+    """The statistics that the reference does not define."""
+    known = set(re.findall(r"^\| `(.*?)`", (ROOT / "docs/statistics.md").read_text(), re.M))
+    totals = {re.sub(r"^core\.", "", re.sub(r"\.\d+\.", ".", name)) for name in stats}
+    return {re.sub(r"\b(l\d[id]?|llc)\b", "CACHE", name) for name in totals} - known
 
 
 def overrides(values):

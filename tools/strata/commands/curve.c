@@ -108,7 +108,7 @@ static bool measure(struct arguments *arguments, struct curve *curve, struct err
                              json, error);
 }
 
-#define SETTING(name) OPTION_SETTING + CURVE_SETTING_##name
+#define SETTING(name) (OPTION_SETTING + CURVE_SETTING_##name)
 
 static int curve_main(int argc, char **argv) {
     static const struct argp_option options[] = {
