@@ -248,7 +248,7 @@ static void order_in_memory(struct core *core, uint64_t number, const struct fet
             (struct memory_operand){fetched->address, {uop->size, uop->loads ? ACCESS_LOAD : ACCESS_STORE}};
     depend(core, number, core->window.barrier, EDGE_ISSUE, 0);
     depend(core, number, order.after, EDGE_ISSUE, 0);
-    depend(core, number, order.beside, EDGE_ISSUE, -1);
+    depend(core, number, order.beside, uop->loads ? EDGE_RESULT : EDGE_ISSUE, -1); /* its own load need not wait */
     if (uop->loads)
         depend_on_stores(core, number);
     parked->first_store = core->store_queue.tail;

@@ -225,6 +225,17 @@ Test(core, a_conservative_load_waits_for_every_older_store) {
     EXPECT_CYCLES(issued, 3, 23, 24);
 }
 
+Test(core, ordered_stores_do_not_hold_back_the_loads_of_read_modify_writes) {
+    rig = rig_create("ordered_stores=on");
+    add_load(&rig, 0, 0, MISSING, 8)->code.operands[0].kind = ACCESS_MODIFY;
+    add_load(&rig, 0, 0, MISSING + 64, 8)->code.operands[0].kind = ACCESS_MODIFY;
+    add_store(&rig, 0, 0, DATA, 8);
+    rig_run(&rig);
+    cr_expect_eq(rig.retired[1].issued, 3);
+    cr_expect_eq(rig.retired[2].completed, rig.retired[1].completed);
+    cr_expect_gt(rig.retired[2].completed, 100);
+}
+
 Test(core, store_sets_learn_from_a_violation) {
     rig = rig_create("divide_latency=20 disambiguation=store-sets violation_penalty=10");
     add_late_store_and_load(DATA);
