@@ -35,7 +35,7 @@ uint64_t agenda_next(const struct core *core) {
 }
 
 void agenda_add_instruction(struct core *core, uint64_t number, uint64_t cycle) {
-    agenda_add(core, cycle, number, (struct agenda_item){.place = (uint32_t)(number & core->rob_mask)});
+    agenda_add(core, cycle, number, (struct agenda_item){.place = (uint32_t)(number & core->mask)});
 }
 
 static void agenda_add_access(struct core *core, uint32_t index, uint64_t cycle) {
@@ -172,8 +172,11 @@ static bool receive(struct port *port, const struct packet *packet) {
     } else {
         access->translated = true;
         access->physical = packet->address;
-        if (access->owner == FOR_INSTRUCTION)
-            rob_at(core, access->number)->translated = (uint32_t)(cycle - rob_at(core, access->number)->issued);
+        if (access->owner == FOR_INSTRUCTION) {
+            struct entry *entry = entry_at(core, access->number);
+            entry->translated = (uint32_t)(cycle - entry->issued);
+            entry->notes.marks |= entry->translated ? MARK_MISSED_TLB : 0;
+        }
     }
     agenda_add_access(core, packet->tag, cycle);
     return true;

@@ -8,13 +8,20 @@ static inline unsigned bytes_in_line(const struct core *core, const struct acces
                              core->timing.data_line_mask + 1 - (access->address & core->timing.data_line_mask));
 }
 
-/* Whether all of an access for `cycle`, now or soon, hits. Either way it keeps any translation that it made. */
-static ALWAYS_INLINE bool access_hits(struct core *core, struct access *access, uint64_t cycle) {
-    if (UNLIKELY(cycle > core->window.now + LOOKAHEAD || bytes_in_line(core, access) < access->size))
-        return false;
-    access->translated = access->translated || mmu_try(core->mmu, MMU_DATA, access->address, &access->physical);
-    return access->translated && core->data_hits(core->ports[PORT_DATA].peer, access->physical, access->pc,
-                                                 access->cause, access->size, cycle * core->timing.period);
+enum attempt { ATTEMPT_UNTRANSLATED, ATTEMPT_TRANSLATED, ATTEMPT_HIT };
+
+/* Tries all of an access for `cycle`, now or soon, as a hit. It goes on from what an earlier attempt achieved. */
+static ALWAYS_INLINE enum attempt access_attempt(struct core *core, enum attempt earlier, uint64_t address,
+                                                 uint64_t *physical, uint64_t pc, enum packet_cause cause,
+                                                 unsigned size, uint64_t cycle) {
+    if (UNLIKELY(cycle > core->window.now + LOOKAHEAD ||
+                 (address ^ (address + size - 1)) > core->timing.data_line_mask))
+        return earlier;
+    if (earlier == ATTEMPT_UNTRANSLATED && UNLIKELY(!mmu_try(core->mmu, MMU_DATA, address, physical)))
+        return earlier;
+    return core->data_hits(core->ports[PORT_DATA].peer, *physical, pc, cause, size, cycle * core->timing.period)
+               ? ATTEMPT_HIT
+               : ATTEMPT_TRANSLATED;
 }
 
 /* Makes the access in that cycle, and tells its owner when it is done. */

@@ -1,6 +1,7 @@
 /* Builds a core and takes it through the kernel's life cycle. */
 #include "cpu/access.h"
 #include "cpu/clock.h"
+#include "cpu/decode.h"
 #include "cpu/fetch.h"
 #include "cpu/reader.h"
 #include "cpu/retire.h"
@@ -25,6 +26,7 @@ static struct core_config blocking_config(const struct core_config *given) {
 }
 
 static struct timing timing_from(const struct core *core) {
+    enum { LEAST_READ = 32 }; /* that the reader adds at a time */
     const struct core_config *config = &core->config;
     const struct trace_info *info = &core->setup.source->info;
     return (struct timing){
@@ -42,8 +44,11 @@ static struct timing timing_from(const struct core *core) {
         .fetch_queue = config->fetch_queue,
         .rob = config->rob,
         .store_queue = config->store_queue,
-        .block_shift = config->fetch_block ? log2_floor(config->fetch_block) : 63,
-        .window_shift = config->decoded_cache_sets ? log2_floor(config->decoded_cache_window) : 63,
+        .read_ahead = round_up_to_power_of_two(config->fetch_queue + config->fetch_prefetch + LEAST_READ),
+        .block_mask = config->fetch_block ? config->fetch_block - 1 : INT64_MAX,
+        .window_mask = config->decoded_cache_sets ? config->decoded_cache_window - 1 : INT64_MAX,
+        .window_shift = log2_floor(config->decoded_cache_window),
+        .orders_stores = config->ordered_stores || config->disambiguation == DISAMBIGUATE_CONSERVATIVE,
         .in_order = config->kind == CORE_IN_ORDER,
         .blocking = config->kind == CORE_BLOCKING,
         .folds_stack = config->stack_engine && (info->isa == ISA_X86_64 || info->isa == ISA_UNKNOWN),
@@ -52,46 +57,51 @@ static struct timing timing_from(const struct core *core) {
 
 #define STATE(core, array, count) ((core)->array = component_state(&(core)->component, count, sizeof *(core)->array))
 
-static void create_front_end(struct core *core) {
-    enum { READ_AHEAD = 32 }; /* the least that the reader adds at a time */
-    const struct core_config *config = &core->config;
-    uint64_t places = round_up_to_power_of_two(config->fetch_queue + config->fetch_prefetch + READ_AHEAD);
-    core->queue_mask = places - 1;
-    STATE(core, queue, places);
-    STATE(core, queue_operands, places);
+static void create_ring(struct core *core) {
+    enum { WOKEN_WORD = 64 };
+    uint64_t places = round_up_to_power_of_two(max_u64(core->timing.read_ahead + core->config.rob + 1, WOKEN_WORD));
+    core->mask = places - 1;
+    core->entries = component_allocate(&core->component, places, sizeof *core->entries);
+    core->own_uops = component_allocate(&core->component, places, sizeof *core->own_uops);
+    STATE(core, operands, places);
     STATE(core, lines_asked, places);
-    if (config->decoded_cache_sets)
-        STATE(core, decoded_windows, config->decoded_cache_sets * config->decoded_cache_ways);
-    core->reader =
-        (struct reader){.units_left = core->setup.limit, .block = UINT64_MAX, .line = UINT64_MAX, .window = UINT64_MAX};
+    STATE(core, parked, places);
+    STATE(core, woken, places / WOKEN_WORD);
+    /* Numbering starts past a ROB's worth of zeroed entries, which read as committed long ago. */
+    core->retire.cursor = core->window.committing = core->window.next = core->fetch.cursor = core->reader.tail =
+        round_up_to_power_of_two(core->config.rob + 64);
+}
+
+static void create_front_end(struct core *core) {
+    const struct core_config *config = &core->config;
+    if (config->decoded_cache_sets) {
+        STATE(core, decoded.ways, config->decoded_cache_sets * config->decoded_cache_ways);
+        STATE(core, decoded.hints, DECODED_HINTS);
+    }
+    core->reader.units_left = core->setup.limit;
+    core->reader.line = core->reader.jumped = UINT64_MAX;
     core->fetch.wait = FETCH_FOR_CYCLE;
     core->fetch.stray_cycle = NEVER;
 }
 
-static void create_pool(struct core *core, enum pool_kind kind, uint64_t size) {
-    uint64_t places = round_up_to_power_of_two(size + MAX_DESTINATIONS + 1);
-    core->window.pools[kind] = (struct pool){.size = size, .mask = places - 1};
-    STATE(core, takers[kind], places);
+static void create_pools(struct core *core) {
+    const struct core_config *config = &core->config;
+    struct pool *pools = core->window.pools;
+    pools[POOL_INT].size = config->int_registers - config->architectural_registers;
+    pools[POOL_FP].size = config->fp_registers ? config->fp_registers - config->architectural_registers : 1;
+    pools[POOL_LOAD].size = config->load_queue;
+    uint64_t largest = max_u64(max_u64(pools[POOL_INT].size, pools[POOL_FP].size), pools[POOL_LOAD].size);
+    core->pool_mask = round_up_to_power_of_two(largest + MAX_DESTINATIONS + 1) - 1;
+    for (unsigned kind = 0; kind < POOL_COUNT; kind++)
+        STATE(core, takers[kind], core->pool_mask + 1);
 }
 
 static void create_window(struct core *core) {
-    /* Retiring runs in groups at least this long; `woken` needs whole words. */
-    enum { RETIRE_GROUP = 64, EDGES_PER_INSTRUCTION = MAX_SOURCES + 2 * MAX_OPERANDS + 3 };
+    enum { EDGES_PER_INSTRUCTION = MAX_SOURCES + 2 * MAX_OPERANDS + 3 };
     const struct core_config *config = &core->config;
     struct window *window = &core->window;
-    uint64_t places = round_up_to_power_of_two(config->rob + RETIRE_GROUP);
-    core->rob_mask = places - 1;
-    STATE(core, rob, places);
-    STATE(core, parked, places);
-    STATE(core, woken, places / 64);
-    /* Numbering starts past a ring of zeroed entries, which read as committed long ago. */
-    window->tail = window->committing = core->retire.cursor = places;
-    window->watched = core->retire.milestone = core->retire.planned_for = UINT64_MAX;
+    window->next_marker = window->watched = core->retire.milestone = core->retire.planned_for = UINT64_MAX;
     core->retire.wake = NEVER;
-
-    create_pool(core, POOL_INT, config->int_registers - config->architectural_registers);
-    create_pool(core, POOL_FP, config->fp_registers ? config->fp_registers - config->architectural_registers : 1);
-    create_pool(core, POOL_LOAD, config->load_queue);
 
     uint32_t edges = (uint32_t)config->rob * EDGES_PER_INSTRUCTION;
     STATE(core, edges, edges + 1);
@@ -112,6 +122,8 @@ static void create_units(struct core *core) {
                                          config->store_ports};
     for (unsigned lane = 0; lane < LANE_COUNT; lane++)
         core->units.headroom += LANE(lane) * (low_mask(LANE_BITS - 1) - limits[lane]);
+    for (unsigned cycle = 0; cycle < UNIT_RING; cycle++)
+        core->units.ring[cycle] = core->units.headroom;
     core->units.queue_size = config->issue_queue;
 }
 
@@ -140,8 +152,8 @@ void core_learn_ports(struct core *core) {
     timing->fetch_hit_latency = divide_up(fetch->hit_latency, timing->period);
     timing->data_hit_latency = max_u64(divide_up(data->hit_latency, timing->period), 1);
     timing->data_line_mask = (data->line_bytes ? data->line_bytes : LINE_WITHOUT_CACHE) - 1;
-    timing->line_shift = log2_floor(fetch->line_bytes ? fetch->line_bytes : LINE_WITHOUT_CACHE);
-    timing->finest_shift = (unsigned)min_u64(timing->line_shift, min_u64(timing->block_shift, timing->window_shift));
+    timing->line_mask = (fetch->line_bytes ? fetch->line_bytes : LINE_WITHOUT_CACHE) - 1;
+    timing->load_to_use = timing->data_hit_latency + timing->load_latency;
 }
 
 static void init(struct component *component) {
@@ -174,19 +186,35 @@ static bool busy(const struct component *component) {
 static void dump(const struct component *component, FILE *stream) {
     static const char *const fetch_waits[] = {
         "is running",          "waits for a cycle", "waits for a branch",      "waits for a line",
-        "waits for its lines", "waits for a retry", "waits for a translation", "has ended"};
+        "waits for its lines", "waits for a retry", "waits for a translation", "waits for the reader"};
     const struct core *core = (const struct core *)component;
     const struct window *window = &core->window;
-    const struct fetched *next = queue_at(core, window->head);
+    const struct marker *marker = &core->markers[window->markers % MARKER_RING].marker;
     fprintf(stream, "cycle %" PRIu64 ": fetch %s, with %" PRIu64 " queued and %u misses\n", window->now,
-            fetch_waits[core->fetch.wait], core->fetch.cursor - window->head, core->fetch.misses);
+            fetch_waits[core->fetch.wait], core->fetch.cursor - window->next, core->fetch.misses);
     fprintf(stream, "%" PRIu64 " instructions and %" PRIu64 " stores are unfinished; %u accesses are under way\n",
-            window->tail - window->committing, core->store_queue.tail - core->store_queue.released, window->accesses);
-    if (window->committing < window->tail)
+            window->next - window->committing, core->store_queue.tail - core->store_queue.released, window->accesses);
+    if (window->committing < window->next)
         fprintf(stream, "the oldest is at %#" PRIx64 ", with address %#" PRIx64 "\n",
-                rob_at(core, window->committing)->pc, rob_at(core, window->committing)->address);
-    if (window->head < core->fetch.cursor && next->uop.shape == SHAPE_MARKER && next->uop.op == MARKER_WAIT)
-        fprintf(stream, "waits for thread %" PRIu64 " to pass point %" PRIu64 "\n", next->uop.pc, next->address);
+                entry_at(core, window->committing)->uop->pc, entry_at(core, window->committing)->address);
+    if (window->next == window->next_marker && marker->kind == MARKER_WAIT)
+        fprintf(stream, "waits for thread %" PRIu32 " to pass point %" PRIu64 "\n", marker->thread, marker->value);
+}
+
+/* An entry points at its uop, so those in use are saved with a copy. */
+static void checkpoint_entries(struct core *core, struct snapshot *snapshot) {
+    bool restoring = snapshot_is_restoring(snapshot);
+    for (uint64_t place = 0; place <= core->mask; place++) {
+        struct entry *entry = &core->entries[place];
+        snapshot_bytes(snapshot, (char *)entry + offsetof(struct entry, address),
+                       sizeof *entry - offsetof(struct entry, address));
+        if (((place - core->retire.cursor) & core->mask) >= core->reader.tail - core->retire.cursor)
+            continue;
+        if (!restoring)
+            decode_detach(core, place, place + 1);
+        entry->uop = &core->own_uops[place];
+        snapshot_bytes(snapshot, &core->own_uops[place], sizeof *entry->uop);
+    }
 }
 
 /* The wake-up is saved with the core, not its clock, so that a checkpoint suits any number of host threads. */
@@ -194,6 +222,7 @@ static void checkpoint(struct component *component, struct snapshot *snapshot) {
     struct core *core = (struct core *)component;
     tick_t wake = core_clock_wake_time(core->setup.clock, core->clock_place);
     snapshot_bytes(snapshot, &wake, sizeof wake);
+    checkpoint_entries(core, snapshot);
     if (!snapshot_is_restoring(snapshot))
         return;
     struct error error;
@@ -226,7 +255,9 @@ struct core *core_create(const struct placement *placement, const struct core_se
     core->config = setup->config->kind == CORE_BLOCKING ? blocking_config(setup->config) : *setup->config;
     core->timing = timing_from(core);
     core->clock_place = core_clock_add(setup->clock, core);
+    create_ring(core);
     create_front_end(core);
+    create_pools(core);
     create_window(core);
     create_units(core);
     create_store_queue(core);
@@ -236,6 +267,7 @@ struct core *core_create(const struct placement *placement, const struct core_se
     KEEP(core, fetch);
     KEEP(core, window);
     KEEP(core, units);
+    KEEP(core, markers);
     KEEP(core, store_queue);
     KEEP(core, store_filter);
     KEEP(core, register_ready);

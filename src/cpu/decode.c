@@ -1,6 +1,6 @@
-/* Turns the trace's static instructions into uops, once for each block that has an id. */
+#include "cpu/decode.h"
+
 #include "base/memory.h"
-#include "cpu/pipeline.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,7 +72,7 @@ static void note_registers(struct core *core, const uint8_t *registers, unsigned
 void decode_note_registers(struct core *core, struct uop *uop) {
     note_registers(core, uop->sources, MAX_SOURCES);
     note_registers(core, uop->destinations, MAX_DESTINATIONS);
-    uop->marks &= ~MARK_NEW_REGISTERS;
+    uop->notes.marks &= ~MARK_NEW_REGISTERS;
 }
 
 static unsigned decode_destinations(const struct core *core, const struct instruction *code, struct uop *uop) {
@@ -83,11 +83,9 @@ static unsigned decode_destinations(const struct core *core, const struct instru
         if (number == info->stack_pointer && core->timing.folds_stack && steps_stack_pointer(info, code))
             continue;
         uop->destinations[count++] = number;
-        if (pool_of(core, number) == POOL_FP)
-            uop->fp_registers++;
-        else
-            uop->int_registers++;
-        if (uop->loads && code->op == OP_MOVE && code->address_source_count && code->destination_count > 1 &&
+        uop->file = pool_of(core, number);
+        uop->results = ++uop->takes[uop->file];
+        if (uop->tally.loads && code->op == OP_MOVE && code->address_source_count && code->destination_count > 1 &&
             number == code->sources[0])
             uop->updated_base = number;
     }
@@ -96,26 +94,26 @@ static unsigned decode_destinations(const struct core *core, const struct instru
 
 static void decode_operands(const struct core *core, const struct instruction *code, struct uop *uop) {
     for (unsigned i = 0; i < code->operand_count; i++) {
-        uop->loads += access_loads(code->operands[i].kind);
-        uop->stores += access_stores(code->operands[i].kind);
+        uop->tally.loads += access_loads(code->operands[i].kind);
+        uop->tally.stores += access_stores(code->operands[i].kind);
     }
     uop->size = (uint16_t)max_u64(code->operands[0].size, 1);
     bool waits_for_stores = code->op == OP_ATOMIC || core->timing.blocking;
-    uop->store_entries = waits_for_stores ? 0 : uop->stores;
+    uop->store_entries = waits_for_stores ? 0 : uop->tally.stores;
     /* Whatever is not just a queued store makes an access when it issues. */
     for (unsigned i = 0; i < code->operand_count; i++)
-        uop->load_entries |= code->operands[i].kind != ACCESS_STORE || waits_for_stores;
+        uop->takes[POOL_LOAD] |= code->operands[i].kind != ACCESS_STORE || waits_for_stores;
 }
 
 static enum shape shape_of(const struct instruction *code, const struct uop *uop, unsigned destinations) {
     if (code->source_count > QUICK_SOURCES || destinations > QUICK_DESTINATIONS || code->operand_count > 1 ||
-        uop->updated_base || uop->address_sources < code->source_count)
+        uop->results < destinations || uop->updated_base || uop->address_sources < code->source_count)
         return SHAPE_GENERAL;
     if (!code->operand_count)
         return SHAPE_COMPUTE;
     if (code->operands[0].kind == ACCESS_LOAD)
         return SHAPE_LOAD;
-    return uop->load_entries ? SHAPE_GENERAL : SHAPE_STORE;
+    return uop_loads(uop) ? SHAPE_GENERAL : SHAPE_STORE;
 }
 
 static void decode(const struct core *core, const struct instruction *code, struct uop *uop) {
@@ -127,53 +125,68 @@ static void decode(const struct core *core, const struct instruction *code, stru
         .branch = code->branch,
         .length = code->length ? code->length : 1,
         .operand_count = code->operand_count,
-        .counted = !(code->flags & INSTRUCTION_BARE) || !(facts & TRACE_HAS_INSTRUCTIONS),
     };
+    uop->tally.counted = !(code->flags & INSTRUCTION_BARE) || !(facts & TRACE_HAS_INSTRUCTIONS);
+    uop->tally.branches = code->branch != BRANCH_NONE;
+    uop->tally.conditional = code->branch == BRANCH_CONDITIONAL;
     memcpy(uop->sources, code->sources, sizeof uop->sources);
     decode_operands(core, code, uop);
     unsigned destinations = decode_destinations(core, code, uop);
 
     struct class_timing class = timing_of(config, code->op);
     bool only_moves = code->operand_count && (code->op == OP_MOVE || !(facts & TRACE_HAS_CLASSES));
-    bool computes_after_load = uop->loads && !only_moves && !class.serial && code->address_source_count;
+    bool computes_after_load = uop->tally.loads && !only_moves && !class.serial && code->address_source_count;
     uop->address_sources = computes_after_load ? code->address_source_count : code->source_count;
     uop->latency =
-        (uint16_t)((only_moves ? !uop->load_entries : class.latency) + (destinations ? config->bypass_latency : 0));
-    uop->needs = LANE(LANE_ISSUE) + (only_moves ? 0 : LANE(class.lane)) + (uop->load_entries ? LANE(LANE_LOAD) : 0) +
+        (uint16_t)((only_moves ? !uop_loads(uop) : class.latency) + (destinations ? config->bypass_latency : 0));
+    uop->needs = LANE(LANE_ISSUE) + (only_moves ? 0 : LANE(class.lane)) + (uop_loads(uop) ? LANE(LANE_LOAD) : 0) +
                  (uop->store_entries ? LANE(LANE_STORE) : 0) +
-                 (uop->load_entries && config->loads_hold_issue_queue ? 0 : LEAVES_QUEUE);
+                 (uop_loads(uop) && config->loads_hold_issue_queue ? 0 : LEAVES_QUEUE);
     uop->shape = shape_of(code, uop, destinations);
+    uop->notes = (struct notes){.front = STALL_FETCH, .back = uop_loads(uop) ? STALL_LEVEL : STALL_DEPENDENCE};
     if (core->timing.blocking) {
         uop->latency = 0;
         uop->needs = LEAVES_QUEUE;
-        uop->marks = MARK_HOLDS_FETCH;
+        uop->notes.marks = MARK_HOLDS_FETCH;
     } else if (class.serial) {
         uop->shape = SHAPE_SERIAL;
     } else if (class.divides && !config->pipelined_divide) {
         uop->shape = SHAPE_GENERAL;
     }
+    if (uop->shape >= SHAPE_GENERAL && uop->operand_count)
+        uop->notes.marks |= MARK_LISTS_OPERANDS;
     if (!config->architectural_registers &&
         !(all_seen(core, uop->sources, code->source_count) && all_seen(core, uop->destinations, destinations)))
-        uop->marks |= MARK_NEW_REGISTERS;
+        uop->notes.marks |= MARK_NEW_REGISTERS;
 }
 
 static void decode_all(const struct core *core, const struct block *block, struct uop *uops) {
-    unsigned shift = core->timing.finest_shift;
+    const struct timing *timing = &core->timing;
+    uint64_t finest = timing->line_mask & timing->block_mask & timing->window_mask, previous = 0;
     bool has_fetches = !block_is_bare(block) && (core->setup.source->info.facts & TRACE_HAS_PCS);
-    uint64_t previous = UINT64_MAX;
     for (unsigned i = 0; i < block->length; i++) {
-        decode(core, &block->code[i], &uops[i]);
-        uint64_t last = (uops[i].pc + uops[i].length - 1) >> shift;
-        uops[i].enters_window =
-            has_fetches && (!i || uops[i].pc >> shift != previous || last != previous || core->timing.blocking);
+        struct uop *uop = &uops[i];
+        decode(core, &block->code[i], uop);
+        uint64_t last = uop->pc + uop->length - 1;
+        if (has_fetches && (!i || (uop->pc ^ previous) > finest || (last ^ previous) > finest || timing->blocking))
+            uop->notes.marks |= MARK_ENTERS_WINDOW | ((uop->pc ^ last) > timing->block_mask ? MARK_STRADDLES : 0);
         previous = last;
     }
 }
 
-static NEVER_INLINE struct uop *decode_new_block(struct core *core, const struct block *block) {
+void decode_detach(struct core *core, uint64_t first, uint64_t end) {
+    for (uint64_t number = first; number < end; number++) {
+        struct uop *own = &core->own_uops[number & core->mask];
+        *own = *entry_at(core, number)->uop;
+        entry_at(core, number)->uop = own;
+    }
+}
+
+struct uop *decode_new_block(struct core *core, const struct block *block) {
     struct uop_cache *cache = &core->uop_cache;
     if (!cache->uops) {
-        cache->uops = allocate(CACHED_UOPS, sizeof *cache->uops);
+        cache->memory = allocate(CACHED_UOPS + 1, sizeof *cache->uops);
+        cache->uops = (struct uop *)(cache->memory + -(uintptr_t)cache->memory % sizeof *cache->uops);
         cache->used = SCRATCH_UOPS;
     }
     size_t start = 0;
@@ -181,6 +194,7 @@ static NEVER_INLINE struct uop *decode_new_block(struct core *core, const struct
         size_t known = cache->id_capacity;
         cache->starts = reserve(cache->starts, &cache->id_capacity, block->id + 1, sizeof *cache->starts);
         if (cache->used + block->length > CACHED_UOPS) {
+            decode_detach(core, core->retire.cursor, core->reader.tail);
             cache->used = SCRATCH_UOPS;
             known = 0;
         }
@@ -192,14 +206,7 @@ static NEVER_INLINE struct uop *decode_new_block(struct core *core, const struct
     return &cache->uops[start];
 }
 
-struct uop *decode_block(struct core *core, const struct block *block) {
-    const struct uop_cache *cache = &core->uop_cache;
-    if (LIKELY(block->id < cache->id_capacity && cache->starts[block->id]))
-        return &cache->uops[cache->starts[block->id]];
-    return decode_new_block(core, block);
-}
-
 void uop_cache_free(struct uop_cache *cache) {
-    free(cache->uops);
+    free(cache->memory);
     free(cache->starts);
 }

@@ -10,61 +10,63 @@
 
 /* When every instruction so far has committed and, if asked, every store is written. */
 static uint64_t drained_cycle(const struct core *core, bool with_stores) {
-    if (core->window.committing < core->window.tail)
+    if (core->window.committing < core->window.next)
         return NEVER;
-    return max_u64(commit_cycle(core, core->window.tail - 1), with_stores ? stores_empty_cycle(core) : 0);
-}
-
-static NEVER_INLINE uint64_t serial_cycle(const struct core *core, const struct fetched *fetched) {
-    const struct uop *uop = &fetched->uop;
-    if (uop->shape == SHAPE_SERIAL)
-        return drained_cycle(core, uop->op != OP_CSR);
-    if (uop->op == MARKER_WAIT)
-        return sync_can_pass(core, uop->pc, fetched->address) ? 0 : NEVER;
-    return drained_cycle(core, true);
+    return max_u64(commit_cycle(core, core->window.next - 1), with_stores ? stores_empty_cycle(core) : 0);
 }
 
 /* The instruction whose commit leaves `count` entries of a pool free. */
 static ALWAYS_INLINE uint64_t pool_holder(const struct core *core, enum pool_kind kind, unsigned count) {
     const struct pool *pool = &core->window.pools[kind];
-    return core->takers[kind][(pool->taken + count - 1 - pool->size) & pool->mask];
+    return core->takers[kind][(pool->taken + count - 1 - pool->size) & core->pool_mask];
 }
 
-/* Notes the first `most` takers whatever the count, which spares the quick paths a branch. */
-static ALWAYS_INLINE void pool_take(struct core *core, enum pool_kind kind, unsigned count, unsigned most) {
-    struct pool *pool = &core->window.pools[kind];
+/* Notes the first `most` takers whatever the count, which spares a branch. */
+static ALWAYS_INLINE void pool_take(struct core *core, enum pool_kind kind, unsigned count, unsigned most,
+                                    uint64_t number) {
+    uint64_t *takers = core->takers[kind], taken = core->window.pools[kind].taken, mask = core->pool_mask;
+    core->window.pools[kind].taken = taken + count;
     for (unsigned i = 0; i < most; i++)
-        core->takers[kind][(pool->taken + i) & pool->mask] = core->window.tail;
-    pool->taken += count;
+        takers[(taken + i) & mask] = number;
 }
 
-/* The earliest cycle for the next dispatch, its width apart, going by what is known now. */
-static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, const struct fetched *fetched) {
-    struct window *window = &core->window;
-    const struct uop *uop = &fetched->uop;
-    uint64_t holder = max_u64(
-        max_u64(window->tail - core->timing.rob, pool_holder(core, POOL_LOAD, uop->load_entries)),
-        max_u64(pool_holder(core, POOL_INT, uop->int_registers), pool_holder(core, POOL_FP, uop->fp_registers)));
-    if (UNLIKELY(window->head == core->fetch.cursor || holder >= window->committing))
+static ALWAYS_INLINE unsigned store_entries(const struct uop *uop, enum shape shape) {
+    return shape < SHAPE_GENERAL ? shape == SHAPE_STORE : uop->store_entries;
+}
+
+/* The earliest cycle for its dispatch, the width apart, going by what is known now. */
+static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, uint64_t number, const struct entry *entry,
+                                             enum shape shape) {
+    const struct uop *uop = entry->uop;
+    uint64_t holder = number - core->timing.rob;
+    if (shape < SHAPE_GENERAL)
+        holder = max_u64(holder, pool_holder(core, uop->file, uop->results));
+    if (shape == SHAPE_LOAD)
+        holder = max_u64(holder, pool_holder(core, POOL_LOAD, 1));
+    for (unsigned kind = 0; shape >= SHAPE_GENERAL && kind < POOL_COUNT; kind++)
+        holder = max_u64(holder, pool_holder(core, kind, uop->takes[kind]));
+    if (UNLIKELY(holder >= core->window.committing))
         return NEVER;
-    uint64_t cycle = max_u64(max_u64(fetched->ready, max_u64(window->floor, window->now)),
-                             max_u64(commit_cycle(core, holder) + core->timing.release_latency,
-                                     uop->store_entries ? stores_room_cycle(core, uop->store_entries) : 0));
+    uint64_t cycle =
+        max_u64(max_u64(entry->ready, core->window.floor), commit_cycle(core, holder) + core->timing.release_latency);
+    if (store_entries(uop, shape))
+        cycle = max_u64(cycle, stores_room_cycle(core, store_entries(uop, shape)));
     if (UNLIKELY(core->units.queued >= core->units.queue_size))
         cycle = max_u64(cycle, units_next_vacancy(&core->units));
-    if (UNLIKELY(uop->shape >= SHAPE_SERIAL))
-        cycle = max_u64(cycle, serial_cycle(core, fetched));
+    if (shape >= SHAPE_GENERAL && uop->shape == SHAPE_SERIAL)
+        cycle = max_u64(cycle, drained_cycle(core, uop->op != OP_CSR));
     return cycle;
+}
+
+static ALWAYS_INLINE uint64_t commit_slot_of(const struct core *core, const struct entry *entry, uint64_t next_free) {
+    return rate_slot(core->timing.commit, next_free, entry->completed + core->timing.commit_latency);
 }
 
 static ALWAYS_INLINE void commit_resolved(struct core *core) {
     struct window *window = &core->window;
     uint64_t number = window->committing, slot = window->commit_slot;
-    for (; number < window->tail && rob_at(core, number)->completed != UNRESOLVED; number++, slot++) {
-        struct rob_entry *entry = rob_at(core, number);
-        entry->commit_slot = slot =
-            rate_slot(core->timing.commit, slot, entry->completed + core->timing.commit_latency);
-    }
+    for (; number < window->next && entry_at(core, number)->completed != UNRESOLVED; number++, slot++)
+        entry_at(core, number)->commit_slot = slot = commit_slot_of(core, entry_at(core, number), slot);
     window->committing = number;
     window->commit_slot = slot;
 }
@@ -73,7 +75,8 @@ static ALWAYS_INLINE void commit_resolved(struct core *core) {
 static NEVER_INLINE void propagate(struct core *core) {
     struct window *window = &core->window;
     do {
-        issue_resume_woken(core);
+        if (window->woken)
+            issue_resume_woken(core);
         commit_resolved(core);
         if (core->store_queue.awaited < window->committing || core->store_queue.wake <= window->now)
             stores_drain(core);
@@ -85,91 +88,105 @@ static NEVER_INLINE void propagate(struct core *core) {
 }
 
 /* Books an issue cycle for a quick path. Fails if `ready` is UNRESOLVED or the cycle is out of reach. */
-static ALWAYS_INLINE bool book_quickly(struct core *core, const struct uop *uop, struct rob_entry *entry,
-                                       uint64_t ready) {
-    uint64_t now = core->window.now, cycle = units_find(&core->units, ready, uop->needs, now);
-    if (cycle >= now + BOOKING_REACH)
+static ALWAYS_INLINE bool book_quickly(struct core *core, struct entry *entry, uint64_t ready, uint64_t now,
+                                       enum shape shape) {
+    uint64_t needs = entry->uop->needs, cycle = units_find(&core->units, ready, needs, now);
+    if (UNLIKELY(cycle >= now + BOOKING_REACH))
         return false;
-    units_book(&core->units, cycle, uop->needs);
+    units_book(&core->units, cycle, needs);
     entry->issued = cycle;
-    if (!uop->load_entries)
-        entry->back = cycle > ready ? STALL_UNITS : STALL_DEPENDENCE;
+    if (shape != SHAPE_LOAD)
+        entry->notes.back = cycle > ready ? STALL_UNITS : STALL_DEPENDENCE;
     if (UNLIKELY(core->timing.in_order))
         issue_keep_order(core, cycle);
     return true;
 }
 
-static ALWAYS_INLINE void complete_quickly(struct core *core, const struct uop *uop, struct rob_entry *entry,
+static ALWAYS_INLINE void complete_quickly(struct core *core, struct entry *entry, const struct uop *uop,
                                            uint64_t result) {
     uint64_t completed = entry->completed = result + uop->latency;
     for (unsigned i = 0; i < QUICK_DESTINATIONS; i++)
         core->register_ready[uop->destinations[i]] = completed;
     core->register_ready[0] = 0;
-    if (UNLIKELY(uop->marks & MARK_HOLDS_FETCH))
-        fetch_redirect(core, uop, completed);
+    if (UNLIKELY(entry->notes.marks & MARK_HOLDS_FETCH))
+        fetch_redirect(core, entry);
 }
 
-static ALWAYS_INLINE bool load_quickly(struct core *core, const struct fetched *fetched, uint64_t number,
-                                       uint64_t ready) {
-    const struct uop *uop = &fetched->uop;
-    struct rob_entry *entry = rob_at(core, number);
-    const struct store *store = stores_find(core, fetched->address, uop->size, core->config.word_violations);
+/* These return whether the result is known and the general path was not needed. */
+static ALWAYS_INLINE bool load_quickly(struct core *core, uint64_t number, struct entry *entry, uint64_t ready,
+                                       uint64_t now) {
+    const struct uop *uop = entry->uop;
+    struct memory_order order = stores_order(core, uop->pc, true, false);
+    ready = max_u64(ready, max_u64(core->window.barrier, order.after));
+    const struct store *store =
+        ready & UNRESOLVED ? NULL : stores_find(core, entry->address, uop->size, core->config.word_violations);
     if (store) {
-        uint64_t forwarded = store->ready + core->config.forward_delay - 1;
         bool may_violate = core->config.disambiguation == DISAMBIGUATE_STORE_SETS && store->ready > ready + 1;
-        if (store->ready & UNRESOLVED || may_violate || !store_covers(store, fetched->address, uop->size))
-            return false;
-        ready = max_u64(ready, forwarded);
+        if (store->ready & UNRESOLVED || may_violate || !store_covers(store, entry->address, uop->size))
+            ready = UNRESOLVED;
+        else
+            ready = max_u64(ready, store->ready + core->config.forward_delay - 1);
     }
-    if (!book_quickly(core, uop, entry, ready))
+    if (!book_quickly(core, entry, ready, now, SHAPE_LOAD)) {
+        issue_park_access(core, number, order);
         return false;
-    uint64_t result = entry->issued + core->config.forward_latency;
+    }
+    uint64_t result = entry->issued;
     if (store) {
         core->stats.forwarded_loads++;
+        result += core->config.forward_latency;
     } else {
-        struct access access = {
-            .address = fetched->address, .pc = uop->pc, .number = number, .size = uop->size, .cause = CAUSE_LOAD};
-        if (!access_hits(core, &access, entry->issued)) {
-            issue_await_load(core, number, uop, &access);
-            return true;
+        uint64_t physical = 0;
+        enum attempt attempt = access_attempt(core, ATTEMPT_UNTRANSLATED, entry->address, &physical, uop->pc,
+                                              CAUSE_LOAD, uop->size, result);
+        if (UNLIKELY(attempt != ATTEMPT_HIT)) {
+            issue_await_load(core, number, attempt == ATTEMPT_TRANSLATED, physical);
+            return false;
         }
-        result = entry->issued + core->timing.data_hit_latency + core->timing.load_latency;
+        result += core->timing.load_to_use;
     }
     if (!(uop->needs & LEAVES_QUEUE))
         issue_leave_queue(core, result);
-    complete_quickly(core, uop, entry, result);
+    complete_quickly(core, entry, uop, result);
     return true;
 }
 
-static ALWAYS_INLINE void schedule(struct core *core, const struct fetched *fetched, uint64_t number) {
-    const struct uop *uop = &fetched->uop;
-    struct rob_entry *entry = rob_at(core, number);
+static ALWAYS_INLINE bool store_quickly(struct core *core, uint64_t number, struct entry *entry, uint64_t ready,
+                                        uint64_t now) {
+    const struct uop *uop = entry->uop;
+    struct memory_order order = stores_order(core, uop->pc, false, true);
+    uint64_t beside = order.beside & UNRESOLVED ? UNRESOLVED : max_u64(order.beside, 1) - 1;
+    ready = max_u64(max_u64(ready, beside), max_u64(core->window.barrier, order.after));
+    if (!book_quickly(core, entry, ready, now, SHAPE_STORE)) {
+        issue_park_access(core, number, order);
+        return false;
+    }
+    complete_quickly(core, entry, uop, entry->issued);
+    stores_add(core, number, uop->pc, entry->address, uop->size, entry->completed);
+    return true;
+}
+
+static ALWAYS_INLINE bool schedule(struct core *core, uint64_t number, struct entry *entry, uint64_t now,
+                                   enum shape shape) {
+    if (shape >= SHAPE_GENERAL) {
+        issue_general(core, number);
+        return false;
+    }
+    const struct uop *uop = entry->uop;
     const uint64_t *registers = core->register_ready;
     uint64_t ready = max_u64(max_u64(max_u64(registers[uop->sources[0]], registers[uop->sources[1]]),
                                      max_u64(registers[uop->sources[2]], registers[uop->sources[3]])),
-                             core->window.now + core->timing.issue_delay);
-    struct memory_order order = {0};
-    if (uop->shape == SHAPE_COMPUTE) {
-        if (book_quickly(core, uop, entry, ready)) {
-            complete_quickly(core, uop, entry, entry->issued);
-            return;
-        }
-    } else if (uop->shape == SHAPE_LOAD) {
-        order = stores_order(core, uop->pc, true, false);
-        if (load_quickly(core, fetched, number, max_u64(ready, max_u64(core->window.barrier, order.after))))
-            return;
-    } else if (uop->shape == SHAPE_STORE) {
-        order = stores_order(core, uop->pc, false, true);
-        ready = max_u64(max_u64(ready, max_u64(order.beside, 1) - 1), max_u64(core->window.barrier, order.after));
-        if (book_quickly(core, uop, entry, ready)) {
-            complete_quickly(core, uop, entry, entry->issued);
-            stores_add(core, number, uop->pc, fetched->address, uop->size, entry->completed);
-            return;
-        }
-    } else if (uop->operand_count) {
-        order = stores_order(core, uop->pc, uop->loads, uop->store_entries);
+                             now + core->timing.issue_delay);
+    if (shape == SHAPE_LOAD)
+        return load_quickly(core, number, entry, ready, now);
+    if (shape == SHAPE_STORE)
+        return store_quickly(core, number, entry, ready, now);
+    if (!book_quickly(core, entry, ready, now, shape)) {
+        issue_park_compute(core, number);
+        return false;
     }
-    issue_general(core, number, fetched, order);
+    complete_quickly(core, entry, uop, entry->issued);
+    return true;
 }
 
 /* Notes why dispatch had to wait until now, for the instructions that find the ROB empty. */
@@ -178,75 +195,129 @@ static void blame(struct core *core, enum stall cause) {
     core->window.floor_cause = cause;
 }
 
-static NEVER_INLINE void pass_marker(struct core *core, const struct fetched *marker) {
+static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struct entry *entry, uint64_t now,
+                                       enum shape shape) {
+    struct window *window = &core->window;
+    const struct uop *uop = entry->uop;
+    if (UNLIKELY(core->units.queued >= core->units.queue_size || now > core->units.swept + SWEEP_LAG))
+        units_sweep(&core->units, now + core->timing.issue_delay);
+    core->units.queued++;
+
+    if (shape < SHAPE_GENERAL)
+        pool_take(core, uop->file, uop->results, QUICK_DESTINATIONS, number);
+    if (shape == SHAPE_LOAD)
+        pool_take(core, POOL_LOAD, 1, 1, number);
+    for (unsigned kind = 0; shape >= SHAPE_GENERAL && kind < POOL_COUNT; kind++)
+        pool_take(core, kind, uop->takes[kind], kind == POOL_LOAD ? 1 : MAX_DESTINATIONS, number);
+    if (shape >= SHAPE_GENERAL && uop->shape == SHAPE_SERIAL && now > entry->ready && window->floor < now)
+        blame(core, STALL_SERIALIZE);
+    if (store_entries(uop, shape) && UNLIKELY(stores_room_cycle(core, store_entries(uop, shape)) == now))
+        blame(core, STALL_STORE_BUFFER);
+
+    entry->dispatched = now;
+    if (UNLIKELY(window->floor == now) && now > entry->ready) {
+        entry->notes.front = window->floor_cause;
+        entry->notes.marks |= MARK_HELD_BACK;
+    }
+    window->next = number + 1;
+    bool resolved = schedule(core, number, entry, now, shape) || entry->completed != UNRESOLVED;
+    if (resolved && window->committing == number) {
+        entry->commit_slot = commit_slot_of(core, entry, window->commit_slot);
+        window->commit_slot = entry->commit_slot + 1;
+        window->committing = number + 1;
+        if (number >= window->watched)
+            propagate(core);
+    }
+}
+
+/* Moves the clock on to a cycle, unless an event elsewhere or other work of the core's comes first. */
+static ALWAYS_INLINE bool advance_to(struct core *core, uint64_t cycle, const tick_t *horizon) {
+    struct event_queue *queue = core->component.queue;
+    tick_t when = cycle * core->timing.period;
+    if (UNLIKELY(when >= *horizon) && when > queue->now)
+        return false;
+    queue->now = when;
+    core->window.now = cycle;
+    return true;
+}
+
+/* If it returns false, `cycle` is the earliest in which the instruction might be dispatched. */
+static ALWAYS_INLINE bool dispatch_as(struct core *core, uint64_t number, struct entry *entry, const tick_t *horizon,
+                                      uint64_t *cycle, enum shape shape) {
+    struct rate rate = core->timing.dispatch;
+    uint64_t slot = rate_slot(rate, core->window.dispatch_slot, dispatch_bound(core, number, entry, shape));
+    uint64_t now = *cycle = rate_cycle(rate, slot);
+    if (UNLIKELY(now >= core->window.next_action) || !advance_to(core, now, horizon))
+        return false;
+    core->window.dispatch_slot = slot + 1;
+    enter_window(core, number, entry, now, shape);
+    return true;
+}
+
+static NEVER_INLINE bool dispatch_general(struct core *core, uint64_t number, const tick_t *horizon, uint64_t *cycle) {
+    return dispatch_as(core, number, entry_at(core, number), horizon, cycle, SHAPE_GENERAL);
+}
+
+static NEVER_INLINE bool pass_marker(struct core *core, const tick_t *horizon, uint64_t *cycle) {
+    struct window *window = &core->window;
+    struct marker marker = core->markers[window->markers % MARKER_RING].marker;
+    uint64_t bound = marker.kind != MARKER_WAIT                         ? drained_cycle(core, true)
+                     : sync_can_pass(core, marker.thread, marker.value) ? component_cycle(&core->component)
+                                                                        : NEVER;
+    *cycle = max_u64(max_u64(bound, window->floor), rate_cycle(core->timing.dispatch, window->dispatch_slot));
+    if (*cycle >= window->next_action || !advance_to(core, *cycle, horizon))
+        return false;
     blame(core, STALL_SYNC);
-    if (marker->uop.op == MARKER_SIGNAL) {
-        sync_signal(core, marker->uop.pc, marker->address);
-    } else if (marker->uop.op == MARKER_END) {
+    window->markers++;
+    window->next_marker =
+        window->markers < core->reader.markers ? core->markers[window->markers % MARKER_RING].before : UINT64_MAX;
+    if (core->fetch.wait == FETCH_FOR_READER && !core->reader.ended)
+        fetch_resume(core, window->now);
+    if (marker.kind == MARKER_SIGNAL) {
+        sync_signal(core, marker.thread, marker.value);
+    } else if (marker.kind == MARKER_END) {
         DEBUG_LOG(&core->component, DEBUG_CORE, "finished");
-        core->window.finished = true;
+        window->finished = true;
         sync_leave(core);
         if (core->setup.on_finish)
             core->setup.on_finish(core->setup.context, core);
     }
+    return true;
 }
 
-static ALWAYS_INLINE void enter_window(struct core *core, const struct fetched *fetched) {
-    struct window *window = &core->window;
-    const struct uop *uop = &fetched->uop;
-    uint64_t now = window->now, number = window->tail;
-    if (UNLIKELY(core->units.queued >= core->units.queue_size || now > core->units.swept + SWEEP_LAG))
-        units_sweep(&core->units, now + core->timing.issue_delay);
-    core->units.queued++;
-    if (UNLIKELY(number - core->retire.cursor >= core->rob_mask))
-        retire_until(core, number - core->timing.rob);
-
-    if (UNLIKELY(uop->shape >= SHAPE_GENERAL)) {
-        pool_take(core, POOL_INT, 0, MAX_DESTINATIONS);
-        pool_take(core, POOL_FP, 0, MAX_DESTINATIONS);
-        if (uop->shape == SHAPE_SERIAL && now > fetched->ready && window->floor < now)
-            blame(core, STALL_SERIALIZE);
-    }
-    pool_take(core, POOL_INT, uop->int_registers, QUICK_DESTINATIONS);
-    pool_take(core, POOL_FP, uop->fp_registers, QUICK_DESTINATIONS);
-    pool_take(core, POOL_LOAD, uop->load_entries, 1);
-    if (uop->store_entries && UNLIKELY(stores_room_cycle(core, uop->store_entries) == now))
-        blame(core, STALL_STORE_BUFFER);
-
-    unsigned held_by = window->floor == now ? window->floor_cause : STALL_DISPATCH;
-    *rob_at(core, number) = (struct rob_entry){
-        .pc = uop->pc,
-        .address = fetched->address,
-        .dispatched = now,
-        .waited = (uint32_t)(now - fetched->ready),
-        .front = (uint8_t)(now > fetched->ready ? held_by : fetched->front),
-        .back = uop->load_entries ? STALL_LEVEL : STALL_DEPENDENCE,
-        .op = uop->op,
-        .branch = uop->branch,
-        .loads = uop->loads,
-        .stores = uop->stores,
-        .mispredicted = fetched->mispredicted,
-        .counted = uop->counted,
-    };
-    window->tail++;
-    schedule(core, fetched, number);
-
-    struct rob_entry *entry = rob_at(core, number);
-    if (window->committing == number && entry->completed != UNRESOLVED) {
-        entry->commit_slot =
-            rate_slot(core->timing.commit, window->commit_slot, entry->completed + core->timing.commit_latency);
-        window->commit_slot = entry->commit_slot + 1;
-        if (window->committing++ >= window->watched)
-            propagate(core);
+/* Dispatches until an instruction must wait, and returns the earliest cycle for that one. */
+static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *horizon) {
+    for (;;) {
+        uint64_t number = core->window.next, cycle, unusual_cycle;
+        struct entry *entry = entry_at(core, number);
+        if (UNLIKELY(number == core->window.next_marker)) {
+            if (!pass_marker(core, horizon, &unusual_cycle))
+                return unusual_cycle;
+        } else if (UNLIKELY(number == core->fetch.cursor)) {
+            return NEVER;
+        } else if (entry->uop->shape == SHAPE_COMPUTE) {
+            if (!dispatch_as(core, number, entry, horizon, &cycle, SHAPE_COMPUTE))
+                return cycle;
+        } else if (entry->uop->shape == SHAPE_LOAD) {
+            if (!dispatch_as(core, number, entry, horizon, &cycle, SHAPE_LOAD))
+                return cycle;
+        } else if (entry->uop->shape == SHAPE_STORE) {
+            if (!dispatch_as(core, number, entry, horizon, &cycle, SHAPE_STORE))
+                return cycle;
+        } else if (!dispatch_general(core, number, horizon, &unusual_cycle)) {
+            return unusual_cycle;
+        }
+        fetch_run(core);
     }
 }
 
 /* Does everything but dispatch that is due in this cycle. */
 static NEVER_INLINE void serve(struct core *core) {
-    uint64_t now = core->window.now;
-    units_sweep(&core->units, now);
+    struct window *window = &core->window;
+    window->dispatch_slot = rate_slot(core->timing.dispatch, window->dispatch_slot, window->now);
+    units_sweep(&core->units, window->now);
     retire_fire_due(core);
-    core->window.next_action = NEVER;
+    window->next_action = NEVER;
     agenda_run(core);
     propagate(core);
     fetch_serve(core);
@@ -254,35 +325,20 @@ static NEVER_INLINE void serve(struct core *core) {
 }
 
 tick_t core_step(struct core *core, bool alone) {
+    static const tick_t no_further = 0;
     struct window *window = &core->window;
-    struct event_queue *queue = core->component.queue;
-    uint64_t first = window->head;
-    tick_t stepped = queue->now, no_further = 0, *horizon = alone ? &queue->horizon : &no_further;
+    const tick_t *horizon = alone ? &core->component.queue->horizon : &no_further;
+    uint64_t first = window->next, cycle;
     retire_notice_new_count(core);
     for (;;) {
-        const struct fetched *fetched = queue_at(core, window->head);
-        uint64_t slot = rate_slot(core->timing.dispatch, window->dispatch_slot, dispatch_bound(core, fetched));
-        uint64_t dispatch = rate_cycle(core->timing.dispatch, slot), cycle = min_u64(dispatch, window->next_action);
-        tick_t when = cycle * core->timing.period;
-        if (UNLIKELY(cycle >= NEVER || (when >= *horizon && when > stepped))) {
-            core->component.progress += window->head - first;
-            return cycle >= NEVER ? TICK_NEVER : when;
-        }
-        queue->now = stepped = when;
-        window->now = cycle;
-        if (UNLIKELY(cycle == window->next_action)) {
-            serve(core);
-            continue;
-        }
-        if (UNLIKELY(fetched->uop.shape == SHAPE_MARKER)) {
-            pass_marker(core, fetched);
-        } else {
-            window->dispatch_slot = slot + 1;
-            enter_window(core, fetched);
-        }
-        window->head++;
-        if (core->fetch.wait == FETCH_RUNNING)
-            core->fetch.room = window->head + core->timing.fetch_queue;
-        fetch_run(core);
+        cycle = dispatch_run(core, horizon);
+        if (cycle < window->next_action)
+            break;
+        cycle = window->next_action;
+        if (cycle >= NEVER || !advance_to(core, cycle, horizon))
+            break;
+        serve(core);
     }
+    core->component.progress += window->next - first;
+    return cycle >= NEVER ? TICK_NEVER : cycle * core->timing.period;
 }

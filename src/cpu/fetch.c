@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 enum {
-    NOT_AWAITED = INT32_MAX, /* a tag; the others are places in the queue */
+    NOT_AWAITED = INT32_MAX, /* a tag; the others are places in the ring */
     WRONG_PATH_INSTRUCTION_BYTES = 4,
     MARKS_THAT_REDIRECT = MARK_FIXED_AT_DECODE | MARK_HOLDS_FETCH,
     PREFETCHES_PER_LINE = 2, /* while fetch hits; the predictor gains one line on it each time */
@@ -16,7 +16,7 @@ enum {
 /* Returns false, for the caller to pass on. */
 static bool wait_for(struct core *core, enum fetch_wait wait) {
     core->fetch.wait = wait;
-    core->fetch.room = 0;
+    core->fetch.depth = 0;
     return false;
 }
 
@@ -45,11 +45,12 @@ static void prefetch_ahead(struct core *core, unsigned most) {
     uint64_t end = min_u64(core->reader.tail, fetch->cursor + 1 + core->config.fetch_prefetch);
     fetch->prefetched = max_u64(fetch->prefetched, fetch->cursor + 1);
     for (; most && fetch->prefetched < end; fetch->prefetched++) {
-        if (queue_at(core, fetch->prefetched - 1)->uop.marks & MARKS_THAT_REDIRECT)
+        if (entry_at(core, fetch->prefetched - 1)->notes.marks & MARKS_THAT_REDIRECT)
             return;
-        const struct uop *uop = &queue_at(core, fetch->prefetched)->uop;
+        const struct entry *entry = entry_at(core, fetch->prefetched);
+        const struct uop *uop = entry->uop;
         uint64_t physical;
-        if (uop->marks & (MARK_NEEDS_LINE | MARK_NEEDS_NEXT_LINE) &&
+        if (entry->notes.marks & (MARK_NEEDS_LINE | MARK_NEEDS_NEXT_LINE) &&
             mmu_try(core->mmu, MMU_FETCH, last_byte(uop), &physical)) {
             send(core, PORT_FETCH, PACKET_READ, CAUSE_PREFETCH, last_byte(uop), physical, NOT_AWAITED);
             most--;
@@ -58,7 +59,7 @@ static void prefetch_ahead(struct core *core, unsigned most) {
 }
 
 /* Returns whether the line has been asked for or found; if not, fetch is waiting. */
-static bool read_line(struct core *core, struct fetched *entry, uint64_t address, uint64_t cycle) {
+static bool read_line(struct core *core, struct entry *entry, uint64_t address, uint64_t cycle) {
     struct fetch *fetch = &core->fetch;
     uint64_t now = core->window.now;
     if (cycle > now + (core->config.fetch_prefetch ? 0 : LOOKAHEAD))
@@ -69,17 +70,17 @@ static bool read_line(struct core *core, struct fetched *entry, uint64_t address
     if (UNLIKELY(!hit)) {
         if (cycle > now)
             return wait_until(core, cycle);
-        entry->front = STALL_FETCH;
+        entry->notes.front = STALL_FETCH;
         if (!fetch->translated) {
             bool asked = send(core, PORT_FETCH_MMU, PACKET_TRANSLATE, CAUSE_FETCH, address, address, 0);
             return wait_for(core, asked ? FETCH_FOR_TRANSLATION : FETCH_FOR_RETRY);
         }
         if (!send(core, PORT_FETCH, PACKET_READ, CAUSE_FETCH, address, fetch->physical,
-                  (uint32_t)(entry - core->queue)))
+                  (uint32_t)(entry - core->entries)))
             return wait_for(core, FETCH_FOR_RETRY);
         DEBUG_LOG(&core->component, DEBUG_CORE, "fetch of %#" PRIx64 " misses", address);
         fetch->misses++;
-        core->lines_asked[entry - core->queue] = now;
+        core->lines_asked[entry - core->entries] = now;
         entry->ready |= NEVER;
     }
     fetch->translated = false;
@@ -91,7 +92,7 @@ static bool read_line(struct core *core, struct fetched *entry, uint64_t address
 /* The wrong path is followed as far as the line after the branch's. Any further, it has likely met a taken branch. */
 static void fall_through(struct core *core, const struct uop *branch) {
     struct fetch *fetch = &core->fetch;
-    uint64_t address = (last_byte(branch) | low_mask(core->timing.line_shift)) + 1;
+    uint64_t address = (last_byte(branch) | core->timing.line_mask) + 1;
     uint64_t between = (address - last_byte(branch) - 1) / WRONG_PATH_INSTRUCTION_BYTES;
     if (fetch->stray_cycle != NEVER || !mmu_try(core->mmu, MMU_FETCH, address, &fetch->stray_physical))
         return;
@@ -104,7 +105,7 @@ static void fall_through(struct core *core, const struct uop *branch) {
     core_plan(core, fetch->stray_cycle);
 }
 
-static void redirect_at_decode(struct core *core, const struct fetched *entry) {
+static void redirect_at_decode(struct core *core, const struct entry *entry) {
     if (core->fetch.misses) {
         core->fetch.penalty = core->config.decode_redirect_penalty;
         wait_for(core, FETCH_FOR_ALL_LINES);
@@ -114,55 +115,53 @@ static void redirect_at_decode(struct core *core, const struct fetched *entry) {
 }
 
 /* Marks are cleared as they are dealt with, so that this can start again after a wait. */
-static void fetch_marked(struct core *core, struct fetched *entry) {
+void fetch_marked(struct core *core, struct entry *entry) {
     struct fetch *fetch = &core->fetch;
     struct rate rate = core->timing.fetch;
-    struct uop *uop = &entry->uop;
+    const struct uop *uop = entry->uop;
+    uint16_t *marks = &entry->notes.marks;
     fetch->slot = rate_slot(rate, fetch->slot, core->window.now);
-    uint64_t cycle = rate_cycle(rate, fetch->slot + (uop->marks & MARK_NEW_GROUP ? rate.width - 1 : 0));
+    uint64_t cycle = rate_cycle(rate, fetch->slot + (*marks & MARK_NEW_GROUP ? rate.width - 1 : 0));
     fetch->slot = rate_slot(rate, fetch->slot, cycle);
 
-    if (uop->marks & MARK_NEEDS_LINE) {
+    if (*marks & MARK_NEEDS_LINE) {
         if (!read_line(core, entry, uop->pc, cycle))
             return;
-        uop->marks &= ~MARK_NEEDS_LINE;
+        *marks &= ~MARK_NEEDS_LINE;
     }
-    if (UNLIKELY(uop->marks & (MARK_STRADDLES | MARK_NEEDS_NEXT_LINE))) {
-        if (entry->ready >= NEVER && uop->marks & MARK_NEEDS_NEXT_LINE) {
+    if (UNLIKELY(*marks & (MARK_STRADDLES | MARK_NEEDS_NEXT_LINE))) {
+        if (entry->ready >= NEVER && *marks & MARK_NEEDS_NEXT_LINE) {
             wait_for(core, FETCH_FOR_ALL_LINES);
             return;
         }
-        if (uop->marks & MARK_STRADDLES)
+        if (*marks & MARK_STRADDLES)
             fetch->slot = ++cycle * rate.width;
-        uop->marks &= ~MARK_STRADDLES;
-        if (uop->marks & MARK_NEEDS_NEXT_LINE && !read_line(core, entry, last_byte(uop), cycle))
+        *marks &= ~MARK_STRADDLES;
+        if (*marks & MARK_NEEDS_NEXT_LINE && !read_line(core, entry, last_byte(uop), cycle))
             return;
     }
 
     entry->ready += cycle;
     fetch->slot++;
     fetch->cursor++;
-    if (uop->marks & MARK_FALLS_THROUGH && !fetch->misses)
+    if (*marks & MARK_FALLS_THROUGH && !fetch->misses)
         fall_through(core, uop);
-    if (uop->marks & MARK_HOLDS_FETCH)
+    if (*marks & MARK_HOLDS_FETCH)
         wait_for(core, FETCH_FOR_BRANCH);
-    else if (UNLIKELY(uop->marks & MARK_FIXED_AT_DECODE))
+    else if (UNLIKELY(*marks & MARK_FIXED_AT_DECODE))
         redirect_at_decode(core, entry);
     else if (UNLIKELY(fetch->misses >= core->config.fetch_misses))
         wait_for(core, FETCH_FOR_A_LINE);
 }
 
-void fetch_unusual(struct core *core) {
+void fetch_refill(struct core *core) {
     struct fetch *fetch = &core->fetch;
-    if (LIKELY(fetch->cursor < fetch->refill_at)) {
-        fetch_marked(core, queue_at(core, fetch->cursor));
-        return;
-    }
     reader_fill(core);
     retire_notice_new_count(core); /* a source may set one when it finds its own end */
-    fetch->refill_at = core->reader.tail - (core->reader.ended ? 0 : core->config.fetch_prefetch);
+    bool stopped_short = core->reader.tail < core->window.next + core->timing.read_ahead;
+    fetch->refill_at = core->reader.tail - (stopped_short ? 0 : core->config.fetch_prefetch);
     if (fetch->cursor == core->reader.tail)
-        wait_for(core, FETCH_ENDED);
+        wait_for(core, FETCH_FOR_READER);
 }
 
 void fetch_serve(struct core *core) {
@@ -185,9 +184,9 @@ static void resume_at(struct core *core, uint64_t cycle) {
 
 static void take_line(struct core *core, uint64_t place, uint64_t cycle) {
     struct fetch *fetch = &core->fetch;
-    struct fetched *entry = queue_at(core, place);
-    bool awaits_next_line = fetch->wait == FETCH_FOR_ALL_LINES && entry->uop.marks & MARK_NEEDS_NEXT_LINE &&
-                            entry == queue_at(core, fetch->cursor);
+    struct entry *entry = entry_at(core, place);
+    bool awaits_next_line = fetch->wait == FETCH_FOR_ALL_LINES && entry->notes.marks & MARK_NEEDS_NEXT_LINE &&
+                            entry == entry_at(core, fetch->cursor);
     entry->ready = awaits_next_line ? entry->ready - NEVER : cycle + core->timing.decode_latency;
     fetch->misses--;
     if (fetch->wait == FETCH_FOR_A_LINE || (fetch->wait == FETCH_FOR_ALL_LINES && !fetch->misses)) {

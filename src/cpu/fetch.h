@@ -1,24 +1,29 @@
-/* Fetch gives each entry of the queue the cycle in which it can be dispatched. It runs ahead of the clock until it
+/* Fetch gives each entry the cycle in which it can be dispatched. It runs ahead of the clock until it
  * meets a full queue, a miss or a mispredicted branch. */
 #pragma once
 
 #include "cpu/pipeline.h"
 
-/* Fetches an entry that has marks, or refills the queue, or starts to wait. */
-void fetch_unusual(struct core *core);
+/* Each may start a wait instead. */
+void fetch_marked(struct core *core, struct entry *entry);
+void fetch_refill(struct core *core);
 
 static ALWAYS_INLINE void fetch_run(struct core *core) {
     struct fetch *fetch = &core->fetch;
-    while (fetch->cursor < fetch->room) {
-        struct fetched *entry = queue_at(core, fetch->cursor);
-        if (entry->uop.marks || UNLIKELY(fetch->cursor >= fetch->refill_at)) {
-            fetch_unusual(core);
-            continue;
+    struct rate rate = core->timing.fetch;
+    while (fetch->cursor < core->window.next + fetch->depth) {
+        struct entry *entry = entry_at(core, fetch->cursor);
+        if (UNLIKELY(fetch->cursor >= fetch->refill_at)) {
+            fetch_refill(core);
+        } else if (UNLIKELY(entry->notes.marks & (MARKS_FOR_FETCH & ~MARK_NEW_GROUP))) {
+            fetch_marked(core, entry);
+        } else {
+            uint64_t slot = rate_slot(rate, fetch->slot, core->window.now);
+            uint64_t cycle = rate_cycle(rate, slot + (entry->notes.marks & MARK_NEW_GROUP) * (rate.width - 1));
+            entry->ready += cycle;
+            fetch->slot = rate_slot(rate, slot, cycle) + 1;
+            fetch->cursor++;
         }
-        uint64_t slot = rate_slot(core->timing.fetch, fetch->slot, core->window.now);
-        entry->ready += rate_cycle(core->timing.fetch, slot);
-        fetch->slot = slot + 1;
-        fetch->cursor++;
     }
 }
 
@@ -28,15 +33,15 @@ static inline void fetch_resume(struct core *core, uint64_t cycle) {
     fetch->wait = FETCH_RUNNING;
     fetch->wake = NEVER;
     fetch->slot = rate_slot(core->timing.fetch, fetch->slot, cycle);
-    fetch->room = core->window.head + core->timing.fetch_queue;
+    fetch->depth = core->timing.fetch_queue;
 }
 
-/* The branch that held fetch has its result in that cycle. */
-static inline void fetch_redirect(struct core *core, const struct uop *branch, uint64_t completed) {
-    uint64_t cycle = completed + core->timing.mispredict_penalty;
+/* The branch that held fetch has completed. */
+static inline void fetch_redirect(struct core *core, const struct entry *branch) {
+    uint64_t cycle = branch->completed + core->timing.mispredict_penalty;
     if (core->fetch.stray_cycle >= cycle)
         core->fetch.stray_cycle = NEVER;
-    fetch_resume(core, cycle + (branch->leaves_line ? core->config.redirect_line_latency : 0));
+    fetch_resume(core, cycle + (branch->notes.marks & MARK_LEAVES_LINE ? core->config.redirect_line_latency : 0));
 }
 
 /* Does what fetch has been waiting until now to do. */

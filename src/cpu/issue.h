@@ -5,10 +5,13 @@
 
 #include "cpu/stores.h"
 
-/* Takes over the newest instruction, whose ROB entry is filled in. */
-void issue_general(struct core *core, uint64_t number, const struct fetched *fetched, struct memory_order order);
-/* Takes over the newest instruction, a quick load that has issued but did not hit. */
-void issue_await_load(struct core *core, uint64_t number, const struct uop *uop, const struct access *access);
+/* Each takes over the newest instruction: one that is not of a quick shape, */
+void issue_general(struct core *core, uint64_t number);
+/* one of a quick shape that could not be timed at once, */
+void issue_park_compute(struct core *core, uint64_t number);
+void issue_park_access(struct core *core, uint64_t number, struct memory_order order);
+/* or a quick load that has issued but did not hit. */
+void issue_await_load(struct core *core, uint64_t number, bool translated, uint64_t physical);
 
 /* One of the instruction's accesses has its data. */
 void issue_take_data(struct core *core, uint64_t number, uint64_t cycle, unsigned level);

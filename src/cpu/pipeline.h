@@ -1,13 +1,14 @@
 /* The inside of a core, shared by its stages.
  *
- * reader.c copies records into the fetch queue and predicts their branches, which takes no time. fetch.c gives each a
+ * reader.c gives each record an entry and predicts the branches, which takes no time. fetch.c gives each a
  * cycle. dispatch.c visits each once and works out its issue, result and commit from the times of its operands; one
  * whose operands are not yet known is parked (issue.c) until a miss is answered (access.c). stores.c drains committed
  * stores, and retire.c counts what has committed.
  *
  * Timestamps run ahead of the clock; side effects do not. Only a hit may be decided early, by at most LOOKAHEAD cycles.
  * Each stage runs as far as it can whenever what it waits for changes, so waking a core needlessly changes nothing.
- * Instructions are numbered in dispatch order; rings are indexed by such numbers under a mask. */
+ * Instructions are numbered in program order. One ring of entries, indexed by such numbers under a mask, is the fetch
+ * queue and the ROB: retire.cursor <= window.committing <= window.next <= fetch.cursor <= reader.tail. */
 #pragma once
 
 #include "cpu/core.h"
@@ -30,52 +31,46 @@ struct timing {
     uint64_t issue_delay; /* from dispatch to the earliest issue */
     uint64_t commit_latency, release_latency, decode_latency, mispredict_penalty;
     uint64_t fetch_hit_latency, data_hit_latency, load_latency;
+    uint64_t load_to_use;
     uint64_t fetch_queue, rob, store_queue;
+    uint64_t read_ahead; /* of dispatch, for the reader */
     uint64_t data_line_mask;
-    unsigned block_shift, line_shift, window_shift, finest_shift; /* fetch block, fetch line, decoded window */
+    uint64_t block_mask, line_mask, window_mask; /* the offset in a fetch block, a fetch line, a decoded window */
+    unsigned window_shift;
     bool in_order, blocking, folds_stack;
+    bool orders_stores; /* a store issues no earlier than the one before it */
 };
 
-struct fetched {
-    struct uop uop;
-    uint64_t address;
+/* An instruction, from the reader until it is retired. */
+struct entry {
+    const struct uop *uop;
+    uint64_t address; /* of its first operand, if it has one */
     /* When it can be dispatched. Until it is fetched, its latency from fetch to dispatch; NEVER or more on a miss. */
-    uint64_t ready : 56;
-    uint64_t front : 7; /* enum stall: what an empty ROB that waits for it is charged to */
-    uint64_t mispredicted : 1;
-};
-
-struct rob_entry {
-    uint64_t pc, address;
+    uint64_t ready;
     uint64_t dispatched, issued;
     uint64_t completed; /* UNRESOLVED until known */
     uint64_t commit_slot;
-    uint32_t waited;     /* cycles that it was ready for dispatch */
-    uint32_t translated; /* cycles from its issue until its TLB miss was answered */
-    uint8_t front, back; /* enum stall */
-    uint8_t op, branch, loads, stores;
-    bool mispredicted, counted;
+    struct notes notes;
+    uint32_t translated; /* with MARK_MISSED_TLB: cycles from its issue until that was answered */
 };
+_Static_assert(sizeof(struct entry) == 64, "one host cache line");
 
-/* Beside the ROB entry of an instruction on the general path. Lists are linked by index, and 0 ends them. */
+/* What an instruction can wait for: to issue, for a store that supplies it, or for its loads and late sources. */
+enum edge_kind { EDGE_ISSUE, EDGE_FORWARD, EDGE_RESULT, EDGE_KINDS };
+
+/* Beside the entry of an instruction on the general path. Lists are linked by index, and 0 ends them. */
 struct parked {
-    uint64_t ready;     /* to issue, as far as is known */
-    uint64_t forwarded; /* when the stores that supply it allow it to issue */
-    uint64_t result;    /* when its loads and late sources are in, as far as is known */
-    uint32_t waiters;   /* edges */
-    uint8_t issue_waits, result_waits;
-    uint8_t supplied; /* a bit for each operand that a store supplies */
+    uint64_t times[EDGE_KINDS]; /* as far as is known */
+    uint32_t waiters;           /* edges */
+    uint8_t waits[2];           /* before it issues, and after */
+    uint8_t supplied;           /* a bit for each operand that a store supplies */
     bool issued;
-    struct uop uop;
     uint64_t first_store, supplier_pc;
-    struct memory_operand operands[MAX_OPERANDS];
 };
-
-enum edge_kind { EDGE_ISSUE, EDGE_FORWARD, EDGE_RESULT };
 
 struct edge {
     uint32_t next;
-    uint16_t consumer; /* its place in the ROB */
+    uint16_t consumer; /* its place in the ring */
     uint8_t kind;
     int8_t delay; /* added to the producer's time */
 };
@@ -110,14 +105,37 @@ struct access_list {
 struct agenda_item {
     uint64_t key;
     uint32_t access; /* 0 for an instruction that was too far ahead to book */
-    uint32_t place;  /* in the ROB */
+    uint32_t place;  /* in the ring */
 };
 
-/* Entries taken at dispatch and given back at commit. A ring remembers which instruction took each. */
-enum pool_kind { POOL_INT, POOL_FP, POOL_LOAD, POOL_COUNT };
-
+/* A ring remembers which instruction took each entry. */
 struct pool {
-    uint64_t taken, size, mask;
+    uint64_t taken, size;
+};
+
+/* A marker that dispatch must pass before the instruction with that number. */
+struct placed_marker {
+    uint64_t before;
+    struct marker marker;
+};
+
+struct uop_cache {
+    char *memory; /* untouched until it is used */
+    struct uop *uops;
+    size_t used;
+    uint32_t *starts; /* by block id; 0 if absent */
+    size_t id_capacity;
+};
+
+enum { DECODED_HINTS = 1024 };
+
+/* Least recently used, by stamps. */
+struct decoded_cache {
+    struct decoded_way {
+        uint64_t window; /* plus one */
+        uint64_t used;
+    } * ways;
+    uint32_t *hints; /* by a window's low bits: the way that last held such a one */
 };
 
 /* The place in the source; rebuilt from `reader.passed` after a restore. */
@@ -129,11 +147,15 @@ struct trace_cursor {
 };
 
 struct reader {
-    uint64_t tail;   /* entries put in the fetch queue */
+    uint64_t tail;   /* the next instruction to read */
     uint64_t passed; /* records and markers taken from the source */
     uint64_t units_left;
-    uint64_t block, line, window; /* where the last instruction ended */
-    bool after_taken, after_misprediction, window_decoded, ended;
+    uint64_t markers; /* placed so far */
+    /* Addresses in the fetch block, line and decoded window where the last instruction was. */
+    uint64_t block, line, window;
+    uint64_t jumped; /* all ones after a taken branch */
+    uint64_t decoded_clock;
+    bool after_misprediction, window_decoded, ended;
 };
 
 enum fetch_wait {
@@ -144,12 +166,12 @@ enum fetch_wait {
     FETCH_FOR_ALL_LINES,
     FETCH_FOR_RETRY,
     FETCH_FOR_TRANSLATION,
-    FETCH_ENDED,
+    FETCH_FOR_READER,
 };
 
 struct fetch {
     uint64_t cursor, slot;
-    uint64_t room;      /* the cursor stops here: 0 while waiting, or where the queue is full */
+    uint64_t depth;     /* how far it may get ahead of dispatch: the queue's size, or 0 while it waits */
     uint64_t refill_at; /* the reader runs when the cursor gets here */
     uint64_t wake;
     uint64_t prefetched;                                 /* the first entry that fetch-directed prefetch has not seen */
@@ -164,8 +186,9 @@ struct fetch {
 struct window {
     uint64_t now;
     uint64_t next_action; /* nothing but dispatch is due before this cycle */
-    uint64_t head;        /* of the fetch queue */
-    uint64_t tail;        /* the next instruction's number */
+    uint64_t next;        /* the next instruction to dispatch */
+    uint64_t next_marker; /* the instruction that a marker stands before, or UINT64_MAX */
+    uint64_t markers;     /* passed so far */
     uint64_t committing;  /* the first whose commit slot is not known */
     uint64_t watched;     /* a store or a milestone waits for this one's commit */
     uint64_t dispatch_slot, commit_slot;
@@ -186,7 +209,7 @@ struct store_queue {
     uint64_t buffered;
     uint64_t set_age; /* memory instructions since the store sets were forgotten */
     uint64_t physical;
-    bool translated; /* the next store to send is */
+    uint8_t attempt; /* enum attempt: how far the next store to send has got */
     bool sets_in_use;
 };
 
@@ -197,7 +220,7 @@ struct retire {
     uint64_t milestone;   /* the first instruction whose commit can reach that count */
     uint64_t wake;
     uint64_t slots[STALL_COUNT];
-    uint64_t branches[BRANCH_KIND_COUNT][2]; /* predicted, mispredicted */
+    uint64_t mispredicted[BRANCH_KIND_COUNT];
 };
 
 #define STAT STAT_FIELD
@@ -222,7 +245,7 @@ struct cpi_table {
     char level_names[MAX_CACHE_LEVELS][32];
 };
 
-enum { STORE_FILTER_SIZE = 1024, STORE_GRANULE = 8 };
+enum { STORE_FILTER_SIZE = 1024, STORE_GRANULE = 8, MARKER_RING = 64 };
 enum core_port { PORT_FETCH, PORT_DATA, PORT_FETCH_MMU, PORT_DATA_MMU, PORT_COUNT };
 
 /* Checkpoints copy the stages' structs and the rings; the rest is settings, or can be worked out again. */
@@ -234,21 +257,23 @@ struct core {
     struct store_queue store_queue;
     struct reader reader;
 
-    struct fetched *queue;
-    struct memory_operand (*queue_operands)[MAX_OPERANDS];
-    uint64_t *lines_asked; /* beside the queue: the cycle in which an entry's miss was sent */
-    struct rob_entry *rob;
+    struct entry *entries;
+    /* Beside the entries. */
+    struct uop *own_uops;                            /* for those whose uops the uop cache does not hold */
+    struct memory_operand (*operands)[MAX_OPERANDS]; /* with MARK_LISTS_OPERANDS */
+    uint64_t *lines_asked;                           /* the cycle in which its miss was sent */
     struct parked *parked;
+    uint64_t *woken; /* a bit for each parked instruction that can go on */
+
     struct store *stores;
-    uint64_t queue_mask, rob_mask, store_mask;
+    uint64_t mask, store_mask, pool_mask;
     uint64_t *takers[POOL_COUNT];
-    uint64_t *woken; /* a bit for each ROB place whose parked instruction can go on */
     struct edge *edges;
     struct access *accesses;
     struct agenda_item *agenda;
     uint16_t *set_of_pc;         /* a store set's number, from 1 */
     uint64_t *last_store_of_set; /* a store's number */
-    uint64_t *decoded_windows;
+    struct decoded_cache decoded;
     uint64_t *signals_seen; /* by thread */
 
     struct port ports[PORT_COUNT];
@@ -271,29 +296,21 @@ struct core {
     uint64_t register_ready[REGISTER_COUNT];  /* perhaps UNRESOLVED */
     uint32_t store_filter[STORE_FILTER_SIZE]; /* by a granule's hash: the low bits of its last store's number */
     struct units units;
+    struct placed_marker markers[MARKER_RING];
     bool registers_seen[REGISTER_COUNT];
     struct cpi_table cpi_table;
 };
 
-static inline struct rob_entry *rob_at(const struct core *core, uint64_t number) {
-    return &core->rob[number & core->rob_mask];
+static inline struct entry *entry_at(const struct core *core, uint64_t number) {
+    return &core->entries[number & core->mask];
 }
 
 static inline struct parked *parked_at(const struct core *core, uint64_t number) {
-    return &core->parked[number & core->rob_mask];
-}
-
-static inline struct fetched *queue_at(const struct core *core, uint64_t number) {
-    return &core->queue[number & core->queue_mask];
-}
-
-/* The number of the uncommitted instruction in a place of the ROB. */
-static inline uint64_t number_at_place(const struct core *core, uint64_t place) {
-    return core->window.committing + ((place - core->window.committing) & core->rob_mask);
+    return &core->parked[number & core->mask];
 }
 
 static inline uint64_t commit_cycle(const struct core *core, uint64_t number) {
-    return rate_cycle(core->timing.commit, rob_at(core, number)->commit_slot);
+    return rate_cycle(core->timing.commit, entry_at(core, number)->commit_slot);
 }
 
 /* From inside the core's own step. */

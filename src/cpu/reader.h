@@ -3,7 +3,7 @@
 
 #include "cpu/pipeline.h"
 
-/* Fills the free part of the fetch queue's ring. A bad trace fails the run. */
+/* Reads ahead of dispatch, as far as it may. A bad trace fails the run. */
 void reader_fill(struct core *core);
 
 /* Moves the cursor on to a block, or to NULL at a marker, which reader_take_marker then gives. The end of the units
@@ -15,7 +15,7 @@ size_t reader_available(const struct core *core, const struct block *block, uint
 /* Passes that many records and their addresses. */
 void reader_skip(struct core *core, const struct block *block, size_t count);
 
-/* Sets the uop's marks for the fetch block, line and decoded window that it lies in. */
-void reader_place(struct core *core, struct uop *uop);
+/* The uop's marks for the fetch block, line and decoded window that it lies in. */
+unsigned reader_place(struct core *core, const struct uop *uop);
 /* After a restore: reads a fresh source up to where the core had got. */
 bool reader_catch_up(struct core *core, struct error *error);

@@ -4,18 +4,18 @@
 
 /* Splits the empty slots before an entry's commit: until it could have committed had it run at once, the ROB was empty
  * and the front end is to blame; the rest is its own wait. */
-static ALWAYS_INLINE void charge(const struct core *core, const struct rob_entry *entry, uint64_t first_empty,
-                                 struct charge charges[MAX_CHARGES]) {
-    const struct timing *timing = &core->timing;
+static ALWAYS_INLINE void charge(const struct timing *timing, const struct entry *entry, uint64_t first_empty,
+                                 unsigned marks, struct charge charges[MAX_CHARGES]) {
     uint64_t soonest = entry->dispatched + 2 * timing->issue_delay + timing->commit_latency;
     uint64_t front_end = min_u64(max_u64(soonest * timing->commit.width, first_empty), entry->commit_slot);
     uint64_t walk_end = front_end;
-    if (UNLIKELY(entry->translated))
+    if (marks & MARK_MISSED_TLB)
         walk_end =
             min_u64(max_u64((entry->issued + entry->translated) * timing->commit.width, front_end), entry->commit_slot);
-    charges[0] = (struct charge){front_end - first_empty, entry->front};
+    bool found_no_room = entry->dispatched > entry->ready && !(marks & MARK_HELD_BACK);
+    charges[0] = (struct charge){front_end - first_empty, found_no_room ? STALL_DISPATCH : entry->notes.front};
     charges[1] = (struct charge){walk_end - front_end, STALL_TRANSLATION};
-    charges[2] = (struct charge){entry->commit_slot - walk_end, entry->back};
+    charges[2] = (struct charge){entry->commit_slot - walk_end, entry->notes.back};
 }
 
 static void tell_probes(struct core *core, uint64_t end) {
@@ -25,55 +25,66 @@ static void tell_probes(struct core *core, uint64_t end) {
     for (uint64_t number = core->retire.cursor; number < end;) {
         size_t count = min_u64(end - number, GROUP);
         for (struct retirement *told = group; told < group + count; told++, number++) {
-            const struct rob_entry *entry = rob_at(core, number);
-            told->pc = entry->pc;
+            const struct entry *entry = entry_at(core, number);
+            const struct uop *uop = entry->uop;
+            told->pc = uop->pc;
             told->address = entry->address;
-            charge(core, entry, slot, told->charges);
-            told->fetched = max_u64(entry->dispatched - entry->waited, front_latency) - front_latency;
+            charge(&core->timing, entry, slot, entry->notes.marks, told->charges);
+            told->fetched = max_u64(entry->ready, front_latency) - front_latency;
             told->dispatched = entry->dispatched;
             told->issued = entry->issued;
             told->completed = entry->completed;
-            told->committed = commit_cycle(core, number);
-            told->op = entry->op;
-            told->branch = entry->branch;
-            told->loads = entry->loads;
-            told->stores = entry->stores;
-            told->mispredicted = entry->mispredicted;
-            told->counted = entry->counted;
+            told->committed = rate_cycle(core->timing.commit, entry->commit_slot);
+            told->op = uop->op;
+            told->branch = uop->branch;
+            told->loads = uop->tally.loads;
+            told->stores = uop->tally.stores;
+            told->mispredicted = entry->notes.marks & MARK_MISPREDICTED;
+            told->counted = uop->tally.counted;
             slot = entry->commit_slot + 1;
         }
         PROBE(&core->component, retired, group, count);
     }
 }
 
-void retire_until(struct core *core, uint64_t end) {
+/* At most TALLY_SPAN entries that lie side by side. */
+static void count_entries(struct core *core, const struct entry *entry, uint64_t count) {
     struct retire *retire = &core->retire;
-    if (end <= retire->cursor)
-        return;
-    if (UNLIKELY(core->component.probes))
-        tell_probes(core, end);
-    uint64_t slot = retire->slot, units = 0, loads = 0, stores = 0;
-    for (uint64_t number = retire->cursor; number < end; number++) {
-        const struct rob_entry *entry = rob_at(core, number);
+    const struct timing timing = core->timing;
+    union tally sum = {.word = 0};
+    uint64_t slot = retire->slot;
+    for (const struct entry *end = entry + count; entry < end; entry++) {
         struct charge charges[MAX_CHARGES];
-        charge(core, entry, slot, charges);
-        retire->slots[charges[0].stall] += charges[0].slots;
-        if (UNLIKELY(charges[1].slots))
+        if (LIKELY(!(entry->notes.marks & (MARK_MISPREDICTED | MARK_MISSED_TLB | MARK_HELD_BACK)))) {
+            charge(&timing, entry, slot, 0, charges);
+        } else {
+            charge(&timing, entry, slot, entry->notes.marks, charges);
             retire->slots[charges[1].stall] += charges[1].slots;
+            retire->mispredicted[entry->uop->branch] += !!(entry->notes.marks & MARK_MISPREDICTED);
+        }
+        retire->slots[charges[0].stall] += charges[0].slots;
         retire->slots[charges[2].stall] += charges[2].slots;
-        retire->branches[entry->branch][entry->mispredicted]++;
-        units += entry->counted;
-        loads += entry->loads;
-        stores += entry->stores;
+        sum.word += entry->uop->tally.word;
         slot = entry->commit_slot + 1;
     }
-    retire->slots[STALL_BASE] += end - retire->cursor;
-    retire->cursor = end;
+    retire->slots[STALL_BASE] += count;
+    retire->cursor += count;
     retire->slot = slot;
-    retire->units += units;
-    core->stats.instructions += units;
-    core->stats.loads += loads;
-    core->stats.stores += stores;
+    retire->units += sum.counted;
+    core->stats.instructions += sum.counted;
+    core->stats.loads += sum.loads;
+    core->stats.stores += sum.stores;
+    core->branch_stats.count += sum.branches;
+    core->branch_stats.conditional += sum.conditional;
+}
+
+void retire_until(struct core *core, uint64_t end) {
+    const uint64_t *cursor = &core->retire.cursor;
+    if (UNLIKELY(core->component.probes))
+        tell_probes(core, end);
+    while (*cursor < end)
+        count_entries(core, entry_at(core, *cursor),
+                      min_u64(min_u64(end, (*cursor | core->mask) + 1) - *cursor, TALLY_SPAN));
 }
 
 void retire_plan(struct core *core) {
@@ -100,19 +111,15 @@ void retire_fire_due(struct core *core) {
 }
 
 static void settle_branches(struct core *core) {
-    uint64_t(*kinds)[2] = core->retire.branches;
+    const uint64_t *wrong = core->retire.mispredicted;
     struct branch_stats *stats = &core->branch_stats;
-    *stats = (struct branch_stats){
-        .conditional = kinds[BRANCH_CONDITIONAL][0] + kinds[BRANCH_CONDITIONAL][1],
-        .conditional_mispredictions = kinds[BRANCH_CONDITIONAL][1],
-        .direct_mispredictions = kinds[BRANCH_JUMP][1] + kinds[BRANCH_CALL][1],
-        .indirect_mispredictions = kinds[BRANCH_INDIRECT_JUMP][1] + kinds[BRANCH_INDIRECT_CALL][1],
-        .return_mispredictions = kinds[BRANCH_RETURN][1],
-    };
-    for (unsigned kind = BRANCH_NONE + 1; kind < BRANCH_KIND_COUNT; kind++) {
-        stats->count += kinds[kind][0] + kinds[kind][1];
-        stats->mispredictions += kinds[kind][1];
-    }
+    stats->conditional_mispredictions = wrong[BRANCH_CONDITIONAL];
+    stats->direct_mispredictions = wrong[BRANCH_JUMP] + wrong[BRANCH_CALL];
+    stats->indirect_mispredictions = wrong[BRANCH_INDIRECT_JUMP] + wrong[BRANCH_INDIRECT_CALL];
+    stats->return_mispredictions = wrong[BRANCH_RETURN];
+    stats->mispredictions = 0;
+    for (unsigned kind = 0; kind < BRANCH_KIND_COUNT; kind++)
+        stats->mispredictions += wrong[kind];
 }
 
 void retire_settle(struct core *core) {

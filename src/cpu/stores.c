@@ -40,43 +40,51 @@ void stores_take_answer(struct core *core, const struct access *access, uint64_t
 
 /* The cycle after its commit, or 0 if that was too long ago for the ROB to tell. */
 static uint64_t first_drain_cycle(const struct core *core, const struct store *store) {
-    return core->window.tail - store->instruction <= core->rob_mask ? commit_cycle(core, store->instruction) + 1 : 0;
+    return core->window.next - store->instruction <= core->mask ? commit_cycle(core, store->instruction) + 1 : 0;
+}
+
+static NEVER_INLINE void send_miss(struct core *core, struct store *store, bool translated) {
+    struct store_queue *queue = &core->store_queue;
+    struct access access = {.address = store->address,
+                            .physical = queue->physical,
+                            .pc = store->pc,
+                            .number = queue->sent - 1,
+                            .size = store->size,
+                            .cause = CAUSE_STORE,
+                            .owner = core->config.store_buffer ? FOR_STORE_BUFFER : FOR_STORE_QUEUE,
+                            .translated = translated};
+    access_defer(core, &access, core->window.now);
+    if (access.owner == FOR_STORE_BUFFER) {
+        queue->buffered++;
+        mark_written(core, store, core->window.now + 1);
+    }
+}
+
+static bool buffer_is_full(const struct core *core) {
+    return core->config.store_buffer && core->store_queue.buffered == core->config.store_buffer;
 }
 
 /* Returns false if the store must wait, having said until when. */
-static bool send_store(struct core *core, struct store *store) {
+static ALWAYS_INLINE bool send_store(struct core *core, struct store *store) {
     struct store_queue *queue = &core->store_queue;
     uint64_t now = core->window.now;
     uint64_t slot = rate_slot(core->timing.drain, queue->slot, max_u64(first_drain_cycle(core, store), now));
     uint64_t cycle = rate_cycle(core->timing.drain, slot);
-    struct access access = {.address = store->address,
-                            .physical = queue->physical,
-                            .pc = store->pc,
-                            .number = queue->sent,
-                            .size = store->size,
-                            .cause = CAUSE_STORE,
-                            .owner = core->config.store_buffer ? FOR_STORE_BUFFER : FOR_STORE_QUEUE,
-                            .translated = queue->translated};
-    bool hit = access_hits(core, &access, cycle);
-    if (!hit && (cycle > now || (access.owner == FOR_STORE_BUFFER && queue->buffered == core->config.store_buffer))) {
-        queue->physical = access.physical;
-        queue->translated = access.translated;
+    enum attempt attempt = access_attempt(core, queue->attempt, store->address, &queue->physical, store->pc,
+                                          CAUSE_STORE, store->size, cycle);
+    if (attempt != ATTEMPT_HIT && (cycle > now || buffer_is_full(core))) {
+        queue->attempt = attempt;
         /* Coming back somewhat early lets one visit drain many hits. */
         queue->wake = cycle > now + LOOKAHEAD ? cycle - LOOKAHEAD / 4 : cycle > now ? cycle : NEVER;
         return false;
     }
-    queue->translated = false;
+    queue->attempt = ATTEMPT_UNTRANSLATED;
     queue->slot = slot + 1;
     queue->sent++;
-    if (hit) {
+    if (LIKELY(attempt == ATTEMPT_HIT))
         mark_written(core, store, cycle + core->timing.data_hit_latency);
-        return true;
-    }
-    access_defer(core, &access, now);
-    if (access.owner == FOR_STORE_BUFFER) {
-        queue->buffered++;
-        mark_written(core, store, now + 1);
-    }
+    else
+        send_miss(core, store, attempt == ATTEMPT_TRANSLATED);
     return true;
 }
 

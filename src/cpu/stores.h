@@ -12,8 +12,8 @@ static inline uint32_t *store_filter_at(struct core *core, uint64_t granule) {
     return &core->store_filter[(granule ^ granule / STORE_FILTER_SIZE) % STORE_FILTER_SIZE];
 }
 
-static inline uint64_t last_granule(uint64_t address, unsigned size) {
-    return address / STORE_GRANULE + (address % STORE_GRANULE + size - 1) / STORE_GRANULE;
+static inline unsigned granules(uint64_t address, unsigned size) {
+    return (unsigned)divide_up(address % STORE_GRANULE + size, STORE_GRANULE);
 }
 
 static inline bool store_covers(const struct store *store, uint64_t address, unsigned size) {
@@ -25,16 +25,16 @@ static inline bool store_covers(const struct store *store, uint64_t address, uns
 static ALWAYS_INLINE struct store *stores_find(struct core *core, uint64_t address, unsigned size, bool by_word) {
     uint64_t tail = core->store_queue.tail;
     uint32_t age = (uint32_t)tail - *store_filter_at(core, address / STORE_GRANULE);
-    for (uint64_t granule = last_granule(address, size); UNLIKELY(granule > address / STORE_GRANULE); granule--)
-        age = (uint32_t)min_u64(age, (uint32_t)tail - *store_filter_at(core, granule));
+    for (unsigned i = 1; UNLIKELY(i < granules(address, size)); i++)
+        age = (uint32_t)min_u64(age, (uint32_t)tail - *store_filter_at(core, address / STORE_GRANULE + i));
     for (age += !age; age <= core->store_mask; age++) {
         struct store *store = store_at(core, tail - age);
         if (store->released <= core->window.now)
             break;
         if (address - store->address < store->size || store->address - address < size)
             return store;
-        if (by_word && store->address / STORE_GRANULE <= last_granule(address, size) &&
-            address / STORE_GRANULE <= last_granule(store->address, store->size))
+        if (by_word && store->address / STORE_GRANULE < address / STORE_GRANULE + granules(address, size) &&
+            address / STORE_GRANULE < store->address / STORE_GRANULE + granules(store->address, store->size))
             return store;
     }
     return NULL;
@@ -46,8 +46,8 @@ static ALWAYS_INLINE void stores_add(struct core *core, uint64_t instruction, ui
     uint64_t number = queue->tail++;
     *store_at(core, number) = (struct store){address, pc, instruction, ready, NEVER, NEVER, 0, (uint16_t)size};
     *store_filter_at(core, address / STORE_GRANULE) = (uint32_t)number;
-    for (uint64_t granule = last_granule(address, size); UNLIKELY(granule > address / STORE_GRANULE); granule--)
-        *store_filter_at(core, granule) = (uint32_t)number;
+    for (unsigned i = 1; UNLIKELY(i < granules(address, size)); i++)
+        *store_filter_at(core, address / STORE_GRANULE + i) = (uint32_t)number;
     if (queue->sent == number) {
         queue->awaited = instruction;
         core->window.watched = min_u64(core->window.watched, instruction);
@@ -83,11 +83,12 @@ struct memory_order {
 static ALWAYS_INLINE struct memory_order stores_order(struct core *core, uint64_t pc, bool loads, bool stores) {
     struct store_queue *queue = &core->store_queue;
     struct memory_order order = {0};
-    bool conservative = core->config.disambiguation == DISAMBIGUATE_CONSERVATIVE;
-    if (loads && conservative)
-        order.after = store_at(core, queue->tail - 1)->ready;
-    if (stores && (conservative || core->config.ordered_stores))
+    if (stores && core->timing.orders_stores)
         order.beside = store_at(core, queue->tail - 1)->ready;
+    if (core->config.disambiguation == DISAMBIGUATE_ORACLE)
+        return order;
+    if (loads && core->config.disambiguation == DISAMBIGUATE_CONSERVATIVE)
+        order.after = store_at(core, queue->tail - 1)->ready;
     if (UNLIKELY(++queue->set_age == core->config.store_set_lifetime))
         store_sets_forget(core);
     uint16_t set = queue->sets_in_use ? *store_set_of(core, pc) : 0;

@@ -40,5 +40,5 @@ void sync_receive(struct core *core, const struct event *message) {
     else
         for (unsigned thread = message->payload; thread < TRACE_MAX_THREADS; thread += core->setup.team_size)
             core->signals_seen[thread] = UINT64_MAX;
-    core->window.now = core_wake(core); /* what was waiting goes on from here, not from when it began to wait */
+    core_wake(core);
 }

@@ -24,7 +24,7 @@ enum {
 #define LANE_GUARDS (((LEAVES_QUEUE - 1) / (LANE(1) - 1)) << (LANE_BITS - 1))
 
 struct units {
-    uint64_t headroom; /* in each lane, 63 less its limit */
+    uint64_t headroom; /* in each lane, 63 less its limit: the word of a cycle with no bookings */
     uint64_t swept;    /* cycles before this are cleared, and those who left in them no longer count as queued */
     uint64_t latest;   /* nothing is booked after this */
     uint64_t queued, queue_size;
@@ -32,7 +32,7 @@ struct units {
 };
 
 static inline bool units_fit(const struct units *units, uint64_t cycle, uint64_t needs) {
-    return !((units->ring[cycle % UNIT_RING] + needs + units->headroom) & LANE_GUARDS);
+    return !((units->ring[cycle % UNIT_RING] + needs) & LANE_GUARDS);
 }
 
 static inline void units_book(struct units *units, uint64_t cycle, uint64_t needs) {
@@ -51,7 +51,7 @@ static inline void units_sweep(struct units *units, uint64_t before) {
     uint64_t end = min_u64(before, units->latest + 1), left = 0;
     for (uint64_t cycle = units->swept; cycle < end; cycle++) {
         left += units->ring[cycle % UNIT_RING] >> LEAVING_SHIFT;
-        units->ring[cycle % UNIT_RING] = 0;
+        units->ring[cycle % UNIT_RING] = units->headroom;
     }
     units->queued -= left;
     units->swept = max_u64(units->swept, before);

@@ -5,18 +5,18 @@
 
 enum { QUICK_SOURCES = 4, QUICK_DESTINATIONS = 2 };
 
-/* How dispatch treats it. The first three have few registers, at most one operand and a pipelined unit. */
+/* How dispatch treats it. The first three are the quick shapes: few registers, results in one register file, at most
+ * one operand and a pipelined unit. */
 enum shape {
     SHAPE_COMPUTE,
     SHAPE_LOAD,
     SHAPE_STORE,
     SHAPE_GENERAL,
     SHAPE_SERIAL, /* waits until all before it has committed */
-    SHAPE_MARKER, /* not an instruction: `op` is its marker kind, `pc` its thread and its address its value */
 };
 
-/* What fetch must do for it, beyond giving it a slot. */
 enum mark {
+    /* What fetch must do for it, beyond giving it a slot. */
     MARK_NEW_GROUP = 1 << 0, /* it starts a fetch cycle */
     MARK_NEEDS_LINE = 1 << 1,
     MARK_STRADDLES = 1 << 2, /* its end lies in the next fetch block */
@@ -24,47 +24,60 @@ enum mark {
     MARK_FIXED_AT_DECODE = 1 << 4,
     MARK_HOLDS_FETCH = 1 << 5,   /* until it completes */
     MARK_FALLS_THROUGH = 1 << 6, /* the wrong path after it is the next instruction */
-    MARK_NEW_REGISTERS = 1 << 7, /* for the reader, which clears it */
+    MARKS_FOR_FETCH = 0xff,
+    /* What the reader must do. */
+    MARK_ENTERS_WINDOW = 1 << 8, /* it may lie in another fetch block, line or decoded window than the one before */
+    MARK_NEW_REGISTERS = 1 << 9,
+    MARK_LISTS_OPERANDS = 1 << 10,
+    /* What happened to it. */
+    MARK_MISPREDICTED = 1 << 11,
+    MARK_LEAVES_LINE = 1 << 12, /* mispredicted, and the right path starts in another line */
+    MARK_MISSED_TLB = 1 << 13,
+    MARK_HELD_BACK = 1 << 14, /* from dispatch, by the cause in `front` */
 };
 
+/* The part of an instruction's entry that starts as a copy from its uop. */
+struct notes {
+    uint16_t marks;
+    uint8_t front; /* enum stall: what an empty ROB that waits for it is charged to */
+    uint8_t back;  /* enum stall: what its own wait is charged to */
+};
+
+/* What it adds to the statistics. One addition sums all the fields, for up to TALLY_SPAN instructions. */
+union tally {
+    struct {
+        uint64_t counted : 12, loads : 12, stores : 12, branches : 12, conditional : 12;
+    };
+    uint64_t word;
+};
+enum { TALLY_SPAN = 4095 / MAX_OPERANDS };
+
+/* Entries taken at dispatch and given back at commit. */
+enum pool_kind { POOL_INT, POOL_FP, POOL_LOAD, POOL_COUNT };
+
 struct uop {
-    uint64_t pc;
+    _Alignas(64) uint64_t pc;
     uint64_t needs; /* of its issue cycle: see units.h */
+    union tally tally;
+    struct notes notes;
+    uint16_t latency; /* from its issue, or from its loads' data, to its result */
+    uint16_t size;    /* of its first operand */
     uint8_t sources[MAX_SOURCES];
     uint8_t address_sources; /* how many of them its issue waits for; the rest join after its load */
     uint8_t destinations[MAX_DESTINATIONS];
     uint8_t updated_base; /* a destination that is only the stepped address, and so does not wait for the load */
-    uint8_t int_registers, fp_registers;
-    uint16_t latency; /* from its issue, or from its loads' data, to its result */
-    uint16_t size;    /* of its first operand */
+    uint8_t takes[POOL_COUNT];
+    uint8_t file, results; /* for a quick shape: the pool of its results, and how many it takes there */
     uint8_t shape, op, branch, length;
-    uint8_t loads, stores, operand_count;
-    uint8_t load_entries, store_entries;
-    uint8_t marks;
-    bool counted : 1;
-    bool leaves_line : 1;   /* a mispredicted branch whose right path starts in another line */
-    bool enters_window : 1; /* it may lie in another fetch block, line or decoded window than the one before it */
+    uint8_t operand_count, store_entries;
 };
-_Static_assert(sizeof(struct uop) == 48, "a queue entry is one host cache line");
+_Static_assert(sizeof(struct uop) == 64, "one host cache line");
 
-/* A memory operand of an instruction that has the general shape. */
+static inline bool uop_loads(const struct uop *uop) {
+    return uop->takes[POOL_LOAD];
+}
+
 struct memory_operand {
     uint64_t address;
     struct operand operand;
 };
-
-struct core;
-
-/* The block's uops, kept by its id if it has one. They last until the next call. */
-struct uop *decode_block(struct core *core, const struct block *block);
-/* Takes a physical register out of use for each architectural one that the uop is the first to name. */
-void decode_note_registers(struct core *core, struct uop *uop);
-
-struct uop_cache {
-    struct uop *uops;
-    size_t used;
-    uint32_t *starts; /* by block id; 0 if absent */
-    size_t id_capacity;
-};
-
-void uop_cache_free(struct uop_cache *cache);

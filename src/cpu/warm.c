@@ -1,5 +1,6 @@
 /* Passing records with no timing, before a run starts. */
 #include "cpu/access.h"
+#include "cpu/decode.h"
 #include "cpu/reader.h"
 #include "cpu/sync.h"
 
@@ -31,21 +32,19 @@ static void warm_records(struct core *core, const struct block *block, size_t co
     const uint64_t *address = core->cursor.address;
     size_t end = core->cursor.offset + count;
     for (size_t i = core->cursor.offset; i < end; i++) {
-        if (uops[i].marks & MARK_NEW_REGISTERS)
-            decode_note_registers(core, &uops[i]);
-        if (uops[i].enters_window) {
-            struct uop uop = uops[i];
-            reader_place(core, &uop);
-            if (uop.marks & MARK_NEEDS_LINE)
-                touch(core, CAUSE_FETCH, uop.pc, uop.pc, 1);
-            if (uop.marks & MARK_NEEDS_NEXT_LINE)
-                touch(core, CAUSE_FETCH, uop.pc, uop.pc + uop.length - 1, 1);
-        }
-        for (unsigned k = 0; k < uops[i].operand_count; k++)
-            warm_operand(core, uops[i].pc, block->code[i].operands[k], *address++);
+        struct uop *uop = &uops[i];
+        if (uop->notes.marks & MARK_NEW_REGISTERS)
+            decode_note_registers(core, uop);
+        unsigned marks = uop->notes.marks & MARK_ENTERS_WINDOW ? reader_place(core, uop) : 0;
+        if (marks & MARK_NEEDS_LINE)
+            touch(core, CAUSE_FETCH, uop->pc, uop->pc, 1);
+        if (marks & MARK_NEEDS_NEXT_LINE)
+            touch(core, CAUSE_FETCH, uop->pc, uop->pc + uop->length - 1, 1);
+        for (unsigned k = 0; k < uop->operand_count; k++)
+            warm_operand(core, uop->pc, block->code[i].operands[k], *address++);
     }
     if (end == block->length && uops[end - 1].branch) {
-        core->reader.after_taken = block->taken;
+        core->reader.jumped = -(uint64_t)block->taken;
         branch_unit_predict(core->branch_unit, &block->code[end - 1], block->taken, block->target);
     }
 }

@@ -1,0 +1,24 @@
+/* Turns the trace's static instructions into uops, once for each block that has an id. */
+#pragma once
+
+#include "cpu/pipeline.h"
+
+struct uop *decode_new_block(struct core *core, const struct block *block);
+
+/* The block's uops. Those for which decode_is_passing holds last only until the next call. */
+static ALWAYS_INLINE struct uop *decode_block(struct core *core, const struct block *block) {
+    const struct uop_cache *cache = &core->uop_cache;
+    if (LIKELY(block->id < cache->id_capacity && cache->starts[block->id]))
+        return &cache->uops[cache->starts[block->id]];
+    return decode_new_block(core, block);
+}
+
+static inline bool decode_is_passing(const struct core *core, const struct uop *uops) {
+    return uops == core->uop_cache.uops;
+}
+
+/* Gives the entries from `first` to before `end` their own copies of their uops. */
+void decode_detach(struct core *core, uint64_t first, uint64_t end);
+/* Takes a physical register out of use for each architectural one that the uop is the first to name. */
+void decode_note_registers(struct core *core, struct uop *uop);
+void uop_cache_free(struct uop_cache *cache);
