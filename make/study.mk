@@ -7,3 +7,5 @@ $(BUILD)/obj/src/study/plan.o: $(BUILD)/generated/model_digest.h
 $(BUILD)/generated/model_digest.h: $(MODEL_SOURCES)
 	@mkdir -p $(@D)
 	@echo "#define MODEL_DIGEST \"$$(cat $^ | sha256sum | cut -c1-12)\"" >$@
+
+$(BUILD)/fuzz/study: $(BUILD)/obj/tools/strata/study_file.o

@@ -291,7 +291,7 @@ static struct shape map_tlb(struct mapping *mapping, json_t *core, const char *n
     set(&part, "ways", shape.ways);
     if (strcmp(name, "STLB") == 0)
         set(&part, "latency", shape.look_up + 2);
-    else
+    if (strcmp(name, "DTLB") == 0)
         set(&part, "mshrs", min_u64(shape.mshrs, 256));
     take_if_off(&part, "prefetch_as_load");
     close_part(&part);

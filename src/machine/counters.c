@@ -295,6 +295,7 @@ static void add_instance(const struct counters *counters, const struct counter_g
 
 const struct machine_stat machine_stats[] = {
     {"seconds", "seconds", "Simulated time of the counted region"},
+    {"cpi.forwarding", "cycles per instruction", "Waiting for a load that a store supplied; only with no cache"},
     {"throughput", "instructions/cycle", "The sum of the cores' IPCs; only with several cores"},
     {"core.N.ipc_alone", "instructions/cycle", "A core's IPC with the others idle; only with --alone"},
     {"weighted_speedup", "ratio", "The sum, over the cores, of IPC divided by IPC alone; only with --alone"},

@@ -39,8 +39,8 @@ struct sections sections_of(const struct machine_plan *plan, const struct tile_p
     add(&sections, "core", core_params, no_policies, &tile->core, true);
     add(&sections, "branch", branch_params, branch_policies, &tile->branch, true);
     add(&sections, "mmu", mmu_params, no_policies, &tile->mmu, false);
-    add(&sections, "itlb", tlb_params, no_policies, &tile->mmu.itlb, true);
-    add(&sections, "dtlb", tlb_params, no_policies, &tile->mmu.dtlb, true);
+    add(&sections, "itlb", itlb_params, no_policies, &tile->mmu.itlb, true);
+    add(&sections, "dtlb", dtlb_params, no_policies, &tile->mmu.dtlb, true);
     add(&sections, "stlb", stlb_params, no_policies, &tile->mmu.stlb, true);
     add(&sections, "walker", walker_params, no_policies, &tile->mmu.walker, true);
     const struct hierarchy *hierarchy = &plan->hierarchy;
@@ -71,6 +71,7 @@ bool section_name_is_taken(const char *name) {
         "prediction",
         "predictor",
         "remote",
+        "forwarding",
         "none",
 #define STALL(name, ...) #name,
 #include "cpu/stalls.def"

@@ -112,6 +112,8 @@ static void create_core(struct wiring *wiring, const struct tile_plan *tile, uns
                                .context = wiring->attempt};
     for (unsigned cache = wiring->hierarchy->split; cache < wiring->hierarchy->count; cache++)
         setup.level_names[hierarchy_level(wiring->hierarchy, cache)] = wiring->hierarchy->names[cache];
+    if (!wiring->hierarchy->count) /* loads that a store supplies are charged to the first level */
+        setup.level_names[0] = "forwarding";
     machine->cores[core] = core_create(placement, &setup);
 }
 

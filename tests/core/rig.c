@@ -159,8 +159,8 @@ static void default_parts(struct branch_config *branch, struct mmu_config *mmu) 
     param_set_defaults(branch_params, branch);
     cr_assert(policy_choose(&branch->direction, branch_predictors, STRATA_PREDICTOR, "bimodal", &error));
     param_set_defaults(mmu_params, mmu);
-    param_set_defaults(tlb_params, &mmu->itlb);
-    param_set_defaults(tlb_params, &mmu->dtlb);
+    param_set_defaults(itlb_params, &mmu->itlb);
+    param_set_defaults(dtlb_params, &mmu->dtlb);
     param_set_defaults(stlb_params, &mmu->stlb);
     param_set_defaults(walker_params, &mmu->walker);
     mmu->tlbs = false;

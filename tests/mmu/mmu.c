@@ -20,8 +20,8 @@ static struct mmu_config config_of(const char *settings) {
         void *fields;
         const char *prefix;
     } sections[] = {{mmu_params, &config, ""},
-                    {tlb_params, &config.itlb, "itlb."},
-                    {tlb_params, &config.dtlb, "dtlb."},
+                    {itlb_params, &config.itlb, "itlb."},
+                    {dtlb_params, &config.dtlb, "dtlb."},
                     {stlb_params, &config.stlb, "stlb."},
                     {walker_params, &config.walker, "walker."}};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {

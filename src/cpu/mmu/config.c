@@ -11,12 +11,19 @@ const struct param mmu_params[] = {
     {0},
 };
 
-const struct param tlb_params[] = {
 #define PARAM(...) PARAM_ROW(struct tlb_config, __VA_ARGS__)
+const struct param itlb_params[] = {
 #include "cpu/mmu/tlb_params.def"
-#undef PARAM
     {0},
 };
+
+const struct param dtlb_params[] = {
+#include "cpu/mmu/tlb_params.def"
+
+#include "cpu/mmu/dtlb_params.def"
+    {0},
+};
+#undef PARAM
 
 const struct param stlb_params[] = {
 #define PARAM(...) PARAM_ROW(struct stlb_config, __VA_ARGS__)

@@ -8,6 +8,7 @@ enum table_sharing { TABLES_SHARED, TABLES_PRIVATE };
 
 #define PARAM PARAM_FIELD
 struct tlb_config {
+#include "cpu/mmu/dtlb_params.def"
 #include "cpu/mmu/tlb_params.def"
 };
 
@@ -27,8 +28,8 @@ struct mmu_config {
 };
 #undef PARAM
 
-/* Each table's offsets are within its own struct; tlb_params serves both first-level TLBs. */
-extern const struct param mmu_params[], tlb_params[], stlb_params[], walker_params[];
+/* Each table's offsets are within its own struct. */
+extern const struct param mmu_params[], itlb_params[], dtlb_params[], stlb_params[], walker_params[];
 
 /* Checks what the rows' limits cannot, in all five sections. */
 bool mmu_config_check(const struct mmu_config *config, struct error *error);

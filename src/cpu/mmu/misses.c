@@ -231,8 +231,8 @@ static const struct port_ops cache_side_ops = {.receive = receive_entry, .retry 
 void misses_init(struct translator *translator) {
     struct component *self = &translator->mmu.component;
     const struct mmu_config *config = &translator->config;
-    translator->first_miss[MMU_DATA] = config->itlb.mshrs;
-    translator->first_miss[MMU_SIDES] = config->itlb.mshrs + config->dtlb.mshrs;
+    translator->first_miss[MMU_DATA] = 1; /* fetch stops at its first miss */
+    translator->first_miss[MMU_SIDES] = 1 + config->dtlb.mshrs;
     translator->misses = component_state(self, translator->first_miss[MMU_SIDES], sizeof(struct miss));
     translator->waiters = component_state(self, MMU_SIDES, sizeof(struct waiters));
     translator->walks = component_state(self, config->walker.walks, sizeof(struct timed_walk));

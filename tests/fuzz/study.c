@@ -1,0 +1,75 @@
+/* What a sweep reads, apart from traces. Every reader sees the same bytes: as a study file, a list, varied values, a
+ * folder's study.json and a point's result. Names have no slash, so nothing outside the scratch folder is looked at. */
+#include "base/memory.h"
+#include "report/result.h"
+#include "report/text.h"
+#include "strata/study_file.h"
+#include "study/axes.h"
+#include "study/corpus.h"
+#include "study/manifest.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const char file_name[] = "study.json";
+
+static void enter_scratch_folder(void) {
+    static char folder[] = "/tmp/strata-fuzz-XXXXXX";
+    static bool entered;
+    if (!entered && (!mkdtemp(folder) || chdir(folder) != 0))
+        abort();
+    entered = true;
+}
+
+static void try_study_file(void) {
+    static const struct argp_option rows[] = {{"vary", 1, "KEY=VALUES", 0, "", 0}, {"input", 2, "INPUT", 0, "", 0},
+                                              {"config", 3, "MACHINE", 0, "", 0},  {"sbatch", 4, "OPTIONS", 0, "", 0},
+                                              {"alone", 5, NULL, 0, "", 0},        {0}};
+    struct texts words = {0};
+    study_file_read(file_name, &(struct argp){.options = rows}, &words, &(struct error){0});
+    texts_free(&words);
+}
+
+/* Each line is a --vary, or a --with if it starts with a blank. */
+static void try_axes(struct study *study, char *text) {
+    struct axis_text axes[4];
+    size_t count = 0;
+    for (const char *line; count < COUNT_OF(axes) && (line = strsep(&text, "\n"));)
+        axes[count++] = (struct axis_text){line, *line == ' '};
+    axes_expand(study, axes, count, &(struct error){0});
+}
+
+static void try_result(void) {
+    struct run_result result;
+    FILE *sink = fopen("/dev/null", "we");
+    if (report_result_read(file_name, &result, &(struct error){0}) && sink)
+        report_text_stats(&result.stats, sink);
+    if (sink)
+        fclose(sink);
+    run_result_free(&result);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (!size || memchr(data, '/', size))
+        return -1;
+    enter_scratch_folder();
+    FILE *file = fopen(file_name, "we");
+    if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
+        abort();
+    char *text = memcpy(allocate(size + 1, 1), data, size);
+    struct study described = {.shapes_lock = PTHREAD_MUTEX_INITIALIZER}, stored = described;
+    try_study_file();
+    try_result();
+    manifest_read(".", &stored, &(struct error){0});
+    /* Only plain text is tried as a list, and none that could climb out of the folder. */
+    if (!memmem(data, size, "..", 2) && strlen(text) == size)
+        corpus_add_list(&described, file_name, &(struct error){0});
+    try_axes(&described, text);
+    study_free(&described);
+    study_free(&stored);
+    free(text);
+    return 0;
+}
