@@ -2,7 +2,7 @@
  * trace run in the order in which they were recorded. */
 #include "base/memory.h"
 #include "cache/functional.h"
-#include "machine/cache_only_core.h"
+#include "machine/cache_only_planner.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,11 +65,27 @@ void cache_only_destroy(struct cache_only *driver) {
     free(driver);
 }
 
+static void run_blocks(struct stand_in *core, struct batch *batch, size_t count) {
+    if (core->planner) {
+        batch->addresses = planner_run(core, batch->blocks, count, batch->addresses);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        batch->addresses = stand_in_run_block(core, &batch->blocks[i], batch->addresses);
+}
+
 /* Runs the whole blocks that fit before `end`, or else one record. Returns whether it could run anything. */
 static bool advance(struct reader *reader, struct stand_in *core, uint64_t end) {
     struct batch *batch = &reader->batch;
     const struct trace_info *info = &reader->source->info;
     uint64_t room = end - reader->taken;
+    if (!reader->record && room / MAX_BLOCK_LENGTH >= batch->block_count && (info->facts & TRACE_HAS_INSTRUCTIONS)) {
+        uint64_t before = core->stats.instructions;
+        run_blocks(core, batch, batch->block_count);
+        reader->taken += core->stats.instructions - before;
+        batch->block_count = 0;
+        return true;
+    }
     size_t whole = 0;
     for (; !reader->record && whole < batch->block_count; whole++) {
         unsigned units = trace_units(info, &batch->blocks[whole]);
@@ -78,7 +94,7 @@ static bool advance(struct reader *reader, struct stand_in *core, uint64_t end) 
         room -= units;
     }
     if (whole) {
-        batch->addresses = stand_in_run_blocks(core, batch->blocks, whole, batch->addresses);
+        run_blocks(core, batch, whole);
     } else if (room) {
         batch->addresses = stand_in_run_record(core, &batch->blocks->code[reader->record], batch->addresses);
         room--;

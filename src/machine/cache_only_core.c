@@ -1,23 +1,9 @@
 #include "machine/cache_only_core.h"
 
-#include "base/memory.h"
 #include "cache/functional.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-/* In the order of the words in counting.def. */
-enum { SPANNING_EACH, SPANNING_ONCE, SPANNING_FIRST };
-enum { MODIFY_BOTH, MODIFY_READ };
-enum { FETCHES_INSTRUCTION, FETCHES_NONE };
+#include "machine/cache_only_planner.h"
 
 enum { SPACE_SHIFT = 48 };
-
-struct stand_in_stats {
-#define STAT STAT_FIELD
-#include "machine/cache_only_stats.def"
-#undef STAT
-};
 
 static const struct stat_counter counters[] = {
 #define STAT(...) STAT_ROW(struct stand_in_stats, __VA_ARGS__)
@@ -27,40 +13,14 @@ static const struct stat_counter counters[] = {
 };
 const struct stat_table cache_only_stat_table = {counters, NULL, sizeof(struct stand_in_stats)};
 
-/* What is the same in each execution of a block. While its lines are in the instruction cache, its fetches are one
- * look-up for each line. */
-struct block_plan {
-    uint64_t first_line;
-    uint32_t first_step;
-    uint16_t lines, fetches, loads, stores;
-    enum __attribute__((packed)) { PLAN_UNMADE, PLAN_MADE, PLAN_IMPOSSIBLE } state;
-};
-
-/* One operand of a planned block. */
-struct step {
-    uint16_t last_offset; /* of its last byte from its first, as far as the counting rules look */
-    uint8_t cause;        /* CAUSE_LOAD or CAUSE_STORE; CAUSE_COUNT if it is neither or both */
-    uint8_t record, operand;
-};
-
-struct stand_in {
-    struct component component;
-    struct cache_only_core parts;
-    const struct cache_only_setup *setup;
-    struct counting_config rules;
-    uint64_t space_bits;
-    uint8_t number;
-    uint64_t last_fetched_line;
-    struct block_plan *plans; /* by block id */
-    struct step *steps;
-    size_t plan_capacity, step_count, step_capacity;
-    struct stand_in_stats stats;
-};
+/* Only now do the caches know what depends on them. */
+static void start_up(struct component *component) {
+    struct stand_in *core = (struct stand_in *)component;
+    core->planner = planner_create(core);
+}
 
 static void destroy(struct component *component) {
-    struct stand_in *core = (struct stand_in *)component;
-    free(core->plans);
-    free(core->steps);
+    planner_destroy(((struct stand_in *)component)->planner);
 }
 
 static void fire(struct component *component, struct event *event) {
@@ -69,14 +29,13 @@ static void fire(struct component *component, struct event *event) {
 
 struct stand_in *stand_in_create(const struct placement *placement, const struct cache_only_setup *setup,
                                  const struct trace_info *info, unsigned number) {
-    static const struct component_ops ops = {.fire = fire, .destroy = destroy};
+    static const struct component_ops ops = {.startup = start_up, .fire = fire, .destroy = destroy};
     struct stand_in *core = component_create(placement, &ops, sizeof *core);
     core->parts = setup->cores[number];
     core->setup = setup;
     core->rules = *setup->counting;
     core->space_bits = (uint64_t)core->parts.space << SPACE_SHIFT;
     core->number = (uint8_t)number;
-    core->last_fetched_line = NO_LINE;
     if (core->rules.fetches == FETCHES_NONE || !(info->facts & TRACE_HAS_PCS))
         core->parts.fetch = NULL;
     component_add_stats(&core->component, "core", &cache_only_stat_table, &core->stats);
@@ -184,10 +143,9 @@ static void maintain(struct stand_in *core, enum cache_upkeep upkeep, uint64_t a
         address += bytes;
         size -= bytes;
     } while (size);
-    core->last_fetched_line = NO_LINE;
 }
 
-static void run_operand(struct stand_in *core, uint64_t pc, struct operand operand, uint64_t address) {
+void stand_in_run_operand(struct stand_in *core, uint64_t pc, struct operand operand, uint64_t address) {
     struct access access = {.cache = core->parts.data, .pc = pc, .cause = CAUSE_LOAD};
     uint64_t size = max_u64(operand.size, 1);
     if (UNLIKELY(!access.cache))
@@ -214,135 +172,29 @@ static void run_operand(struct stand_in *core, uint64_t pc, struct operand opera
     access_bytes_at(core, access, address, size);
 }
 
+void stand_in_fetch(struct stand_in *core, const struct instruction *record) {
+    access_bytes_at(core, (struct access){.cache = core->parts.fetch, .pc = record->pc, .cause = CAUSE_FETCH},
+                    record->pc, max_u64(record->length, 1));
+}
+
 const uint64_t *stand_in_run_record(struct stand_in *core, const struct instruction *record,
                                     const uint64_t *addresses) {
+    core->ran_unplanned = true;
     if (LIKELY(!(record->flags & INSTRUCTION_BARE))) {
         core->stats.instructions++;
-        core->last_fetched_line = NO_LINE;
         if (core->parts.fetch)
-            access_bytes_at(core, (struct access){.cache = core->parts.fetch, .pc = record->pc, .cause = CAUSE_FETCH},
-                            record->pc, max_u64(record->length, 1));
+            stand_in_fetch(core, record);
     }
     for (unsigned i = 0; i < record->operand_count; i++) {
         core->stats.loads += access_loads(record->operands[i].kind);
         core->stats.stores += access_stores(record->operands[i].kind);
-        run_operand(core, record->pc, record->operands[i], addresses[i]);
+        stand_in_run_operand(core, record->pc, record->operands[i], addresses[i]);
     }
     return addresses + record->operand_count;
 }
 
-static uint64_t last_offset(const struct stand_in *core, unsigned size) {
-    return size && core->rules.spanning != SPANNING_FIRST ? size - 1 : 0;
-}
-
-/* Its lines must ascend with no gap, for one look-up of each to leave them in the order that its fetches would. */
-static bool plan_fetches(const struct stand_in *core, const struct block *block, struct block_plan *plan) {
-    unsigned shift = core->parts.fetch->line_shift;
-    uint64_t line = plan->first_line = (block->code->pc ^ core->space_bits) >> shift;
-    for (unsigned i = 0; i < block->length; i++) {
-        uint64_t pc = block->code[i].pc;
-        uint64_t first = (pc ^ core->space_bits) >> shift;
-        uint64_t last = ((pc + last_offset(core, block->code[i].length)) ^ core->space_bits) >> shift;
-        if (first - line > 1 || last - first > UINT8_MAX)
-            return false;
-        plan->fetches += 1 + (core->rules.spanning == SPANNING_EACH ? last - first : 0);
-        line = last;
-    }
-    plan->lines = (uint16_t)(line - plan->first_line + 1);
-    return true;
-}
-
-static bool plan_steps(struct stand_in *core, const struct block *block, struct block_plan *plan) {
-    plan->first_step = (uint32_t)core->step_count;
-    for (unsigned i = 0; i < block->length; i++) {
-        for (unsigned j = 0; j < block->code[i].operand_count; j++) {
-            struct operand operand = block->code[i].operands[j];
-            if (operand.kind == ACCESS_CLEAN || operand.kind == ACCESS_INVALIDATE)
-                return false;
-            bool reads =
-                operand.kind == ACCESS_LOAD || (operand.kind == ACCESS_MODIFY && core->rules.modify == MODIFY_READ);
-            plan->loads += access_loads(operand.kind);
-            plan->stores += access_stores(operand.kind);
-            APPEND(core->steps, core->step_count, core->step_capacity) = (struct step){
-                .last_offset = (uint16_t)last_offset(core, operand.size),
-                .cause = reads                          ? CAUSE_LOAD
-                         : operand.kind == ACCESS_STORE ? CAUSE_STORE
-                                                        : CAUSE_COUNT,
-                .record = (uint8_t)i,
-                .operand = (uint8_t)j,
-            };
-        }
-    }
-    return core->step_count <= UINT32_MAX;
-}
-
-static NEVER_INLINE const struct block_plan *make_plan(struct stand_in *core, const struct block *block) {
-    size_t old_capacity = core->plan_capacity;
-    core->plans = reserve(core->plans, &core->plan_capacity, (size_t)block->id + 1, sizeof *core->plans);
-    memset(core->plans + old_capacity, 0, (core->plan_capacity - old_capacity) * sizeof *core->plans);
-    struct block_plan *plan = &core->plans[block->id];
-    bool made = block->id && !block_is_bare(block) && (!core->parts.fetch || plan_fetches(core, block, plan)) &&
-                plan_steps(core, block, plan);
-    plan->state = made ? PLAN_MADE : PLAN_IMPOSSIBLE;
-    return plan;
-}
-
-/* Touching a line again changes nothing, so after a failure the block can still be run record by record. */
-static ALWAYS_INLINE bool fetch_planned(struct stand_in *core, const struct block_plan *plan) {
-    struct cache *cache = core->parts.fetch;
-    for (uint64_t line = plan->first_line; line != plan->first_line + plan->lines; line++) {
-        if (line == core->last_fetched_line)
-            continue;
-        if (UNLIKELY(!cache_quick_touch(cache, line)))
-            return false;
-        core->last_fetched_line = line;
-    }
-    if (cache)
-        cache->state.requests[CAUSE_FETCH] += plan->fetches;
-    return true;
-}
-
-static ALWAYS_INLINE void run_planned(struct stand_in *core, const struct block *block, const struct block_plan *plan,
-                                      const uint64_t *addresses) {
-    struct cache *cache = core->parts.data;
-    core->stats.instructions += block->length;
-    core->stats.loads += plan->loads;
-    core->stats.stores += plan->stores;
-    for (unsigned i = 0; i < block->address_count; i++) {
-        struct step step = core->steps[plan->first_step + i];
-        uint64_t address = addresses[i] ^ core->space_bits, number = address >> cache->line_shift;
-        if (UNLIKELY(number != (address + step.last_offset) >> cache->line_shift || step.cause == CAUSE_COUNT ||
-                     !cache_quick_hit(cache, number, step.cause))) {
-            const struct instruction *record = &block->code[step.record];
-            run_operand(core, record->pc, record->operands[step.operand], addresses[i]);
-        }
-    }
-}
-
-/* Plans need an instruction cache that nothing but its own fetches can change. */
-static bool can_plan(const struct stand_in *core) {
-    const struct cache *fetch = core->parts.fetch, *data = core->parts.data;
-    return !core->parts.mmu && data &&
-           (!fetch || (fetch != data && fetch->plain && !fetch->needs_grants && !fetch->request_flags));
-}
-
-const uint64_t *stand_in_run_blocks(struct stand_in *core, const struct block *blocks, size_t count,
-                                    const uint64_t *addresses) {
-    bool plans = can_plan(core);
-    for (const struct block *block = blocks; block != blocks + count; block++) {
-        if (LIKELY(plans)) {
-            const struct block_plan *plan =
-                LIKELY(block->id < core->plan_capacity && core->plans[block->id].state != PLAN_UNMADE)
-                    ? &core->plans[block->id]
-                    : make_plan(core, block);
-            if (LIKELY(plan->state == PLAN_MADE && fetch_planned(core, plan))) {
-                run_planned(core, block, plan, addresses);
-                addresses += block->address_count;
-                continue;
-            }
-        }
-        for (unsigned i = 0; i < block->length; i++)
-            addresses = stand_in_run_record(core, &block->code[i], addresses);
-    }
+const uint64_t *stand_in_run_block(struct stand_in *core, const struct block *block, const uint64_t *addresses) {
+    for (unsigned i = 0; i < block->length; i++)
+        addresses = stand_in_run_record(core, &block->code[i], addresses);
     return addresses;
 }

@@ -3,12 +3,36 @@
 
 #include "machine/cache_only.h"
 
-struct stand_in;
+/* In the order of the words in counting.def. */
+enum { SPANNING_EACH, SPANNING_ONCE, SPANNING_FIRST };
+enum { MODIFY_BOTH, MODIFY_READ };
+enum { FETCHES_INSTRUCTION, FETCHES_NONE };
+
+struct stand_in_stats {
+#define STAT STAT_FIELD
+#include "machine/cache_only_stats.def"
+#undef STAT
+};
+
+struct stand_in {
+    struct component component;
+    struct cache_only_core parts;
+    const struct cache_only_setup *setup;
+    struct counting_config rules;
+    uint64_t space_bits;
+    uint8_t number;
+    struct planner *planner; /* NULL unless the caches suit one */
+    bool ran_unplanned;      /* so what the planner knows of the caches is stale */
+    struct stand_in_stats stats;
+};
 
 /* The simulation owns it. The setup must outlive its use. */
 struct stand_in *stand_in_create(const struct placement *placement, const struct cache_only_setup *setup,
                                  const struct trace_info *info, unsigned number);
 /* Each returns the addresses that follow those it used. */
 const uint64_t *stand_in_run_record(struct stand_in *core, const struct instruction *record, const uint64_t *addresses);
-const uint64_t *stand_in_run_blocks(struct stand_in *core, const struct block *blocks, size_t count,
-                                    const uint64_t *addresses);
+const uint64_t *stand_in_run_block(struct stand_in *core, const struct block *block, const uint64_t *addresses);
+
+/* The parts of a record. They leave the core's own statistics alone. */
+void stand_in_fetch(struct stand_in *core, const struct instruction *record);
+void stand_in_run_operand(struct stand_in *core, uint64_t pc, struct operand operand, uint64_t address);

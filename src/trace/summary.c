@@ -76,7 +76,8 @@ static bool add_batch(struct trace_sink *sink, const struct batch *batch, struct
     struct summariser *summariser = CONTAINER_OF(sink, struct summariser, sink);
     struct trace_summary *summary = summariser->summary;
     const uint64_t *address = batch->addresses;
-    for (const struct block *block = batch->blocks; block < batch->blocks + batch->block_count; block++) {
+    for (size_t index = 0; index < batch->block_count; index++) {
+        const struct block *block = &batch->blocks[index];
         summary->records += block->length;
         summary->thread_units[batch->thread] += trace_units(summariser->info, block);
         if (!block_is_bare(block))

@@ -110,6 +110,24 @@ def test_watching_changes_no_count(strata, trace, spanning):
     assert subset(watched, plain) == plain
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_planned_blocks_count_as_single_records_do(strata, records, seed):
+    rng = random.Random(seed)
+    (strata.folder / "t").write_text("".join(f"{kind} {address:x},{size}\n" for kind, address, size in records))
+    strata("convert", "--from", "lackey", "t", "-o", "t.strata")
+    inclusive = rng.random() < 0.2
+    words = ["--mode", "cache", "-c", "cachegrind", "--warmup", rng.randrange(5000), *shape("llc", 4096, 4, 64),
+             *sets(counting__spanning=rng.choice(["each", "once", "first"]),
+                   counting__modify=rng.choice(["both", "read"]), l1d__write_policy="back",
+                   l1d__write_allocate=rng.choice(["on", "on", "off"]),
+                   llc__inclusion="inclusive" if inclusive else "neither")]
+    for name in ("l1i", "l1d"):
+        ways, line = rng.choice([1, 2, 5]), 64 if inclusive else rng.choice([4, 16, 64])
+        words += [*shape(name, ways * line * rng.choice([1, 8, 256]), ways, line),
+                  *rng.choice([[], ["-s", f"{name}.replacement=fifo"], ["-s", f"{name}.replacement.write_hits=off"]])]
+    assert strata.stats("run", *words, "t.strata") == strata.stats("run", *words, "--from", "lackey", "t")
+
+
 def test_regions_add_up(strata, trace):
     def counts(*region):
         stats = strata.stats("run", "--mode", "cache", *region, trace)

@@ -193,6 +193,22 @@ def test_a_segment_with_impossible_sizes_is_refused(strata, compiled, offset, va
     assert message in record(strata, "./program", status=1).stderr
 
 
+@pytest.mark.parametrize("packing", ["none", "zlib", "zlib-gnu"])
+def test_source_lines_are_read_unless_their_strings_are_open(strata, compiled, packing):
+    def line_rows(program):
+        record(strata, "--limit", 1, program)
+        return strata.stats("info", "t.strata")["symbols.line_rows"]
+
+    program = compiled(*BARE)
+    (strata.folder / "open").write_bytes(b"x" * 500)
+    copy = ["riscv64-linux-gnu-objcopy", f"--compress-debug-sections={packing}"]
+    for words in ([*copy, program, "whole"], [copy[0], "--update-section", ".debug_line_str=open", program, "cut"],
+                  [*copy, "cut"]):
+        subprocess.run(words, cwd=strata.folder, check=True)
+    assert line_rows("./whole") == line_rows(program) > 0
+    assert line_rows("./cut") == 0
+
+
 def test_a_program_whose_code_may_not_run_is_a_crash(strata, compiled):
     image = bytearray(compiled(PROGRAMS + "mishaps.c").read_bytes())
     struct.pack_into("<I", image, last_segment(image) - 56 + 4, 4)

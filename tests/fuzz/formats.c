@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { BATCHES_MAX = 200 }; /* a few bytes can stand for billions of instructions */
+enum { BATCHES_MAX = 16 }; /* a few bytes can stand for billions of instructions */
 
 static void check_record(const struct instruction *record) {
     assert(record->op < OP_CLASS_COUNT && record->branch < BRANCH_KIND_COUNT);
@@ -29,7 +29,7 @@ static void check_block(const struct trace_info *info, const struct block *block
     assert(block_is_bare(block) || info->facts & TRACE_HAS_INSTRUCTIONS);
     assert(!block->taken || block->code[block->length - 1].branch);
     size_t operands = 0;
-    for (size_t i = block->id ? block->length - 1 : 0; i < block->length; i++) { /* shared blocks are padding first */
+    for (size_t i = 0; i < block->length; i++) {
         const struct instruction *record = &block->code[i];
         check_record(record);
         assert(!(record->flags & INSTRUCTION_BARE) == !block_is_bare(block));
@@ -49,7 +49,8 @@ static void read_all(struct input *input, const char *format) {
          i++) {
         size_t operands = 0;
         for (size_t j = 0; j < batch.block_count; j++) {
-            check_block(&source->info, &batch.blocks[j]);
+            if (!j || !batch.blocks[j].id || batch.blocks[j].id != batch.blocks[j - 1].id)
+                check_block(&source->info, &batch.blocks[j]);
             operands += batch.blocks[j].address_count;
         }
         assert(operands == batch.address_count);

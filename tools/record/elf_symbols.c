@@ -164,10 +164,29 @@ static void add_unit_lines(struct line_reader *reader, Dwarf_Lines *lines, size_
     }
 }
 
+/* libdw reads past the end of a table whose last string is open. It has unpacked the sections by now. */
+static bool strings_are_closed(Elf *elf) {
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (!name || !(strstr(name, "debug_str") || strstr(name, "debug_line_str")) || strstr(name, "_offsets"))
+            continue;
+        const Elf_Data *data = elf_rawdata(section, NULL);
+        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
+            return false;
+    }
+    return true;
+}
+
 static void add_lines(struct symbols *symbols, const struct elf_file *file, uint64_t bias) {
     Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (!dwarf)
+    if (!dwarf || !strings_are_closed(file->elf)) {
+        dwarf_end(dwarf);
         return;
+    }
     struct line_reader reader = {.symbols = symbols, .bias = bias};
     Dwarf_Die unit_entry;
     uint8_t type;

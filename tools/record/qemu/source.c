@@ -234,7 +234,7 @@ static bool await_start(struct qemu_recorder *recorder, const struct elf_file *p
     if (ended)
         return error_set(error,
                          "%s could not start it, for the reason above; its libraries must be under --sysroot, and QEMU "
-                         "must be built with plugins, as Debian's qemu-user is",
+                         "must be a version from 7.1 to 8.2 that was built with plugins, as Debian 12's qemu-user was",
                          emulator->command);
     memcpy(&start, emulator->payload, sizeof start);
     if (emulator->header.kind != MESSAGE_START || start.protocol_version != PROTOCOL_VERSION)
