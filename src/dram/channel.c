@@ -24,11 +24,15 @@ void channel_init(struct dram_channel *channel, struct dram_shared *shared, uint
         .requests = component_state(owner, pool + 1, sizeof(struct request)),
         .packets = component_state(owner, pool + 1, sizeof(struct packet)),
         .index = index,
-        .state = {.choice.cycle = CYCLE_NEVER, .next_in_turn = 1},
+        .state = {.turn_due = CYCLE_NEVER, .choice.cycle = CYCLE_NEVER, .next_in_turn = 1},
     };
     component_keep(owner, &channel->state, sizeof channel->state);
     while (pool)
         channel_release(channel, pool--);
+    for (uint32_t bank = 0; bank < spec->banks; bank++) {
+        channel->banks[bank].group_slot = group_slot(spec, bank);
+        channel->banks[bank].rank_slot = rank_slot(spec, bank);
+    }
     refresh_init(channel);
     channel->state.next = channel->state.refresh_due;
 }
@@ -112,18 +116,23 @@ static bool drain_is_over(const struct dram_spec *spec, const struct channel_sta
            (state->turn_length || writes <= spec->drain_start);
 }
 
-/* The first clock from `earliest` on at which the direction changes, if nothing else does. */
-static ALWAYS_INLINE uint64_t next_turn(const struct dram_channel *channel, uint64_t earliest) {
+/* The first clock at which the direction may change, if nothing else does. */
+static uint64_t next_turn(const struct dram_channel *channel) {
     const struct dram_spec *spec = &channel->shared->spec;
     const struct channel_state *state = &channel->state;
     uint32_t reads = state->waiting[LIST_READS], writes = state->waiting[LIST_WRITES];
     if (state->direction == LIST_WRITES)
-        return drain_is_over(spec, state) ? earliest : CYCLE_NEVER;
+        return drain_is_over(spec, state) ? 0 : CYCLE_NEVER;
     if (writes > spec->drain_start && (!reads || state->turn_length >= spec->drain_min_reads))
-        return earliest;
+        return 0;
     if (writes > (state->flushing ? 0 : spec->drain_idle_start) && !(spec->bank_queue ? state->in_bank_queues : reads))
-        return max_u64(earliest, state->last_read + spec->clocks[DRAM_drain_delay]);
+        return state->last_read + spec->clocks[DRAM_drain_delay];
     return CYCLE_NEVER;
+}
+
+/* After any change to the queues. */
+static void review_turn(struct dram_channel *channel) {
+    channel->state.turn_due = next_turn(channel);
 }
 
 static void turn(struct dram_channel *channel, uint64_t cycle) {
@@ -134,6 +143,7 @@ static void turn(struct dram_channel *channel, uint64_t cycle) {
     state->batch_size = state->waiting[LIST_WRITES];
     channel->shared->stats.write_drains += state->direction == LIST_WRITES;
     devices_turn_around(channel, cycle);
+    review_turn(channel);
     state->stale = true;
     for (uint32_t bank = 0; bank < spec->banks && !spec->bank_queue; bank++)
         if (channel->banks[bank].lists[LIST_READS].length | channel->banks[bank].lists[LIST_WRITES].length)
@@ -219,8 +229,10 @@ static void access_row(struct dram_channel *channel, struct choice choice) {
     bank->accesses += last;
     devices_access(channel, choice.bank, choice.command, last && closes_row(channel, bank, choice.request),
                    choice.cycle);
-    if (last)
+    if (last) {
         finish(channel, choice.bank, choice.request, choice.cycle);
+        review_turn(channel);
+    }
 }
 
 static void issue(struct dram_channel *channel, struct choice choice) {
@@ -254,7 +266,7 @@ static ALWAYS_INLINE void look_ahead(struct dram_channel *channel, uint64_t earl
     struct channel_state *state = &channel->state;
     if (state->stale)
         choose(channel, earliest);
-    uint64_t next = min_u64(min_u64(state->choice.cycle, state->refresh_due), next_turn(channel, earliest));
+    uint64_t next = min_u64(min_u64(state->choice.cycle, state->refresh_due), state->turn_due);
     state->next = can_move(state) ? earliest : max_u64(next, earliest);
 }
 
@@ -270,18 +282,19 @@ static ALWAYS_INLINE void visit(struct dram_channel *channel, uint64_t cycle) {
             break;
         choose(channel, cycle);
     }
-    if (next_turn(channel, cycle) == cycle)
+    if (state->turn_due <= cycle)
         turn(channel, cycle);
     if (can_move(state)) {
         move_oldest(channel);
-        if (state->direction == LIST_WRITES && drain_is_over(&channel->shared->spec, state))
+        review_turn(channel);
+        if (state->direction == LIST_WRITES && state->turn_due <= cycle)
             turn(channel, cycle);
     }
 }
 
 static bool is_idle(const struct dram_channel *channel) {
     const struct channel_state *state = &channel->state;
-    return !state->candidate_count && !can_move(state) && next_turn(channel, 0) == CYCLE_NEVER;
+    return !state->candidate_count && !can_move(state) && state->turn_due == CYCLE_NEVER;
 }
 
 /* `until` bounds the skipping of idle refreshes. */
@@ -373,11 +386,13 @@ void channel_accept(struct dram_channel *channel, const struct packet *packet, s
         review_movable(channel, location.bank, direction);
     else if (direction == state->direction)
         bring_into_view(channel, location.bank, request);
+    review_turn(channel);
     look_ahead(channel, cycle + 1);
 }
 
 void channel_flush(struct dram_channel *channel, uint64_t cycle) {
     channel->state.flushing = true;
+    review_turn(channel);
     look_ahead(channel, cycle + 1);
 }
 

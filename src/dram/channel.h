@@ -49,9 +49,10 @@ struct bank {
     uint32_t row;                      /* open now, or last opened */
     uint32_t accesses;                 /* finished since it was opened */
     struct request_list lists[LIST_COUNT];
-    uint16_t writes; /* in all its lists */
-    uint8_t wanted;  /* a bit for each command that has a candidate */
-    uint8_t misses;  /* a two-bit count of how often the row changed lately */
+    uint16_t group_slot, rank_slot; /* the first of each, in the channel's `ready` */
+    uint16_t writes;                /* in all its lists */
+    uint8_t wanted;                 /* a bit for each command that has a candidate */
+    uint8_t misses;                 /* a two-bit count of how often the row changed lately */
     bool open, used, frozen;
 };
 
@@ -73,6 +74,7 @@ struct channel_state {
     uint64_t next;
     uint64_t accounted;   /* clocks before this are in the statistics */
     uint64_t refresh_due; /* the earliest of the ranks that are not refreshing */
+    uint64_t turn_due;    /* when the direction changes, if the queues stay as they are */
     uint64_t last_read, bus_free;
     struct choice choice;
     uint64_t movable[2][BANK_WORDS]; /* by direction: banks with a waiting request and room for it */

@@ -21,19 +21,20 @@ static ALWAYS_INLINE void put_forward(struct dram_channel *channel, uint32_t ban
                                       uint16_t request, uint32_t position) {
     const struct dram_spec *spec = &channel->shared->spec;
     bool yields = command < DRAM_READ && spec->scheduler != DRAM_FCFS;
+    struct bank *wanting = &channel->banks[bank];
     uint32_t index = channel->state.candidate_count++;
-    channel->banks[bank].wanted |= 1U << command;
-    channel->banks[bank].candidates[command] = index;
     channel->candidates[index] = (struct candidate){
         .bank_ready = channel->ready[bank_slot(bank) + command],
         .order = spec->arbiter == DRAM_ROUND_ROBIN ? bank << BANK_ORDER_SHIFT | position
                                                    : channel->requests[request].number + yields * AGE_RANGE,
-        .group_slot = group_slot(spec, bank) + command,
-        .rank_slot = rank_slot(spec, bank) + command,
+        .group_slot = wanting->group_slot + command,
+        .rank_slot = wanting->rank_slot + command,
         .bank = bank,
         .request = request,
         .command = command,
     };
+    wanting->candidates[command] = index;
+    wanting->wanted |= 1U << command;
 }
 
 /* The oldest read and the oldest write of the open row. Returns whether there is either. */
