@@ -47,6 +47,9 @@ struct run_checkpoint {
     const char *restore; /* the run goes on from this one */
 };
 
+/* As a request's `interval`: one is chosen that suits the length of the run. */
+#define INTERVAL_FITTED (UINT64_C(1) << 62)
+
 /* Only the configuration and the inputs are required. */
 struct run_request {
     const struct machine_config *config; /* checked */

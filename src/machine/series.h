@@ -6,11 +6,14 @@
 
 enum { SERIES_MAX_SAMPLES = 10000 };
 
-/* Does nothing if the series has no interval. */
+/* Does nothing if the series has no interval. A fitted interval starts short, and doubles whenever the series grows too
+ * long; so ask the series for it after each sample. */
 struct sampler {
     struct series *series;
     const struct machine *machine;
     struct counters *stretch;
+    uint64_t *held; /* for a fitted interval: the counters of each stretch so far, which can still be joined */
+    size_t held_count;
 };
 
 struct sampler sampler_create(struct series *series, const struct machine *machine, const struct counters *layout);

@@ -65,7 +65,7 @@ static void schedule_commit_event(struct meter *meter, enum meter_event kind, ui
 
 static void open_shared_window(struct attempt *attempt, tick_t now) {
     struct conductor *conductor = attempt->conductor;
-    uint64_t interval = attempt->request->interval;
+    uint64_t interval = attempt->result->series.interval;
     attempt_note(attempt, attempt->machine.core_count, WINDOW_OPENS, now);
     sampler_begin(&attempt->sampler, now);
     conductor->state.counting = true;
@@ -92,7 +92,7 @@ static void fire_meter(struct component *component, struct event *event) {
     tick_t now = component_now(component);
     if (event->kind == METER_SAMPLE) {
         if (sampler_take(&attempt->sampler, now))
-            schedule_commit_event(meter, METER_SAMPLE, committed(attempt) + attempt->request->interval);
+            schedule_commit_event(meter, METER_SAMPLE, committed(attempt) + attempt->result->series.interval);
     } else if (attempt->feeds.kind == FEED_ONE) {
         begin_all(attempt, now);
     } else if (event->kind == METER_BEGIN) {
@@ -233,12 +233,13 @@ static tick_t next_stop(const struct attempt *attempt) {
 
 static void act_on_counts(struct attempt *attempt, tick_t now) {
     struct conductor *conductor = attempt->conductor;
-    uint64_t total = committed(attempt), interval = attempt->request->interval;
+    uint64_t total = committed(attempt);
     if (total >= warmup_target(attempt))
         begin_all(attempt, now);
     if (total >= conductor->state.next_sample) {
-        uint64_t next = total + interval - (total - conductor->state.next_sample) % interval;
-        conductor->state.next_sample = sampler_take(&attempt->sampler, now) ? next : NO_TARGET;
+        bool more = sampler_take(&attempt->sampler, now);
+        uint64_t interval = attempt->result->series.interval, late = total - conductor->state.next_sample;
+        conductor->state.next_sample = more ? total + interval - late % interval : NO_TARGET;
     }
 }
 

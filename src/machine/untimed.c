@@ -24,9 +24,9 @@ static bool take(struct attempt *attempt, uint64_t units, struct error *error) {
 }
 
 static bool take_counted(struct attempt *attempt, struct error *error) {
-    uint64_t interval = divide_up(attempt->request->interval, attempt->request->input_count);
-    for (bool sampling = interval; sampling; sampling = sampler_take(&attempt->sampler, 0)) {
-        if (!take(attempt, interval, error))
+    const struct series *series = &attempt->result->series;
+    for (bool sampling = series->interval; sampling; sampling = sampler_take(&attempt->sampler, 0)) {
+        if (!take(attempt, divide_up(series->interval, attempt->request->input_count), error))
             return false;
         if (cache_only_ended(attempt->machine.driver))
             break;

@@ -79,3 +79,21 @@ bool report_json_write(json_t *document, const char *path, struct error *error) 
     json_decref(document);
     return done;
 }
+
+json_t *report_json_read(const char *path, struct error *error) {
+    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    if (!stream) {
+        error_from_errno(error, path, "open it");
+        return NULL;
+    }
+    json_error_t problem;
+    json_t *document = json_loadf(stream, 0, &problem);
+    if (!document && ferror(stream))
+        error_from_errno(error, path, "read it");
+    else if (!document)
+        error_at_line(error, path, (uint64_t)(problem.line > 1 ? problem.line : 1),
+                      "%s; give a whole file as --json wrote it, in UTF-8 with no byte-order mark", problem.text);
+    if (stream != stdin)
+        fclose(stream);
+    return document;
+}

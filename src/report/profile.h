@@ -7,10 +7,10 @@
 
 /* The `rows` costliest of each view. */
 void report_profile_text(const struct profile *profile, size_t rows, FILE *stream);
-/* The source around the costliest lines, for as many of their files as can be read. */
-void report_profile_source(const struct profile *profile, size_t rows, FILE *stream);
-/* The "profile" member of a result, with at most `rows` in each view; a new reference. */
-json_t *report_json_profile(const struct profile *profile, size_t rows);
+/* The source around the costliest lines, for as many of their files as can be read; `folder` is as in source.h. */
+void report_profile_source(const struct profile *profile, size_t rows, const char *folder, FILE *stream);
+/* Adds the members "profile" and "host.source" to a run's result. */
+void report_json_add_profile(json_t *document, const struct profile *profile, const char *folder);
 
 /* These need the profile's call paths. */
 void report_callgrind(const struct profile *profile, const char *command, FILE *stream);

@@ -1,5 +1,6 @@
 #include "report/json.h"
 #include "report/profile.h"
+#include "report/source.h"
 
 #include <inttypes.h>
 
@@ -13,9 +14,9 @@ static json_t *costs_json(const struct profile *profile, const struct costs *cos
     return object;
 }
 
-static json_t *rows_json(const struct profile *profile, const struct profile_rows *rows, size_t most) {
+static json_t *rows_json(const struct profile *profile, const struct profile_rows *rows) {
     json_t *array = json_array();
-    for (size_t i = 0; i < min_u64(rows->count, most); i++) {
+    for (size_t i = 0; i < rows->count; i++) {
         const struct location *at = &rows->items[i].at;
         json_t *row = json_pack("{so so so si so si}", "name", report_json_text(at->name), "module",
                                 report_json_text(at->module), "file", report_json_text(at->file), "line", (int)at->line,
@@ -25,9 +26,11 @@ static json_t *rows_json(const struct profile *profile, const struct profile_row
     return array;
 }
 
-json_t *report_json_profile(const struct profile *profile, size_t rows) {
-    return json_pack("{so so so so so}", "total", costs_json(profile, &profile->total, json_object()), "functions",
-                     rows_json(profile, &profile->functions, rows), "lines", rows_json(profile, &profile->lines, rows),
-                     "instructions", rows_json(profile, &profile->instructions, rows), "data",
-                     rows_json(profile, &profile->data, rows));
+void report_json_add_profile(json_t *document, const struct profile *profile, const char *folder) {
+    json_object_set_new(
+        document, "profile",
+        json_pack("{so so so so so}", "total", costs_json(profile, &profile->total, json_object()), "functions",
+                  rows_json(profile, &profile->functions), "lines", rows_json(profile, &profile->lines), "instructions",
+                  rows_json(profile, &profile->instructions), "data", rows_json(profile, &profile->data)));
+    json_object_set_new(json_object_get(document, "host"), "source", report_source_excerpts(profile, SIZE_MAX, folder));
 }

@@ -1,10 +1,11 @@
 #include "base/memory.h"
+#include "report/json.h"
 #include "report/profile.h"
+#include "report/source.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum view { VIEW_FUNCTIONS, VIEW_LINES, VIEW_INSTRUCTIONS, VIEW_DATA };
 
@@ -96,74 +97,49 @@ void report_profile_text(const struct profile *profile, size_t rows, FILE *strea
         print_view(profile, &profile->data, VIEW_DATA, rows, stream);
 }
 
-enum { CONTEXT_LINES = 3, LARGEST_SOURCE = 64 << 20 };
-
-static bool is_worth_showing(const struct profile *profile, size_t row, size_t rows) {
-    return row < rows && row < profile->lines.count && share_of_cycles(profile, &profile->lines.items[row].costs) >= 1;
-}
-
-/* One line's costs, over all the functions that it was inlined in. */
-static struct costs costs_of_line(const struct profile *profile, const char *file, uint32_t line) {
+/* One line's costs, over all the functions that it was inlined in. `file` is spelt as in JSON. */
+static struct costs costs_of_line(const struct profile *profile, const char *file, uint64_t line) {
     struct costs sum = {0};
-    for (const struct profile_row *row = profile->lines.items; row < profile->lines.items + profile->lines.count; row++)
-        if (row->at.line == line && strcmp(row->at.file, file) == 0)
-            for (unsigned cost = 0; cost < COST_COUNT; cost++)
-                sum.of[cost] += row->costs.of[cost];
+    for (const struct profile_row *row = profile->lines.items; row < profile->lines.items + profile->lines.count;
+         row++) {
+        json_t *name = row->at.line == line ? report_json_text(row->at.file) : NULL;
+        if (name && strcmp(json_string_value(name), file) == 0)
+            costs_add(&sum, &row->costs);
+        json_decref(name);
+    }
     return sum;
 }
 
-static bool is_near_hot_line(const struct profile *profile, size_t rows, const char *file, uint32_t line) {
-    for (size_t row = 0; is_worth_showing(profile, row, rows); row++) {
-        const struct location *hot = &profile->lines.items[row].at;
-        if (line + CONTEXT_LINES >= hot->line && line <= hot->line + CONTEXT_LINES && strcmp(hot->file, file) == 0)
-            return true;
+static void print_source_line(const struct profile *profile, const char *file, uint64_t line, const char *text,
+                              FILE *stream) {
+    struct costs costs = costs_of_line(profile, file, line);
+    if (share_of_cycles(profile, &costs) >= 0.05)
+        print_cause(profile, &costs, stream);
+    else
+        fprintf(stream, "%25s", "");
+    fprintf(stream, " %5" PRIu64 "%s", line, *text ? "  " : "");
+    char *copy = text_copy(text);
+    for (char *rest = copy, *piece; (piece = strsep(&rest, "\t"));) {
+        report_plain_name(piece, "", stream);
+        fputs(rest ? "    " : "\n", stream);
     }
-    return false;
+    free(copy);
 }
 
-static void annotate(const struct profile *profile, size_t rows, const char *file, FILE *source, FILE *stream) {
-    char *text = NULL;
-    size_t capacity = 0;
-    uint32_t last_shown = 0;
-    for (uint32_t line = 1; getline(&text, &capacity, source) >= 0; line++) {
-        if (!is_near_hot_line(profile, rows, file, line))
-            continue;
-        if (last_shown && last_shown + 1 < line)
-            fprintf(stream, "%31s\n", "...");
-        last_shown = line;
-        struct costs costs = costs_of_line(profile, file, line);
-        if (share_of_cycles(profile, &costs) >= 0.05)
-            print_cause(profile, &costs, stream);
-        else
-            fprintf(stream, "%25s", "");
-        fprintf(stream, " %5u  ", line);
-        text[strcspn(text, "\r\n")] = '\0';
-        for (char *rest = text, *piece; (piece = strsep(&rest, "\t"));) {
-            report_plain_name(piece, "", stream);
-            fputs(rest ? "    " : "\n", stream);
-        }
-    }
-    free(text);
-}
-
-void report_profile_source(const struct profile *profile, size_t rows, FILE *stream) {
-    for (size_t row = 0; is_worth_showing(profile, row, rows); row++) {
-        const char *file = profile->lines.items[row].at.file;
-        size_t first = 0;
-        while (strcmp(profile->lines.items[first].at.file, file) != 0)
-            first++;
-        if (first < row || !*file)
-            continue;
-        /* The name comes from the trace, so it may be anything, such as a pipe that would never end. */
-        struct stat status;
-        bool readable = stat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= LARGEST_SOURCE;
-        FILE *source = readable ? fopen(file, "re") : NULL;
+void report_profile_source(const struct profile *profile, size_t rows, const char *folder, FILE *stream) {
+    const char *file, *number;
+    json_t *excerpts = report_source_excerpts(profile, rows, folder), *lines, *text;
+    json_object_foreach(excerpts, file, lines) {
         fputc('\n', stream);
         report_plain_name(file, "", stream);
-        fputs(source ? "\n" : " cannot be read here, so its source is not shown\n", stream);
-        if (source) {
-            annotate(profile, rows, file, source, stream);
-            fclose(source);
+        fputs(json_object_size(lines) ? "\n" : " cannot be read here; --source names the folder that has it\n", stream);
+        uint64_t last = 0;
+        json_object_foreach(lines, number, text) {
+            uint64_t line = strtoull(number, NULL, 10);
+            if (last && last + 1 < line)
+                fprintf(stream, "%31s\n", "...");
+            print_source_line(profile, file, last = line, json_string_value(text), stream);
         }
     }
+    json_decref(excerpts);
 }

@@ -166,17 +166,8 @@ bool report_result_from_json(const json_t *document, struct run_result *result, 
 
 bool report_result_read(const char *path, struct run_result *result, struct error *error) {
     *result = (struct run_result){0};
-    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    if (!stream)
-        return error_from_errno(error, path, "open it");
-    json_error_t problem;
-    json_t *document = json_loadf(stream, 0, &problem);
-    bool done = ferror(stream) ? error_from_errno(error, path, "read it")
-                : !document ? error_at_line(error, path, max_u64(problem.line, 1), "%s; give a file written by --json",
-                                            problem.text)
-                            : report_result_from_json(document, result, error) || error_prefix(error, "%s", path);
-    if (stream != stdin)
-        fclose(stream);
+    json_t *document = report_json_read(path, error);
+    bool done = document && (report_result_from_json(document, result, error) || error_prefix(error, "%s", path));
     json_decref(document);
     return done;
 }

@@ -65,9 +65,8 @@ static bool can_be_made(const char *path, struct error *error) {
     return true;
 }
 
-bool run_outputs_check(struct run_outputs outputs, const struct run_inputs *inputs, const struct machine_config *config,
-                       struct error *error) {
-    bool valid = spare_inputs(outputs, inputs, config, error);
+bool run_outputs_can_be_made(struct run_outputs outputs, struct error *error) {
+    bool valid = true;
     for (size_t i = 0; valid && i < outputs.count; i++) {
         if (!outputs.paths[i])
             continue;
@@ -76,4 +75,9 @@ bool run_outputs_check(struct run_outputs outputs, const struct run_inputs *inpu
         valid = valid && can_be_made(outputs.paths[i], error);
     }
     return valid;
+}
+
+bool run_outputs_check(struct run_outputs outputs, const struct run_inputs *inputs, const struct machine_config *config,
+                       struct error *error) {
+    return spare_inputs(outputs, inputs, config, error) && run_outputs_can_be_made(outputs, error);
 }

@@ -13,6 +13,8 @@ struct run_outputs {
 bool run_outputs_take_stdout(struct run_outputs outputs);
 /* Fails if one of them would replace this file, which may be NULL. */
 bool run_outputs_spare(struct run_outputs outputs, const char *input, struct error *error);
-/* Fails if two are the same file, if one would replace an input or a file of the machine, or if one cannot be made. */
+/* Fails if two are the same file, or if one cannot be made. */
+bool run_outputs_can_be_made(struct run_outputs outputs, struct error *error);
+/* Fails for that too, and if one would replace an input or a file of the machine. */
 bool run_outputs_check(struct run_outputs outputs, const struct run_inputs *inputs, const struct machine_config *config,
                        struct error *error);

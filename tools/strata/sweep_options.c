@@ -19,6 +19,7 @@ enum {
     OPTION_STUDY,
     OPTION_BASELINE,
     OPTION_METRIC,
+    OPTION_HTML,
     OPTION_DRY_RUN,
     OPTION_STATUS,
     OPTION_SHARD,
@@ -49,6 +50,7 @@ static const struct argp_option rows[] = {
     {"output", 'o', "DIR", 0, "The study's folder; points that it holds already are not run again", 0},
     {"baseline", OPTION_BASELINE, "KEY=VALUE", 0, "Compare with this value of a varied key (default: its first)", 0},
     {"metric", OPTION_METRIC, "NAME", 0, "Compare this statistic instead of speed", 0},
+    {"html", OPTION_HTML, "FILE", 0, "Write the results as a page too", 0},
     {"dry-run", OPTION_DRY_RUN, NULL, 0, "Check and count the points, and write nothing", 0},
     {"status", OPTION_STATUS, NULL, 0, "Say how far the study in DIR has come", 0},
     {NULL, 0, NULL, 0, "Where to run:", 3},
@@ -136,6 +138,8 @@ static void check(const struct parsing *parsing, struct argp_state *state) {
         argp_error(state, "--sbatch, --pack, --retries and --no-wait need --slurm");
     if (options->use_slurm && options->shards)
         argp_error(state, "--slurm shares the points out itself; leave out --shard");
+    if (options->html && (options->shards || options->status || options->dry_run || strcmp(options->html, "-") == 0))
+        argp_error(state, "--html needs a file, and a sweep that gathers its results; or use `strata report DIR`");
     if (options->baseline.count && !options->axis_count)
         argp_error(state, "--baseline chooses among varied values; add --vary");
     if (options->request.run_alone_too && options->request.mode != RUN_TIMING)
@@ -181,6 +185,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case 'o': options->folder = text; return 0;
     case OPTION_BASELINE: split_assignments(text, &options->baseline); return 0;
     case OPTION_METRIC: options->metric = text; return 0;
+    case OPTION_HTML: options->html = text; return 0;
     case OPTION_DRY_RUN: options->dry_run = true; return 0;
     case OPTION_STATUS: options->status = true; return 0;
     case 'j': options->jobs = count_in_range(state, "-j", text, STUDY_MAX_JOBS); return 0;

@@ -22,7 +22,7 @@ struct sweep_options {
     } * corpus;
     size_t corpus_count, corpus_capacity;
     struct texts baseline;
-    const char *folder, *metric;
+    const char *folder, *metric, *html;
     uint64_t jobs;          /* 0 if not given */
     uint64_t shard, shards; /* from 0; no shards if not given */
     bool dry_run, status, use_slurm;

@@ -34,11 +34,6 @@ static const char *keep(struct profile *profile, char *text) {
     return APPEND(profile->texts, profile->text_count, profile->text_capacity) = text;
 }
 
-static void add_costs(struct costs *sum, const struct costs *part) {
-    for (unsigned cost = 0; cost < COST_COUNT; cost++)
-        sum->of[cost] += part->of[cost];
-}
-
 static struct location locate(struct assembly *assembly, uint64_t function, uint64_t pc) {
     const struct symbols *symbols = assembly->tally->symbols;
     const struct symbol *symbol = symbols ? symbols_find(&symbols->functions, function) : NULL;
@@ -100,7 +95,7 @@ static void merge_row(struct profile_rows *rows, struct map *index, uint64_t key
                       const struct costs *costs) {
     uint64_t *row = map_at(index, key);
     if (*row) {
-        add_costs(&rows->items[*row - 1].costs, costs);
+        costs_add(&rows->items[*row - 1].costs, costs);
     } else {
         add_row(rows, at, costs);
         *row = rows->count;
@@ -125,7 +120,7 @@ static void add_code(struct assembly *assembly) {
         if (site->function == FUNCTION_UNKNOWN) /* it missed, and never committed */
             site->function = site->pc;
         struct location at = locate(assembly, site->function, site->pc);
-        add_costs(&profile->total, &site->costs);
+        costs_add(&profile->total, &site->costs);
         add_row(&profile->instructions, at, &site->costs);
         merge_row(&profile->lines, &line_rows, line_key(&at, site->function), at, &site->costs);
         merge_row(&profile->functions, &assembly->function_rows, site->function,
@@ -173,9 +168,9 @@ static void add_paths(struct assembly *assembly) {
     share_among_paths(assembly, profile->paths + first);
     for (size_t i = profile->path_count; i-- > first;) {
         struct call_path *path = &profile->paths[i];
-        add_costs(&path->inclusive, &path->self);
+        costs_add(&path->inclusive, &path->self);
         if (path->caller != NO_CALLER)
-            add_costs(&profile->paths[path->caller].inclusive, &path->inclusive);
+            costs_add(&profile->paths[path->caller].inclusive, &path->inclusive);
     }
 }
 

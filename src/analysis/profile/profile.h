@@ -28,6 +28,11 @@ struct costs {
     uint64_t of[COST_COUNT];
 };
 
+static inline void costs_add(struct costs *sum, const struct costs *part) {
+    for (unsigned cost = 0; cost < COST_COUNT; cost++)
+        sum->of[cost] += part->of[cost];
+}
+
 /* Names are "" where they are unknown. */
 struct location {
     const char *name; /* of the function or object; without symbols, the function's address */
@@ -74,8 +79,13 @@ void profile_prepare_machine(struct machine_config *config);
 
 struct profiler;
 
+enum profile_flag {
+    PROFILE_CALL_PATHS = 1 << 0,
+    PROFILE_IF_POSSIBLE = 1 << 1, /* a run with no core leaves the profile empty, and does not fail */
+};
+
 /* Fills the zeroed profile when the observed run finishes. */
-struct profiler *profiler_create(struct profile *profile, bool with_call_paths);
+struct profiler *profiler_create(struct profile *profile, unsigned flags);
 struct run_observer *profiler_observer(struct profiler *profiler);
 void profiler_destroy(struct profiler *profiler);
 

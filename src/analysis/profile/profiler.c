@@ -25,7 +25,7 @@ struct cache_watch {
 struct profiler {
     struct run_observer observer;
     struct profile *profile;
-    bool with_call_paths;
+    bool with_call_paths, optional;
     struct tally tallies[MACHINE_MAX_CORES];
     uint64_t cycles[MACHINE_MAX_CORES];
     size_t input_count;
@@ -192,7 +192,9 @@ static void watch_caches(struct profiler *profiler, const struct machine *machin
 static bool attach(void *context, const struct machine *machine, struct error *error) {
     struct profiler *profiler = context;
     if (!machine->cores[0])
-        return error_set(error, "a profile needs a core; use --mode timing, and a trace that caches have not filtered");
+        return profiler->optional ||
+               error_set(error,
+                         "a profile needs a core; use a machine with one, and a trace that caches have not filtered");
     for (unsigned core = 0; core < machine->core_count; core++) {
         unsigned input = machine->inputs[core];
         struct tally *tally = &profiler->tallies[input];
@@ -237,7 +239,7 @@ void profile_prepare_machine(struct machine_config *config) {
     }
 }
 
-struct profiler *profiler_create(struct profile *profile, bool with_call_paths) {
+struct profiler *profiler_create(struct profile *profile, unsigned flags) {
     struct profiler *profiler = allocate(1, sizeof *profiler);
     profiler->observer = (struct run_observer){.needs_symbols = true,
                                                .context = profiler,
@@ -246,7 +248,8 @@ struct profiler *profiler_create(struct profile *profile, bool with_call_paths) 
                                                .region_ends = region_ends,
                                                .finish = finish};
     profiler->profile = profile;
-    profiler->with_call_paths = with_call_paths;
+    profiler->with_call_paths = flags & PROFILE_CALL_PATHS;
+    profiler->optional = flags & PROFILE_IF_POSSIBLE;
     return profiler;
 }
 

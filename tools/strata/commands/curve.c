@@ -1,24 +1,25 @@
 #include "analysis/curve/curve.h"
 #include "base/memory.h"
-#include "base/output.h"
 #include "base/units.h"
 #include "report/curve_result.h"
+#include "report/html.h"
 #include "strata/command.h"
 #include "strata/options.h"
 #include "strata/progress.h"
+#include "strata/run_outputs.h"
 #include "strata/trace_options.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_JSON = 256, OPTION_WAYS, OPTION_SAMPLED, OPTION_SETTING };
+enum { OPTION_JSON = 256, OPTION_HTML, OPTION_WAYS, OPTION_SAMPLED, OPTION_SETTING };
 
 struct arguments {
     struct trace_arguments trace;
     struct region region;
     struct curve_options curve;
-    const char *json;
+    const char *json, *html;
 };
 
 static uint64_t parse_ways(struct argp_state *state, const char *text) {
@@ -65,6 +66,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         state->child_inputs[1] = &arguments->region;
         return 0;
     case OPTION_JSON: arguments->json = text; return 0;
+    case OPTION_HTML: arguments->html = text; return 0;
     case OPTION_WAYS: arguments->curve.ways = parse_ways(state, text); return 0;
     case OPTION_SAMPLED: arguments->curve.sampled = true; return 0;
     case ARGP_KEY_END: check_shape(state, &arguments->curve); return 0;
@@ -78,8 +80,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
 }
 
 static bool measure(struct arguments *arguments, struct curve *curve, struct error *error) {
-    const char *json = arguments->json;
-    if (json && !output_spares_input(json, arguments->trace.path, error))
+    const char *json = arguments->json, *html = arguments->html, *paths[] = {json, html};
+    struct run_outputs outputs = {paths, COUNT_OF(paths)};
+    if (!run_outputs_spare(outputs, arguments->trace.path, error) || !run_outputs_can_be_made(outputs, error))
         return false;
     struct trace_source *source = trace_arguments_open(&arguments->trace, error);
     if (!source)
@@ -101,11 +104,11 @@ static bool measure(struct arguments *arguments, struct curve *curve, struct err
     if (!curve->accesses)
         warnings_add(options.warnings, "%s: no access was counted; check the region and --stream",
                      arguments->trace.path);
-    if (!json || strcmp(json, "-") != 0)
+    if (!run_outputs_take_stdout(outputs))
         report_curve_text(&options, curve, stdout);
-    return !json ||
-           report_json_write(report_json_curve(arguments->trace.path, &options, curve, progress_seconds(&progress.bar)),
-                             json, error);
+    return (!json && !html) || report_write_result(report_json_curve(arguments->trace.path, &options, curve,
+                                                                     progress_seconds(&progress.bar)),
+                                                   json, html, error);
 }
 
 #define SETTING(name) (OPTION_SETTING + CURVE_SETTING_##name)
@@ -127,6 +130,7 @@ static int curve_main(int argc, char **argv) {
         {"sampled", OPTION_SAMPLED, NULL, 0, "Keep memory fixed, by sampling distances beyond 65536 lines", 0},
         {"sample-lines", SETTING(sample_lines), "N", 0, "The same, with this many in place of 65536", 0},
         {"json", OPTION_JSON, "FILE", 0, "Write the result as JSON too; with -, write only that", 0},
+        {"html", OPTION_HTML, "FILE", 0, "Write the curves as a page", 0},
         {0}};
     static const struct argp_child children[] = {{.argp = &trace_argp}, {.argp = &region_argp}, {0}};
     static const struct argp argp = {

@@ -1,18 +1,20 @@
 #include "report/profile.h"
 #include "base/output.h"
+#include "report/html.h"
 #include "report/result.h"
 #include "strata/command.h"
 #include "strata/options.h"
 #include "strata/run_outputs.h"
 
-enum profile_file { FILE_JSON, FILE_CALLGRIND, FILE_FOLDED, FILE_COUNT };
-enum { KEY_FILES = 256, KEY_TOP = KEY_FILES + FILE_COUNT, KEY_FROM, DEFAULT_ROWS = 10 };
+enum profile_file { FILE_JSON, FILE_HTML, FILE_CALLGRIND, FILE_FOLDED, FILE_COUNT };
+enum { KEY_FILES = 256, KEY_TOP = KEY_FILES + FILE_COUNT, KEY_FROM, KEY_SOURCE, DEFAULT_ROWS = 10 };
 
 struct arguments {
     struct machine_options machine;
     struct run_request request;
     struct run_inputs inputs;
     const char *paths[FILE_COUNT];
+    const char *source;
     uint64_t rows;
 };
 
@@ -29,9 +31,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         state->child_inputs[2] = &arguments->inputs;
         return 0;
     case KEY_FILES + FILE_JSON:
+    case KEY_FILES + FILE_HTML:
     case KEY_FILES + FILE_CALLGRIND:
     case KEY_FILES + FILE_FOLDED: arguments->paths[key - KEY_FILES] = text; return 0;
     case KEY_TOP: arguments->rows = command_count(state, "--top", text); return 0;
+    case KEY_SOURCE: arguments->source = text; return 0;
     case KEY_FROM: arguments->request.format = text; return 0;
     case ARGP_KEY_END:
         if (!arguments->inputs.count)
@@ -41,13 +45,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     }
 }
 
-static bool write_file(enum profile_file file, const char *path, const struct run_result *result,
-                       const struct profile *profile, struct error *error) {
-    if (file == FILE_JSON) {
-        json_t *document = report_json_run(result);
-        json_object_set_new(document, "profile", report_json_profile(profile, SIZE_MAX));
-        return report_json_write(document, path, error);
-    }
+static bool write_paths(enum profile_file file, const char *path, const struct run_result *result,
+                        const struct profile *profile, struct error *error) {
     struct output output;
     if (!output_open(&output, path, error))
         return false;
@@ -60,14 +59,19 @@ static bool write_file(enum profile_file file, const char *path, const struct ru
 
 static bool report(const struct arguments *arguments, const struct run_result *result, const struct profile *profile,
                    struct error *error) {
+    const char *const *paths = arguments->paths;
     if (!run_outputs_take_stdout(outputs_of(arguments))) {
         report_profile_text(profile, arguments->rows, stdout);
-        report_profile_source(profile, arguments->rows, stdout);
+        report_profile_source(profile, arguments->rows, arguments->source, stdout);
     }
-    for (unsigned file = 0; file < FILE_COUNT; file++)
-        if (arguments->paths[file] && !write_file(file, arguments->paths[file], result, profile, error))
+    for (unsigned file = FILE_CALLGRIND; file < FILE_COUNT; file++)
+        if (paths[file] && !write_paths(file, paths[file], result, profile, error))
             return false;
-    return true;
+    if (!paths[FILE_JSON] && !paths[FILE_HTML])
+        return true;
+    json_t *document = report_json_run(result);
+    report_json_add_profile(document, profile, arguments->source);
+    return report_write_result(document, paths[FILE_JSON], paths[FILE_HTML], error);
 }
 
 static bool run(struct arguments *arguments, struct machine_config *config, struct error *error) {
@@ -76,10 +80,11 @@ static bool run(struct arguments *arguments, struct machine_config *config, stru
         !run_outputs_check(outputs_of(arguments), &arguments->inputs, config, error))
         return false;
     struct profile profile = {0};
-    struct profiler *profiler =
-        profiler_create(&profile, arguments->paths[FILE_CALLGRIND] || arguments->paths[FILE_FOLDED]);
+    struct profiler *profiler = profiler_create(
+        &profile, arguments->paths[FILE_CALLGRIND] || arguments->paths[FILE_FOLDED] ? PROFILE_CALL_PATHS : 0);
     struct run_result result;
     arguments->request.config = config;
+    arguments->request.interval = arguments->paths[FILE_HTML] ? INTERVAL_FITTED : 0;
     arguments->request.observers = profiler_observer(profiler);
     arguments->inputs.record.output_to_stderr = run_outputs_take_stdout(outputs_of(arguments));
     bool done = run_inputs_run(&arguments->inputs, &arguments->request, &result, error);
@@ -97,8 +102,10 @@ static int profile_main(int argc, char **argv) {
         {"top", KEY_TOP, "N", 0, "Rows in each printed table (10)", 0},
         {"json", KEY_FILES + FILE_JSON, "FILE", 0, "Write the result, with every row; with -, in place of the tables",
          0},
+        {"html", KEY_FILES + FILE_HTML, "FILE", 0, "Write the result as a page", 0},
         {"callgrind", KEY_FILES + FILE_CALLGRIND, "FILE", 0, "Write costs and call edges for KCachegrind", 0},
         {"folded", KEY_FILES + FILE_FOLDED, "FILE", 0, "Write cycles by call stack, for a flame graph", 0},
+        {"source", KEY_SOURCE, "DIR", 0, "Look here for source files that have moved", 0},
         {"from", KEY_FROM, "FORMAT", 0, "The input's format, if its content leaves doubt", 0},
         {0}};
     static const struct argp_child children[] = {{&machine_argp, 0, "The machine:", 1},

@@ -1,5 +1,5 @@
 #include "machine/saved_run.h"
-#include "report/result.h"
+#include "report/html.h"
 #include "report/text.h"
 #include "strata/command.h"
 #include "strata/debug_options.h"
@@ -7,12 +7,14 @@
 #include "strata/options.h"
 #include "strata/phase_options.h"
 #include "strata/run_outputs.h"
+#include "strata/run_page.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     KEY_JSON = 256,
+    KEY_HTML,
     KEY_ALL,
     KEY_WHAT_IF,
     KEY_INTERVAL,
@@ -30,15 +32,17 @@ struct arguments {
     struct phase_options phases;
     struct log_options logs;
     struct debug_options debug;
-    const char *json;
+    struct run_page page;
+    const char *json, *html;
     bool all_stats;
 };
 
 static const struct argp_option options[] = {
     {"json", KEY_JSON, "FILE", 0, "Write the result as JSON; with -, in place of the summary", 0},
+    {"html", KEY_HTML, "FILE", 0, "Write a page of charts, with the statistics over time and the hottest code", 0},
     {"all", KEY_ALL, NULL, 0, "Print every statistic in place of the summary", 0},
     {"what-if", KEY_WHAT_IF, NULL, 0, "Run again with one limit lifted at a time, and rank the gains", 0},
-    {"interval", KEY_INTERVAL, "N", 0, "Sample the statistics every N instructions, for the JSON", 0},
+    {"interval", KEY_INTERVAL, "N", 0, "Sample the statistics every N instructions, for --json and --html", 0},
     {"alone", KEY_ALONE, NULL, 0, "Also run each input of a mix alone, for weighted speed-up and fairness", 0},
     {"threads", KEY_THREADS, "N", 0, "Simulate the tiles on N host threads; the result is the same", 0},
     {"checkpoint", KEY_CHECKPOINT, "FILE", 0, "Save the machine here on SIGTERM or Ctrl-C, and at --checkpoint-at", 0},
@@ -82,6 +86,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         state->child_inputs[5] = &arguments->debug;
         return 0;
     case KEY_JSON: arguments->json = text; return 0;
+    case KEY_HTML: arguments->html = text; return 0;
     case KEY_ALL: arguments->all_stats = true; return 0;
     case KEY_WHAT_IF: request->what_if = true; return 0;
     case KEY_INTERVAL: request->interval = positive_count(state, "--interval", text); return 0;
@@ -118,12 +123,15 @@ static bool report(const struct arguments *arguments, bool quietly, const struct
         report_text_stats(&result->stats, stdout);
     else if (!quietly)
         report_text_run(result, stdout);
-    return !arguments->json || report_json_write(report_json_run(result), arguments->json, error);
+    return (!arguments->json && !arguments->html) ||
+           report_write_result(run_page_result(&arguments->page, result), arguments->json, arguments->html, error);
 }
 
 static bool run_and_report(struct arguments *arguments, bool quietly, struct error *error) {
     arguments->request.debug = arguments->debug.setup;
     arguments->inputs.record.output_to_stderr = quietly;
+    if (arguments->html)
+        run_page_prepare(&arguments->page, &arguments->request);
     struct run_result result = {0};
     bool done = log_options_open(&arguments->logs, &arguments->request, error) &&
                 run_inputs_run(&arguments->inputs, &arguments->request, &result, error);
@@ -132,6 +140,7 @@ static bool run_and_report(struct arguments *arguments, bool quietly, struct err
     fflush(stdout);
     command_warn(&result.warnings);
     log_options_close(&arguments->logs);
+    run_page_free(&arguments->page);
     run_result_free(&result);
     return done;
 }
@@ -139,7 +148,7 @@ static bool run_and_report(struct arguments *arguments, bool quietly, struct err
 static bool run(struct arguments *arguments, struct error *error) {
     struct run_request *request = &arguments->request;
     const char *const *logs = arguments->logs.paths;
-    const char *paths[] = {request->checkpoint.save, arguments->json,    arguments->debug.path,
+    const char *paths[] = {request->checkpoint.save, arguments->json,    arguments->html, arguments->debug.path,
                            logs[LOG_TIMELINE],       logs[LOG_PIPELINE], logs[LOG_MISSES]};
     /* Only a newer checkpoint may replace the one that is being restored. */
     struct run_outputs outputs = {paths, COUNT_OF(paths)}, but_checkpoint = {paths + 1, COUNT_OF(paths) - 1};

@@ -1,10 +1,12 @@
 #include "base/memory.h"
 #include "strata/command.h"
 #include "strata/progress.h"
+#include "strata/run_outputs.h"
 #include "strata/sweep_options.h"
 #include "study/corpus.h"
 #include "study/execute.h"
 #include "study/manifest.h"
+#include "study/page.h"
 #include "study/plan.h"
 #include "study/store.h"
 #include "study/summary.h"
@@ -184,6 +186,9 @@ static bool run_points(struct sweep *sweep, struct error *error) {
     struct study *study = &sweep->study;
     if (!store_create(study, error) || (!options->shards && !manifest_write(study, error)))
         return false;
+    if (options->html && !(page_check(study, options->html, error) &&
+                           run_outputs_can_be_made((struct run_outputs){&options->html, 1}, error)))
+        return false;
     fputs("strata: ", stderr);
     count_points(study, 0, stderr);
     bool done = options->use_slurm ? run_on_cluster(sweep, error) : execute_study(study, error);
@@ -196,7 +201,8 @@ static bool run_points(struct sweep *sweep, struct error *error) {
         tell(&sweep->bar, "see how they are doing with --status; the same command gathers the results");
         return true;
     }
-    if (!table_write(study, error) || !summary_write(study, options->metric, stdout, error))
+    if (!table_write(study, error) || (options->html && !page_write(study, options->html, error)) ||
+        !summary_write(study, options->metric, stdout, error))
         return false;
     char *table = store_path(study, STORE_TABLE, NULL, NULL);
     printf("\nAll statistics: %s\n", table);

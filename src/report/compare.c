@@ -1,0 +1,265 @@
+#include "report/compare.h"
+
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "report/document.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct pair {
+    json_t *before, *after;
+};
+
+static struct pair members(struct pair objects, const char *name) {
+    return (struct pair){json_object_get(objects.before, name), json_object_get(objects.after, name)};
+}
+
+static double number_in(const json_t *object, const char *name) {
+    const json_t *value = json_object_get(object, name);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static json_t *real_or_null(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static double change_of(double before, double after) {
+    return before == after ? 0 : (after - before) / fabs(before);
+}
+
+static json_t *row_of(const char *name, struct pair values) {
+    return json_pack("{ss sO? sO?}", "name", name, "before", values.before, "after", values.after);
+}
+
+/* Every name of either object, as the members of a new one. */
+static json_t *names_of(struct pair objects) {
+    json_t *names = json_object();
+    json_object_update(names, objects.before);
+    json_object_update(names, objects.after);
+    return names;
+}
+
+struct ranking {
+    struct ranked {
+        double weight;
+        size_t place;
+        json_t *row;
+    } * rows;
+    size_t count, capacity;
+};
+
+static void rank(struct ranking *ranking, double weight, json_t *row) {
+    struct ranked ranked = {weight, ranking->count, row};
+    APPEND(ranking->rows, ranking->count, ranking->capacity) = ranked;
+}
+
+static int by_weight(const void *left, const void *right) {
+    const struct ranked *a = left, *b = right;
+    return a->weight != b->weight ? (a->weight < b->weight ? 1 : -1) : (a->place > b->place) - (a->place < b->place);
+}
+
+static json_t *heaviest_first(struct ranking *ranking) {
+    json_t *list = json_array();
+    if (ranking->count)
+        qsort(ranking->rows, ranking->count, sizeof *ranking->rows, by_weight);
+    for (size_t i = 0; i < ranking->count; i++)
+        json_array_append_new(list, ranking->rows[i].row);
+    free(ranking->rows);
+    return list;
+}
+
+static json_t *settings_that_differ(struct pair documents) {
+    struct pair texts = {report_document_settings(documents.before), report_document_settings(documents.after)};
+    json_t *list = json_array(), *names = names_of(texts), *unused;
+    const char *key;
+    json_object_foreach(names, key, unused) {
+        struct pair values = members(texts, key);
+        if (!json_equal(values.before, values.after))
+            json_array_append_new(list, row_of(key, values));
+    }
+    json_decref(names);
+    json_decref(texts.before);
+    json_decref(texts.after);
+    return list;
+}
+
+static bool is_cause(const char *name) {
+    return fnmatch("cpi.+([!.])", name, FNM_EXTMATCH) == 0;
+}
+
+/* The ratio of the two values, after adding to both an amount too small to matter, so that a rise from 1 miss to 3
+ * does not outrank one from 1 million to 2. */
+static double weight_of_move(struct pair values, double work) {
+    double slight = json_is_integer(values.before) ? fmax(work / 1000, 1) : 1;
+    double before = fabs(json_number_value(values.before)), after = fabs(json_number_value(values.after));
+    return fabs(log((after + slight) / (before + slight)));
+}
+
+static json_t *stats_that_moved(struct pair stats) {
+    double work = fmax(number_in(stats.before, "instructions"), number_in(stats.before, "loads"));
+    struct ranking ranking = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach(stats.before, name, value) {
+        double change = change_of(number_in(stats.before, name), number_in(stats.after, name));
+        if (change == 0 || isnan(change) || is_cause(name))
+            continue;
+        json_t *row = row_of(name, members(stats, name));
+        json_object_set_new(row, "change", real_or_null(change));
+        rank(&ranking, weight_of_move(members(stats, name), work), row);
+    }
+    return heaviest_first(&ranking);
+}
+
+static json_t *cpi_stacks(struct pair stats) {
+    json_t *list = json_array(), *names = names_of(stats), *unused;
+    const char *name;
+    json_object_foreach(names, name, unused) {
+        if (is_cause(name))
+            json_array_append_new(list, row_of(name + strlen("cpi."), members(stats, name)));
+    }
+    json_decref(names);
+    return list;
+}
+
+/* By name alone, as a rebuilt program has other addresses and may have another file name. */
+static json_t *cycles_by_function(const json_t *profile) {
+    json_t *sums = json_object(), *row;
+    size_t i;
+    json_array_foreach(json_object_get(profile, "functions"), i, row) {
+        const char *name = json_string_value(json_object_get(row, "name"));
+        double sum = json_number_value(json_object_get(sums, name)) + number_in(row, "cycles");
+        json_object_set_new(sums, name, report_json_count((uint64_t)fmin(fmax(sum, 0), 0x1p63)));
+    }
+    return sums;
+}
+
+static json_t *functions_that_changed(struct pair profiles) {
+    if (!profiles.before || !profiles.after)
+        return json_null();
+    struct pair cycles = {cycles_by_function(profiles.before), cycles_by_function(profiles.after)};
+    struct ranking ranking = {0};
+    json_t *names = names_of(cycles), *unused;
+    const char *name;
+    json_object_foreach(names, name, unused) {
+        struct pair values = members(cycles, name);
+        double difference = json_number_value(values.after) - json_number_value(values.before);
+        if (difference != 0)
+            rank(&ranking, fabs(difference), row_of(name, values));
+    }
+    json_decref(names);
+    json_decref(cycles.before);
+    json_decref(cycles.after);
+    return heaviest_first(&ranking);
+}
+
+/* A mix lasts as long as its slowest program, so it is judged by the sum of its IPCs. NaN without timing. */
+static double time_ratio(struct pair documents) {
+    struct pair stats = members(documents, "stats"), inputs = members(documents, "inputs");
+    if (json_array_size(inputs.before) > 1 && json_array_size(inputs.after) > 1)
+        return number_in(stats.before, "throughput") / number_in(stats.after, "throughput");
+    return number_in(stats.after, "seconds") / number_in(stats.before, "seconds");
+}
+
+static bool find_stat(const json_t *stats, const char *path, const char *typed, double *value, struct error *error) {
+    struct spelling spelling = {.typed = typed};
+    const char *name;
+    json_t *stat;
+    json_object_foreach((json_t *)stats, name, stat) {
+        if (strcasecmp(name, typed) == 0) {
+            *value = json_number_value(stat);
+            return json_is_number(stat) ||
+                   error_set(error, "%s: %s has no value; choose another statistic", path, name);
+        }
+        spelling_offer(&spelling, name);
+    }
+    return error_set(error, "%s: --threshold names '%.80s', which is not among its statistics; the nearest is '%s'",
+                     path, typed, spelling.nearest);
+}
+
+static bool judge(const struct threshold *threshold, const struct compare_request *request, struct pair documents,
+                  json_t *verdicts, struct error *error) {
+    struct pair stats = members(documents, "stats");
+    double before = 1, after = time_ratio(documents);
+    if (!threshold->stat && !isfinite(after))
+        return error_set(error, "--threshold: only two timed runs have times to compare; name a statistic, as in "
+                                "--threshold l1d.misses=+2%%");
+    if (threshold->stat && !(find_stat(stats.before, request->paths[0], threshold->stat, &before, error) &&
+                             find_stat(stats.after, request->paths[1], threshold->stat, &after, error)))
+        return false;
+    const double rounding = 1e-12; /* so that a move of exactly the limit holds */
+    double change = change_of(before, after);
+    json_array_append_new(
+        verdicts, json_pack("{so so so so sb}", "name", report_json_text(threshold->stat ? threshold->stat : "time"),
+                            "change", real_or_null(change), "most_rise", real_or_null(threshold->rise), "most_fall",
+                            real_or_null(threshold->fall), "holds",
+                            change <= threshold->rise + rounding && -change <= threshold->fall + rounding));
+    return true;
+}
+
+static json_t *side_of(const char *path, const json_t *document) {
+    const json_t *stats = json_object_get(document, "stats");
+    return json_pack("{so sO? sO? sO? sO? sO?}", "file", report_json_text(path), "inputs",
+                     json_object_get(document, "inputs"), "instructions", json_object_get(stats, "instructions"),
+                     "cycles", json_object_get(stats, "cycles"), "ipc", json_object_get(stats, "ipc"), "seconds",
+                     json_object_get(stats, "seconds"));
+}
+
+static json_t *cautions(struct pair documents) {
+    static const char *const things[] = {"mode", "region", "version"};
+    json_t *list = json_array();
+    for (size_t i = 0; i < COUNT_OF(things); i++) {
+        struct pair values = members(documents, things[i]);
+        if ((values.before || values.after) && !json_equal(values.before, values.after))
+            json_array_append_new(list, json_sprintf("the results differ in their %s, which may be what moved the "
+                                                     "statistics",
+                                                     things[i]));
+    }
+    return list;
+}
+
+static json_t *compare(const struct compare_request *request, struct pair documents, struct error *error) {
+    json_t *verdicts = json_array();
+    for (size_t i = 0; i < request->threshold_count; i++) {
+        if (!judge(&request->thresholds[i], request, documents, verdicts, error)) {
+            json_decref(verdicts);
+            return NULL;
+        }
+    }
+    struct pair stats = members(documents, "stats");
+    return json_pack("{si so so so so so so so so so}", "comparison", RESULT_SCHEMA, "before",
+                     side_of(request->paths[0], documents.before), "after", side_of(request->paths[1], documents.after),
+                     "speedup", real_or_null(1 / time_ratio(documents)), "settings", settings_that_differ(documents),
+                     "stats", stats_that_moved(stats), "cpi", cpi_stacks(stats), "functions",
+                     functions_that_changed(members(documents, "profile")), "thresholds", verdicts, "warnings",
+                     cautions(documents));
+}
+
+json_t *report_compare(const struct compare_request *request, struct error *error) {
+    struct pair documents = {report_document_read(request->paths[0], error), NULL};
+    documents.after = documents.before ? report_document_read(request->paths[1], error) : NULL;
+    json_t *comparison = documents.after ? compare(request, documents, error) : NULL;
+    json_decref(documents.before);
+    json_decref(documents.after);
+    return comparison;
+}
+
+bool report_comparison_holds(const json_t *comparison, struct error *error) {
+    size_t i;
+    const json_t *verdict;
+    json_array_foreach(json_object_get(comparison, "thresholds"), i, verdict) {
+        if (json_is_true(json_object_get(verdict, "holds")))
+            continue;
+        const char *name = json_string_value(json_object_get(verdict, "name"));
+        double change = number_in(verdict, "change");
+        if (isnan(change))
+            return error_set(error, "%s moved from 0, which is past any threshold", name);
+        return error_set(error, "%s %s by %.4g%%, and the threshold is %g%%", name, change > 0 ? "rose" : "fell",
+                         100 * fabs(change), 100 * number_in(verdict, change > 0 ? "most_rise" : "most_fall"));
+    }
+    return true;
+}

@@ -1,0 +1,131 @@
+// Charts and drawings, their colours, and saving them.
+"use strict";
+
+const INK = "#1c2530", SOFT = "#5a6675", RULE = "#e6eaef";
+const FONT = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
+
+// Okabe and Ito's colours, which colour-blind readers can tell apart. Lines differ in their markers too.
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b6b"];
+const MARKERS = ["circle", "rect", "triangle", "rectRot", "crossRot"];
+
+// Viridis, whose lightness alone carries the order.
+const HEAT = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
+
+function heatColour(share) {
+    const place = Math.min(Math.max(share || 0, 0), 1) * (HEAT.length - 1);
+    const low = Math.min(Math.floor(place), HEAT.length - 2);
+    return `rgb(${HEAT[low].map((part, i) => Math.round(part + (HEAT[low + 1][i] - part) * (place - low)))})`;
+}
+
+function seriesStyle(index) {
+    const colour = COLOURS[index % COLOURS.length];
+    return {borderColor: colour, backgroundColor: colour, pointStyle: MARKERS[index % MARKERS.length]};
+}
+
+Object.assign(Chart.defaults, {animation: false, maintainAspectRatio: false, color: SOFT, borderColor: RULE,
+                               locale: "en-US"});
+Chart.defaults.font.family = FONT;
+Object.assign(Chart.defaults.elements.line, {borderWidth: 2});
+Object.assign(Chart.defaults.plugins.legend.labels, {boxWidth: 10, boxHeight: 10, color: INK});
+Chart.register({
+    id: "paper", // a saved picture would otherwise be transparent
+    beforeDraw({ctx, width, height}) {
+        ctx.save();
+        ctx.fillStyle = "#fff";
+        ctx.fillRect(0, 0, width, height);
+        ctx.restore();
+    },
+});
+
+const titled = (text, more = {}) => ({title: {display: true, text, color: INK}, ...more});
+const numberAxis = (text, more = {}) =>
+    titled(text, {type: "linear", beginAtZero: true, ticks: {callback: formatCompact}, ...more});
+
+// A logarithmic axis with a tick at each power of `base` from `low` to `high`.
+function logAxis(text, low, high, format, base = 2) {
+    const first = Math.floor(Math.log2(low) / Math.log2(base) + 1e-9);
+    const last = Math.max(Math.ceil(Math.log2(high) / Math.log2(base) - 1e-9), first + 1);
+    const ticks = Number.isFinite(last - first) ? range(last - first + 1).map(i => base ** (first + i)) : [1, base];
+    return titled(text, {type: "logarithmic", min: ticks[0], max: ticks[ticks.length - 1],
+                         ticks: {callback: format, maxRotation: 0},
+                         afterBuildTicks: axis => { axis.ticks = ticks.map(value => ({value})); }});
+}
+
+function download(name, blob) {
+    const address = URL.createObjectURL(blob);
+    html("a", {href: address, download: name}).click();
+    setTimeout(() => URL.revokeObjectURL(address), 60000);
+}
+
+function addSaves(section, saves) {
+    section.firstChild.append(html("span", {class: "saves"}, Object.entries(saves).map(([kind, save]) =>
+        html("button", {title: `Save as ${kind}`, click: () => save(`${section.id}.${kind.toLowerCase()}`)}, kind))));
+}
+
+// A spreadsheet would run a text that starts like a formula.
+function csvField(value) {
+    if (typeof value !== "string")
+        return Number.isFinite(value) ? value : "";
+    return `"${value.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
+}
+
+class Figure {
+    constructor(section) {
+        this.canvas = html("canvas", {role: "img", "aria-label": section.querySelector("h2").textContent});
+        section.append(html("div", {class: "plot"}, this.canvas));
+        addSaves(section, {PNG: name => this.savePicture(name), CSV: name => this.saveValues(name)});
+    }
+
+    // `labels` name the places of an axis of categories; without them, each point is {x, y}.
+    draw(type, datasets, scales, {labels, legend = datasets.length > 1, tooltip = {}, ...options} = {}) {
+        this.chart?.destroy();
+        const plugins = {legend: {display: legend, position: "bottom"}, tooltip};
+        this.chart = new Chart(this.canvas, {type, data: {labels, datasets},
+            options: {scales, plugins, interaction: {mode: "nearest", intersect: false}, ...options}});
+    }
+
+    savePicture(name) {
+        const setDensity = ratio => {
+            this.chart.options.devicePixelRatio = ratio;
+            this.chart.resize();
+        };
+        setDensity(4);
+        this.canvas.toBlob(blob => download(name, blob));
+        setDensity(window.devicePixelRatio);
+    }
+
+    saveValues(name) {
+        const {data, options} = this.chart;
+        const axes = options.indexAxis === "y" ? ["y", "x"] : ["x", "y"];
+        const rows = data.datasets.flatMap(({label, data: points}) => points.map((point, i) =>
+            data.labels?.length ? [label, data.labels[i], point] : [label, point.x, point.y]));
+        const lines = [["series", ...axes.map(axis => options.scales[axis].title.text)], ...rows];
+        download(name, new Blob(lines.map(line => `${line.map(csvField).join(",")}\n`), {type: "text/csv"}));
+    }
+}
+
+// An SVG figure. It is styled by attributes alone, so that a saved copy looks the same.
+class Drawing {
+    constructor(section) {
+        this.holder = section.appendChild(html("div", {class: "drawing"}));
+        addSaves(section, {SVG: name => download(name,
+            new Blob([new XMLSerializer().serializeToString(this.holder.firstChild)], {type: "image/svg+xml"}))});
+    }
+
+    draw(width, height, shapes) {
+        this.holder.replaceChildren(svg("svg", {viewBox: `0 0 ${width} ${height}`, style: `max-width: ${width * 1.15}px`,
+                                                "font-family": FONT, "font-size": 12, fill: INK, role: "img"}, shapes));
+    }
+}
+
+const caption = (x, y, text, more = {}) => svg("text", {x, y, "text-anchor": "middle", ...more}, text);
+
+// The key to a heat map, standing upright.
+function heatKey(x, y, height, title, low, high) {
+    const steps = 40, step = height / steps;
+    return [range(steps).map(i => svg("rect", {x, y: y + i * step, width: 12, height: step + 0.5,
+                                               fill: heatColour(1 - i / (steps - 1))})),
+            caption(x + 17, y + 9, high, {"text-anchor": "start", fill: SOFT}),
+            caption(x + 17, y + height, low, {"text-anchor": "start", fill: SOFT}),
+            caption(0, 0, title, {transform: `translate(${x - 7} ${y + height / 2}) rotate(-90)`})].flat();
+}
