@@ -3,20 +3,21 @@
  *
  * Usage: false_sharing [packed|padded] */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { THREADS = 4, ROUNDS = 50000, WORDS_IN_LINE = 8 };
+enum { THREADS = 4, ROUNDS = 20000, WORDS_IN_LINE = 8 };
 
-static _Alignas(64) volatile long counters[THREADS * WORDS_IN_LINE];
+static _Alignas(64) atomic_long counters[THREADS * WORDS_IN_LINE];
 
-/* Counts the odd numbers of a pseudo-random sequence. */
+/* Counts the odd numbers of a pseudo-random sequence. The count is atomic, as one that others may read must be. */
 static void *count(void *argument) {
-    volatile long *counter = argument;
+    atomic_long *counter = argument;
     unsigned long state = 1;
     for (int round = 0; round < ROUNDS; round++) {
         state = state * 6364136223846793005UL + 1442695040888963407UL;
-        *counter += (long)(state >> 40 & 1);
+        atomic_fetch_add_explicit(counter, (long)(state >> 40 & 1), memory_order_relaxed);
     }
     return NULL;
 }

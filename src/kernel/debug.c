@@ -52,6 +52,8 @@ void simulation_set_debug(struct simulation *simulation, const struct debug_setu
     simulation->debug = *setup;
     if (!setup->end)
         simulation->debug.end = TICK_NEVER;
+    if (setup->watchdog)
+        simulation_set_watchdog(simulation, setup->watchdog, simulation->watchdog.dump);
     update_log(simulation, simulation_now(simulation));
 }
 

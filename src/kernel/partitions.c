@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { FIRST_ROUND = 1, SPINS_BEFORE_TAKING_OVER = 64, SPINS_BEFORE_YIELDING = 2048 };
+enum { FIRST_ROUND = 1, SPINS_BEFORE_TAKING_OVER = 64, SPINS_BEFORE_YIELDING = 2048, LEAST_SHARED_ROUNDS = 128 };
 
 struct report {
     _Alignas(HOST_LINE) _Atomic uint64_t round;
@@ -153,6 +153,13 @@ static unsigned usable_processors(void) {
     return sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : MAX_PARTITIONS;
 }
 
+/* Starting and joining a thread can take a busy host milliseconds, so the caller runs a short stretch alone. */
+static unsigned threads_for(const struct simulation *simulation, tick_t ticks) {
+    if (ticks / max_u64(simulation->quantum, 1) < LEAST_SHARED_ROUNDS)
+        return 1;
+    return min_u64(simulation->partitions, usable_processors());
+}
+
 /* The partitions of a thread that cannot be started are taken over by the rest. */
 static void run_crew(struct crew *crew) {
     struct worker workers[MAX_PARTITIONS];
@@ -173,12 +180,13 @@ void partitions_run(struct simulation *simulation, tick_t limit) {
         queue_run(simulation->queues, limit);
         return;
     }
-    if (simulation_next_event(simulation) >= limit)
+    tick_t next = simulation_next_event(simulation);
+    if (next >= limit)
         return;
     void *allocation;
     struct crew crew = {.simulation = simulation,
                         .partitions = allocate_lines(simulation->partitions, sizeof(struct partition), &allocation),
-                        .threads = min_u64(simulation->partitions, usable_processors())};
+                        .threads = threads_for(simulation, limit - next)};
     for (unsigned i = 0; i < simulation->partitions; i++)
         post_report(&crew, i, FIRST_ROUND - 1, limit);
     run_crew(&crew);

@@ -23,6 +23,7 @@ struct debug_setup {
     tick_t start, end; /* of the log; an end of 0 is never */
     tick_t break_at;
     void (*on_break)(void); /* called once, before the first event from `break_at` on */
+    tick_t watchdog;        /* replaces the watchdog's interval, unless it is 0 */
 };
 
 void simulation_set_debug(struct simulation *simulation, const struct debug_setup *setup);

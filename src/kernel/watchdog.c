@@ -6,8 +6,9 @@
 enum { MOST_EVENTS_IN_A_TICK = 1 << 22 };
 
 void simulation_set_watchdog(struct simulation *simulation, tick_t interval, FILE *dump) {
+    tick_t now = simulation_now(simulation);
     simulation->watchdog =
-        (struct watchdog){.interval = interval, .dump = dump, .next_check = simulation_now(simulation) + interval};
+        (struct watchdog){.interval = interval, .dump = dump, .next_check = now + min_u64(interval, TICK_NEVER - now)};
 }
 
 static const struct component *first_busy(const struct simulation *simulation) {

@@ -138,7 +138,7 @@ static void create_conductor(struct attempt *attempt) {
     struct conductor *conductor = attempt->conductor = component_create(&placement, &ops, sizeof *conductor);
     conductor->attempt = attempt;
     conductor->period = machine->feeder ? dram_port(machine->controllers[0])->owner->period : TICK_NEVER;
-    conductor->peak_ipc = machine->feeder != NULL;
+    conductor->peak_ipc = machine->feeder ? machine->controller_count * dram_channel_count(machine->controllers[0]) : 0;
     for (unsigned core = 0; core < machine->core_count; core++) {
         conductor->meters[core] = meter_create(attempt, core);
         conductor->period = min_u64(conductor->period, core_component(machine->cores[core])->period);
@@ -228,6 +228,8 @@ static tick_t next_stop(const struct attempt *attempt) {
         cycles = min_u64(cycles, (target - min_u64(target, committed(attempt))) / conductor->peak_ipc);
     tick_t edge =
         (simulation_now(attempt->machine.simulation) / conductor->period + max_u64(cycles, 1)) * conductor->period;
+    if (attempt->machine.feeder) /* a trace's times may leave long gaps */
+        edge = max_u64(edge, request_feeder_resumes(attempt->machine.feeder) / conductor->period * conductor->period);
     return min_u64(edge, min_u64(shared_opening(attempt), after_all_cores(attempt, WINDOW_CLOSES)));
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { OPTION_DEBUG = 0x700, OPTION_FILE, OPTION_START, OPTION_END, OPTION_BREAK };
+enum { OPTION_DEBUG = 0x700, OPTION_FILE, OPTION_START, OPTION_END, OPTION_BREAK, OPTION_WATCHDOG };
 
 #define FLAG_NAMES "event, core, branch, tlb, cache, noc, dram or all"
 
@@ -15,6 +15,8 @@ static const struct argp_option debug_rows[] = {
     {"debug-start", OPTION_START, "TICK", 0, "Start the log at this tick", 0},
     {"debug-end", OPTION_END, "TICK", 0, "End the log before this tick", 0},
     {"break-at", OPTION_BREAK, "TICK", 0, "Stop in the debugger before this tick's events", 0},
+    {"watchdog", OPTION_WATCHDOG, "TICKS", 0, "Give up after this long with no progress (50M of the slowest cycles)",
+     0},
     {0},
 };
 
@@ -72,6 +74,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case OPTION_BREAK:
         options->setup.break_at = command_count(state, "--break-at", text);
         options->setup.on_break = stop_in_debugger;
+        return 0;
+    case OPTION_WATCHDOG:
+        options->setup.watchdog = command_count(state, "--watchdog", text);
+        if (!options->setup.watchdog)
+            argp_error(state, "--watchdog must be at least 1");
         return 0;
     case ARGP_KEY_END: check_options(state, options); return 0;
     default: return ARGP_ERR_UNKNOWN;

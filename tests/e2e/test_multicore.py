@@ -1,0 +1,112 @@
+"""Mixes, threaded programs and cores that differ."""
+import re
+
+import pytest
+from machines import check_sums, overrides, write_champsim
+from conftest import ROOT
+
+PROGRAM = "tests/e2e/programs/varied.c"
+TRACES = ROOT / "traces"
+
+
+@pytest.fixture(scope="module")
+def program(recorded):
+    return recorded(PROGRAM)
+
+
+@pytest.fixture(scope="module")
+def threaded(recorded):
+    return recorded(PROGRAM, "threads", flags=("-pthread",))
+
+
+@pytest.fixture(scope="module")
+def foreign(tmp_path_factory):
+    return write_champsim(tmp_path_factory.mktemp("foreign") / "random.champsim", 1, 8000)
+
+
+def test_mix_gives_each_input_a_core_a_region_and_an_address_space(strata, program, foreign):
+    region = ["--warmup", "1K", "--limit", "6K"]
+    result = strata.result("run", "--alone", *region, program, foreign, program)
+    stats = result["stats"]
+    check_sums(result, drained=False)
+    assert [stats[f"core.{core}.instructions"] for core in range(3)] == [6000] * 3
+    assert stats["l2.0.misses"] == pytest.approx(stats["l2.2.misses"], rel=0.05) and "l1d.invalidations" not in stats
+    assert stats["core.0.ipc_alone"] == strata.stats("run", "-s", "machine.cores=3", *region, program)["ipc"]
+    speedups = [stats[f"core.{core}.ipc"] / stats[f"core.{core}.ipc_alone"] for core in range(3)]
+    assert stats["weighted_speedup"] == pytest.approx(sum(speedups))
+    assert stats["fairness"] == pytest.approx(min(speedups) / max(speedups))
+    assert result["host"]["simulated_instructions"] > 21000 and any("repeated" in line for line in result["warnings"])
+    assert "at most 2" in strata("run", "-s", "machine.cores=2", program, program, program, status=1).stderr
+
+
+def test_copies_of_one_program_share_no_lines_and_slow_each_other(strata, foreign):
+    machine = overrides({"machine.cores": 4, "dram.channels": 1})
+    alone, mix = strata.stats("run", *machine, foreign), strata.stats("run", *machine, "--alone", *[foreign] * 4)
+    assert mix["llc.misses"] >= 4 * alone["llc.misses"] * 0.98
+    assert 1 < mix["weighted_speedup"] < 3.9
+
+
+def test_cores_may_differ_in_kind_and_clock(strata, program):
+    words = overrides({"core.1.kind": "blocking", "core.2.frequency": "1GHz"})
+    stats = strata.stats("run", *words, "--limit", "10K", program, program, program)
+    assert stats["core.1.ipc"] < stats["core.0.ipc"] < stats["core.2.ipc"]  # memory is fewer slow cycles away
+
+
+@pytest.mark.parametrize("cores", [4, 16, 64])
+def test_tiled_presets_use_every_slice_and_controller(strata, foreign, cores):
+    result = strata.result("run", "-c", f"mesh-{cores}", "--limit", 300, *[foreign] * cores)
+    stats, config = result["stats"], result["config"]
+    assert all(stats[f"core.{core}.instructions"] == 300 and stats[f"llc.{core}.accesses"] for core in range(cores))
+    controllers = [value for name, value in stats.items() if re.fullmatch(r"dram\.\d+\.reads", name)]
+    assert len(controllers or [0]) == config["dram.controllers"] and all(controllers)
+    # Slices are spread evenly, so a packet crosses about the mean distance of a k by k mesh.
+    side = cores ** 0.5
+    assert stats["noc.total_hops"] / stats["noc.packets"] == pytest.approx(2 * (side - 1 / side) / 3, rel=0.2)
+
+
+def test_a_miss_crosses_the_network_four_times(strata):
+    """To the slice, to memory and back; on one node, each crossing passes one router."""
+    (strata.folder / "t.csv").write_text("kind,address\nR,0x1000\n")
+
+    def latency(router):
+        values = {"noc.router_latency": router, "noc.frequency": "1GHz", "core.frequency": "1GHz", "mmu.tlbs": "off"}
+        return strata.stats("run", *overrides(values), "t.csv")["cycles"]
+
+    assert latency(13) - latency(3) == 4 * 10
+
+
+@pytest.mark.parametrize("cores", [0, 1, 2, 16])
+def test_threads_are_spread_over_the_cores(strata, threaded, cores):
+    result = strata.result("run", "-s", f"machine.cores={cores}", threaded)
+    stats = result["stats"]
+    check_sums(result, drained=True)
+    assert stats["instructions"] == strata.stats("info", threaded)["instructions"]
+    used = {0: 4, 1: 0, 2: 2, 16: 4}[cores]
+    assert len([name for name in stats if re.fullmatch(r"core\.\d+\.ipc", name)]) == used
+    assert (stats.get("cpi.sync", 0) > 0) == (stats.get("l1d.invalidations", 0) > 0) == (cores != 1)
+
+
+def test_a_barrier_waits_for_the_slowest_core(strata):
+    even = strata.stats("run", TRACES / "stencil.strata")
+    uneven = strata.stats("run", "-s", "core.3.frequency=500MHz", TRACES / "stencil.strata")
+    assert uneven["core.1.cycles"] > 2 * even["core.1.cycles"]
+    assert uneven["cpi.1.sync"] > 0.6 / uneven["core.1.ipc"] and uneven["cpi.3.sync"] < even["cpi.3.sync"]
+
+
+def test_padding_cures_false_sharing(strata):
+    packed, padded = (strata.stats("run", TRACES / f"false_sharing-{layout}.strata") for layout in ("packed", "padded"))
+    assert packed["l1d.false_sharing_misses"] > 100 * max(packed["l1d.true_sharing_misses"],
+                                                          padded["l1d.coherence_misses"])
+    assert packed["llc.forwards"] >= packed["l1d.false_sharing_misses"] * 0.99
+    assert packed["cycles"] > 2 * padded["cycles"]
+
+
+@pytest.mark.parametrize("kind", ["one", "mix", "threads"])
+def test_warming_without_timing_leaves_the_caches_as_a_timed_warm_up_does(strata, program, threaded, kind):
+    inputs = {"one": [program], "mix": [program, program], "threads": [threaded]}[kind]
+    start = 100000 if kind == "threads" else 30000
+    cold, timed, untimed = (strata.stats("run", *words, "--limit", "20K", *inputs) for words in (
+        ["--skip", start], ["--warmup", start], ["--warmup", start, "--warmup-mode", "cache"]))
+    assert untimed["instructions"] == pytest.approx(timed["instructions"], abs=50)
+    for name in ("l2.misses", "branch.mpki"):
+        assert abs(untimed[name] - timed[name]) < abs(cold[name] - timed[name]) / 2, name
