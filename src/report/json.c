@@ -68,16 +68,20 @@ json_t *report_json_result(const struct result_parts *parts) {
                      "warnings", warnings, "host", "seconds", parts->host_seconds);
 }
 
+void report_json_print(json_t *document, FILE *stream) {
+    json_dumpf(document, stream, JSON_INDENT(1));
+    fputc('\n', stream);
+    json_decref(document);
+}
+
 bool report_json_write(json_t *document, const char *path, struct error *error) {
     struct output output;
-    bool done = output_open(&output, path, error);
-    if (done) {
-        json_dumpf(document, output.file, JSON_INDENT(1));
-        fputc('\n', output.file);
-        done = output_commit(&output, error);
+    if (!output_open(&output, path, error)) {
+        json_decref(document);
+        return false;
     }
-    json_decref(document);
-    return done;
+    report_json_print(document, output.file);
+    return output_commit(&output, error);
 }
 
 json_t *report_json_read(const char *path, struct error *error) {

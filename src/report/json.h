@@ -30,5 +30,7 @@ json_t *report_json_result(const struct result_parts *parts);
 
 /* Writes the whole file or none of it; "-" is standard output. Takes over the reference. */
 bool report_json_write(json_t *document, const char *path, struct error *error);
+/* The same to an open stream. */
+void report_json_print(json_t *document, FILE *stream);
 /* NULL if the file cannot be read or is not JSON; "-" is standard input. */
 json_t *report_json_read(const char *path, struct error *error);

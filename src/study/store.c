@@ -47,13 +47,15 @@ static char *point_path(const struct study *study, size_t point, const char *end
 }
 
 bool store_make_folder(const char *path, struct error *error) {
-    char *prefix = text_copy(path);
-    for (char *slash = prefix; (slash = strchr(slash + 1, '/')); *slash = '/') {
+    char *prefix = text_format("%s/", path);
+    bool done = true;
+    for (char *slash = prefix; done && (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        mkdir(prefix, 0777); /* a failure shows below */
+        done = access(prefix, F_OK) == 0 || mkdir(prefix, 0777) == 0 || errno == EEXIST ||
+               error_from_errno(error, prefix, "make the folder");
     }
     free(prefix);
-    return mkdir(path, 0777) == 0 || errno == EEXIST || error_from_errno(error, path, "make the folder");
+    return done;
 }
 
 /* A young one may be another process's work in progress. */

@@ -22,9 +22,9 @@ void command_warn(const struct warnings *warnings);
 /* An option's value as a count ("250K"); anything else ends the process as a wrong call. */
 uint64_t command_count(struct argp_state *state, const char *option, const char *text);
 
-/* From this call on, SIGINT, SIGTERM and SIGHUP only set the returned flag to their number, so that the command can
- * remove its unfinished files. When the command returns, the process ends by that signal. A second one ends it at once.
- */
+/* From this call on, SIGINT, SIGTERM, SIGHUP and SIGPIPE only set the returned flag to their number, so that the
+ * command can remove its unfinished files. When the command returns, the process ends by that signal. A second Ctrl-C
+ * ends it at once. */
 const volatile sig_atomic_t *command_catch_interrupts(void);
 /* Fails with "interrupted" once such a signal has come. */
 bool command_not_interrupted(struct error *error);

@@ -1,7 +1,7 @@
-#include "base/output.h"
 #include "report/json.h"
 #include "strata/command.h"
 #include "strata/progress.h"
+#include "strata/run_outputs.h"
 #include "strata/trace_options.h"
 #include "trace/names.h"
 #include "trace/summary.h"
@@ -181,7 +181,8 @@ static bool write_json(const struct arguments *arguments, const struct trace_sou
 
 static bool inspect(struct arguments *arguments, struct error *error) {
     const char *json = arguments->json;
-    if (json && !output_spares_input(json, arguments->trace.path, error))
+    struct run_outputs outputs = {&json, 1};
+    if (!run_outputs_spare(outputs, arguments->trace.path, error) || !run_outputs_can_be_made(outputs, error))
         return false;
     struct trace_source *source = trace_arguments_open(&arguments->trace, error);
     if (!source)

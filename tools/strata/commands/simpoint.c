@@ -5,6 +5,7 @@
 #include "strata/command.h"
 #include "strata/phase_options.h"
 #include "strata/progress.h"
+#include "strata/run_outputs.h"
 #include "strata/trace_options.h"
 #include "trace/open.h"
 
@@ -14,7 +15,7 @@
 
 enum { OPTION_JSON = 256, OPTION_INTERVAL, OPTION_MAX_K, OPTION_SEED, OPTION_CODE_ONLY, OPTION_BB };
 enum { USUAL_MAX_CLUSTERS = 12, TIMELINE_WIDTH = 100 };
-enum { FILE_SIMPOINTS, FILE_WEIGHTS, FILE_VECTORS, FILE_COUNT };
+enum { FILE_JSON, FILE_REGIONS, FILE_SIMPOINTS, FILE_WEIGHTS, FILE_VECTORS, FILE_COUNT };
 
 struct arguments {
     struct trace_arguments trace;
@@ -26,7 +27,7 @@ struct arguments {
 struct job {
     struct arguments *arguments;
     struct output files[FILE_COUNT];
-    char *regions_path;
+    char *paths[FILE_COUNT]; /* NULL where one was not asked for */
     struct intervals intervals;
     struct phases phases;
     uint8_t *labels;
@@ -57,38 +58,35 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         arguments->cluster.exactly = key == 'k';
         return 0;
     }
-    case ARGP_KEY_END:
-        if (arguments->json && arguments->vectors && strcmp(arguments->json, arguments->vectors) == 0)
-            argp_error(state, "--json and --bb both name %s; give each its own file", arguments->json);
-        return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
 }
 
-static bool open_file(struct job *job, int which, const char *prefix, const char *ending, struct error *error) {
-    char *path = text_format("%s%s", prefix, ending);
-    bool done =
-        output_spares_input(path, job->arguments->trace.path, error) && output_open(&job->files[which], path, error);
-    free(path);
-    return done;
+static void name_files(struct job *job) {
+    const struct arguments *arguments = job->arguments;
+    job->paths[FILE_JSON] = arguments->json ? text_copy(arguments->json) : NULL;
+    job->paths[FILE_VECTORS] = arguments->vectors ? text_copy(arguments->vectors) : NULL;
+    if (!arguments->prefix)
+        return;
+    struct stat status;
+    bool folder = stat(arguments->prefix, &status) == 0 && S_ISDIR(status.st_mode);
+    char *prefix = folder ? phase_prefix_in(arguments->prefix, arguments->trace.path) : text_copy(arguments->prefix);
+    job->paths[FILE_REGIONS] = text_format("%s" PHASES_ENDING, prefix);
+    job->paths[FILE_SIMPOINTS] = text_format("%s.simpoints", prefix);
+    job->paths[FILE_WEIGHTS] = text_format("%s.weights", prefix);
+    free(prefix);
+}
+
+static struct run_outputs outputs_of(const struct job *job) {
+    return (struct run_outputs){(const char *const *)job->paths, FILE_COUNT};
 }
 
 static bool open_files(struct job *job, struct error *error) {
-    const struct arguments *arguments = job->arguments;
-    const char *input = arguments->trace.path;
-    if ((arguments->json && !output_spares_input(arguments->json, input, error)) ||
-        (arguments->vectors && !open_file(job, FILE_VECTORS, arguments->vectors, "", error)))
-        return false;
-    if (!arguments->prefix)
-        return true;
-    struct stat status;
-    bool folder = stat(arguments->prefix, &status) == 0 && S_ISDIR(status.st_mode);
-    char *prefix = folder ? phase_prefix_in(arguments->prefix, input) : text_copy(arguments->prefix);
-    job->regions_path = text_format("%s" PHASES_ENDING, prefix);
-    bool done = output_spares_input(job->regions_path, input, error) &&
-                open_file(job, FILE_SIMPOINTS, prefix, ".simpoints", error) &&
-                open_file(job, FILE_WEIGHTS, prefix, ".weights", error);
-    free(prefix);
+    name_files(job);
+    bool done = run_outputs_spare(outputs_of(job), job->arguments->trace.path, error) &&
+                run_outputs_can_be_made(outputs_of(job), error);
+    for (int i = 0; done && i < FILE_COUNT; i++)
+        done = !job->paths[i] || output_open(&job->files[i], job->paths[i], error);
     return done;
 }
 
@@ -169,8 +167,8 @@ static void print_phases(const struct job *job) {
         putchar(phase_letter(job->labels[(2 * i + 1) * intervals->count / (2 * width)]));
     printf("\n\nWith their warm-up, these regions are %.1f%% of the program.\n",
            100 * ratio((double)simulated_length(&job->phases), (double)total_length(intervals)));
-    if (job->regions_path)
-        printf("To run them, give `run` or `sweep` the option --regions %s\n", job->regions_path);
+    if (job->paths[FILE_REGIONS])
+        printf("To run them, give `run` or `sweep` the option --regions %s\n", job->paths[FILE_REGIONS]);
     else
         puts("To keep them for `run --regions`, add -o PREFIX.");
 }
@@ -197,21 +195,21 @@ static json_t *describe(const struct job *job, double seconds) {
     return result;
 }
 
+/* The files belong together, so none takes its name until all are written. */
 static bool write_files(struct job *job, double seconds, struct error *error) {
-    if (job->regions_path) {
+    if (job->paths[FILE_REGIONS]) {
+        report_json_print(describe(job, seconds), job->files[FILE_REGIONS].file);
         phases_write_simpoints(&job->phases, job->files[FILE_SIMPOINTS].file);
         phases_write_weights(&job->phases, job->files[FILE_WEIGHTS].file);
     }
-    for (int i = FILE_COUNT - 1; i >= 0; i--)
-        if (job->files[i].file && !output_commit(&job->files[i], error))
-            return false;
-    const char *json = job->arguments->json;
-    return (!job->regions_path || report_json_write(describe(job, seconds), job->regions_path, error)) &&
-           (!json || report_json_write(describe(job, seconds), json, error));
-}
-
-static bool is_standard_output(const char *path) {
-    return path && strcmp(path, "-") == 0;
+    if (job->paths[FILE_JSON])
+        report_json_print(describe(job, seconds), job->files[FILE_JSON].file);
+    bool done = true;
+    for (int i = 0; done && i < FILE_COUNT; i++)
+        done = !job->paths[i] || output_check(&job->files[i], error);
+    for (int i = 0; done && i < FILE_COUNT; i++)
+        done = !job->paths[i] || output_commit(&job->files[i], error);
+    return done;
 }
 
 static bool find_phases(struct job *job, struct error *error) {
@@ -227,7 +225,7 @@ static bool find_phases(struct job *job, struct error *error) {
     intervals_cluster(&job->intervals, &arguments->cluster, &job->phases, job->labels);
     if (!command_not_interrupted(error) || !write_files(job, progress_seconds(&clock), error))
         return false;
-    if (!is_standard_output(arguments->json) && !is_standard_output(arguments->vectors))
+    if (!run_outputs_take_stdout(outputs_of(job)))
         print_phases(job);
     return true;
 }
@@ -258,12 +256,13 @@ static int simpoint_main(int argc, char **argv) {
     argp_parse(&argp, argc, argv, 0, NULL, &arguments);
     struct job job = {.arguments = &arguments};
     bool done = find_phases(&job, &error);
-    for (int i = 0; i < FILE_COUNT; i++)
+    for (int i = 0; i < FILE_COUNT; i++) {
         output_abandon(&job.files[i]);
+        free(job.paths[i]);
+    }
     intervals_free(&job.intervals);
     phases_free(&job.phases);
     free(job.labels);
-    free(job.regions_path);
     return trace_arguments_finish(&arguments.trace, done, &error);
 }
 

@@ -1,12 +1,12 @@
 #include "noc/traffic.h"
 #include "base/memory.h"
-#include "base/output.h"
 #include "machine/plan.h"
 #include "report/json.h"
 #include "report/result.h"
 #include "strata/command.h"
 #include "strata/options.h"
 #include "strata/progress.h"
+#include "strata/run_outputs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -234,7 +234,7 @@ static bool write_json(const struct arguments *arguments, const struct machine_c
 static bool drive(struct arguments *arguments, const struct machine_config *config, struct study *study,
                   struct error *error) {
     const char *json = arguments->json;
-    if (json && arguments->machine.name && !output_spares_input(json, arguments->machine.name, error))
+    if (!run_outputs_check((struct run_outputs){&json, 1}, &(struct run_inputs){0}, config, error))
         return false;
     struct progress progress = progress_start("rates");
     command_catch_interrupts();
