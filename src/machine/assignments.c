@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static char *copy_trimmed(const char *text) {
     text += strspn(text, " \t");
@@ -63,7 +64,8 @@ static bool read_text(struct assignments *list, struct machine_text file, struct
         file.text += 3;
         file.size -= 3;
     }
-    bool is_json = file.text[strspn(file.text, " \t\r\n")] == '{';
+    const char *extension = strrchr(file.name, '.');
+    bool is_json = file.text[strspn(file.text, " \t\r\n")] == '{' || (extension && strcasecmp(extension, ".json") == 0);
     bool done = is_json ? assignments_from_champsim(list, &file, error) : assignments_from_ini(list, &file, error);
     list->layer++;
     return done;

@@ -19,6 +19,7 @@ struct mapping {
     json_t *root;
     json_t *unused; /* for each member that is not modelled, the parts that have it */
     uint64_t cores, line;
+    bool two_levels;     /* the L2's lower level is DRAM */
     char core_suffix[8]; /* ".3", or empty for what holds for all cores */
     struct error *error;
     bool failed;
@@ -160,12 +161,12 @@ static const struct module modules[] = {
     {"btb", "basic_btb", NULL, {{0}}},
     {"replacement", "lru", "lru", {{"replacement.write_hits", "off"}}},
     {"replacement", "random", "random", {{0}}},
-    {"replacement", "srrip", "srrip", {{0}}},
+    {"replacement", "srrip", "srrip", {{"replacement.writeback_hits", "on"}}},
     {"replacement", "drrip", "drrip", {{0}}},
     {"replacement", "ship", "ship", {{0}}},
     {"prefetcher", "no", "none", {{0}}},
     {"prefetcher", "no_instr", "none", {{0}}},
-    {"prefetcher", "next_line", "next_line", {{0}}},
+    {"prefetcher", "next_line", "next_line", {{"prefetcher.cross_pages", "on"}, {"prefetch_across_pages", "on"}}},
     {"prefetcher", "next_line_instr", "next_line", {{0}}},
     {"prefetcher",
      "ip_stride",
@@ -277,6 +278,11 @@ static struct shape map_cache(struct mapping *mapping, json_t *core, enum cache_
     if (role == ROLE_LLC)
         set_in(&(struct part){mapping, "LLC", "machine", NULL}, "shared_frequency", UNIT_FREQUENCY,
                llround(take_real(&part, "frequency", 0) * 1e6));
+    const char *below = json_string_value(json_object_get(part.members, "lower_level"));
+    if (role == ROLE_L2C && below && (strcmp(below, "DRAM") == 0 || strcmp(below, "LLC") == 0)) {
+        mapping->two_levels |= strcmp(below, "DRAM") == 0;
+        json_object_del(part.members, "lower_level");
+    }
     map_prefetching(&part, roles[role].prefetches);
     map_module(&part, "replacement", "replacement");
     close_part(&part);
@@ -472,11 +478,24 @@ static bool map_machine(struct mapping *mapping) {
     for (size_t i = 0; i < COUNT_OF(elsewhere); i++)
         json_object_del(top.members, elsewhere[i]);
     map_cores(mapping, top.members);
-    map_cache(mapping, NULL, ROLE_LLC);
+    if (mapping->two_levels)
+        set_text(&top, "shared_caches", "none");
+    else
+        map_cache(mapping, NULL, ROLE_LLC);
     map_dram(mapping);
     warn_of_unused(mapping);
     json_decref(top.members);
     return !mapping->failed;
+}
+
+static bool is_one_configuration(const struct mapping *mapping) {
+    if (json_is_array(mapping->root))
+        return error_set(mapping->error, "%s: this is a list; give each of its configurations a file of its own",
+                         mapping->file);
+    return !json_object_get(mapping->root, "stats") ||
+           error_set(mapping->error,
+                     "%s: this is a result, not a ChampSim configuration; `strata config` prints a machine file",
+                     mapping->file);
 }
 
 bool assignments_from_champsim(struct assignments *list, const struct machine_text *file, struct error *error) {
@@ -488,11 +507,7 @@ bool assignments_from_champsim(struct assignments *list, const struct machine_te
                          problem.text);
     mapping.unused = json_object();
     bool done =
-        json_object_get(mapping.root, "stats")
-            ? error_set(error,
-                        "%s: this is a result, not a ChampSim configuration; `strata config` prints a machine file",
-                        file->name)
-            : assignments_load(list, "champsim", file, error) && map_machine(&mapping);
+        is_one_configuration(&mapping) && assignments_load(list, "champsim", file, error) && map_machine(&mapping);
     json_decref(mapping.unused);
     json_decref(mapping.root);
     return done;

@@ -137,3 +137,12 @@ def test_champsim_json_warns_once_for_each_thing_not_modelled(strata):
     assert [line.split("c.json: ")[1] for line in warnings] == [
         'the prefetcher "berti" of L1D is not modelled, so "no" is used',
         "the 3000 sets of LLC become 4096, as they do in ChampSim", '"max_fill" of L1D, LLC is not modelled']
+
+
+def test_champsim_json_can_leave_out_the_last_level(strata):
+    machine = champsim(strata, {"L2C": {"lower_level": "DRAM"}})
+    assert machine["machine.shared_caches"] == "none" and "llc.size" not in machine
+
+
+def test_a_list_of_champsim_configurations_is_refused_as_one(strata):
+    assert "this is a list" in refusal(strata, '[{"name": "one"}, {"name": "two"}]', name="c.json")

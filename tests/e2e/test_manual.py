@@ -1,0 +1,42 @@
+"""The manual's shell blocks run, and its links lead somewhere."""
+import os
+import re
+import subprocess
+
+import pytest
+
+from conftest import ROOT
+
+PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+# These build, install or test the project itself, which would run this test again.
+SELF_REFERRING = re.compile(r"^(scripts/|make\b|sudo )", re.MULTILINE)
+
+
+def shell_blocks(page):
+    blocks = re.findall(r"^ *```sh\n(.*?)^ *```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [block for block in blocks if not SELF_REFERRING.search(block)]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", filter(shell_blocks, PAGES), ids=lambda page: page.name)
+def test_a_pages_commands_run_in_order(strata, page):
+    for folder in ("traces", "examples", "include"):
+        (strata.folder / folder).symlink_to(ROOT / folder)
+    (strata.folder / "build").mkdir()
+    (strata.folder / "build" / "strata").symlink_to(strata.path)
+    # No pipefail: a reader that stops early, such as head, ends its writer.
+    done = subprocess.run(["bash", "-eux", "-c", "".join(shell_blocks(page))], cwd=strata.folder, timeout=600,
+                          env={**os.environ, "PATH": f"{strata.path.parent}:{os.environ['PATH']}"},
+                          stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0 and not re.search(r"^strata: (?!warning)", done.stderr, re.MULTILINE), done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{file}#{anchor}"
