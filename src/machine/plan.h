@@ -66,6 +66,8 @@ struct machine_plan *plan_create(const struct assignments *assignments, struct e
 void plan_free(struct machine_plan *plan);
 /* Checks what no single section can. */
 bool plan_check(const struct machine_plan *plan, struct error *error);
+/* Refuses a machine whose tags would not fit an ordinary host's memory. */
+bool plan_check_size(const struct machine_plan *plan, unsigned cores, struct error *error);
 /* Of the machine with this many cores; 0 leaves it as it was described. */
 struct settings plan_settings(const struct machine_plan *plan, unsigned cores);
 

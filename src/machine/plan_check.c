@@ -2,7 +2,7 @@
 #include "dram/dram.h"
 #include "machine/plan.h"
 
-enum { LINE_WITHOUT_CACHE = 64 };
+enum { LINE_WITHOUT_CACHE = 64, MAX_LINES = 1 << 27 };
 
 unsigned plan_slices(const struct machine_plan *plan, unsigned cores) {
     if (plan->hierarchy.private_count == plan->hierarchy.count)
@@ -21,6 +21,22 @@ bool plan_network(const struct machine_plan *plan, unsigned cores, struct noc_co
            (noc_node_count(noc) >= cores ||
             error_set(error, "noc.width by noc.height is %u nodes, too few for %u cores; raise them, or set them to 0",
                       noc_node_count(noc), cores));
+}
+
+bool plan_check_size(const struct machine_plan *plan, unsigned cores, struct error *error) {
+    uint64_t lines = 0;
+    for (unsigned cache = 0; cache < plan->hierarchy.count; cache++) {
+        bool is_private = cache < plan->hierarchy.private_count;
+        for (unsigned copy = 0; copy < (is_private ? cores : plan_slices(plan, cores)); copy++) {
+            const struct cache_config *config = &(is_private ? plan_tile(plan, copy) : &plan->common)->caches[cache];
+            lines += config->size / config->line;
+        }
+    }
+    return lines <= MAX_LINES ||
+           error_set(error,
+                     "with %u cores the caches would have %ju lines in all, and the limit is %d; lower a cache's size, "
+                     "which is that of one copy or slice",
+                     cores, (uintmax_t)lines, MAX_LINES);
 }
 
 static enum cache_place place_of(const struct hierarchy *hierarchy, unsigned cache) {
@@ -89,6 +105,7 @@ bool plan_check(const struct machine_plan *plan, struct error *error) {
     for (unsigned core = 0; core < MACHINE_MAX_CORES; core++)
         if (plan->tiles[core] && !check_tile(plan, plan->tiles[core], error))
             return error_prefix(error, "core %u", core);
-    return check_clock(plan, "machine.shared_frequency", plan->machine.shared_frequency, error) &&
+    return plan_check_size(plan, max_u64(plan->machine.cores, 1), error) &&
+           check_clock(plan, "machine.shared_frequency", plan->machine.shared_frequency, error) &&
            dram_check(&plan->dram, plan_memory_line(plan), error);
 }

@@ -307,7 +307,8 @@ static bool lay_out(struct wiring *wiring, struct error *error) {
     if (!wiring->timed && !plan->hierarchy.count)
         return error_set(error,
                          "the machine has no caches, so --mode cache has nothing to count; choose another with -c");
-    if (wiring->networked && !plan_network(plan, machine->tile_count, &wiring->noc, error))
+    if (!plan_check_size(plan, machine->tile_count, error) ||
+        (wiring->networked && !plan_network(plan, machine->tile_count, &wiring->noc, error)))
         return false;
     wiring->nodes = wiring->networked ? noc_node_count(&wiring->noc) : 1;
     wiring->partitions = partitions_for(wiring);

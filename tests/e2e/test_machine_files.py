@@ -1,6 +1,7 @@
 """Machine files, presets, overrides and ChampSim's JSON, through `strata config`."""
 import configparser
 import json
+import resource
 
 import pytest
 from conftest import ROOT
@@ -90,6 +91,24 @@ def test_files_as_people_write_them(strata, text):
 ], ids=lambda value: value[:24].replace("\0", ""))
 def test_bad_file_names_the_cause(strata, text, message):
     assert message in refusal(strata, text)
+
+
+@pytest.mark.parametrize("settings, inputs, limit", [
+    ({"llc.size": "1TiB"}, 1, "between 2 and 16GiB"), ({"llc.size": "1GiB", "machine.cores": 64}, 1, "lines in all"),
+    ({"llc.size": "1GiB"}, 16, "lines in all"), ({"l2.size": "16GiB"}, 1, "the limit is")])
+def test_huge_machine_is_refused_before_it_takes_memory(strata, settings, inputs, limit):
+    (strata.folder / "t.din").write_text("2 400\n0 800\n")
+    done = strata("run", *overrides(settings), *["t.din"] * inputs, status=1,
+                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (2, 2)))
+    assert limit in done.stderr
+
+
+def test_first_version_of_the_format_still_reads(strata):
+    machine = effective(strata, "-c", ROOT / "tests/fixtures/machine/v1.ini")
+    written = configparser.ConfigParser(interpolation=None)
+    written.read_string("[top]\n" + (ROOT / "tests/fixtures/machine/v1.ini").read_text())
+    assert sum(map(len, written.values())) > 300
+    assert all(machine[f"{section}.{key}"] == value for section in written for key, value in written[section].items())
 
 
 def test_machine_is_checked_after_the_last_override(strata):
