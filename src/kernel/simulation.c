@@ -84,14 +84,14 @@ struct queue *simulation_failed_queue(const struct simulation *simulation) {
     return earliest;
 }
 
-static void advance_all(struct simulation *simulation, tick_t now) {
+void simulation_advance(struct simulation *simulation, tick_t now) {
     now = max_u64(now, simulation_now(simulation));
     for (unsigned i = 0; i < simulation->partitions; i++)
         simulation->queues[i].clock.now = now;
 }
 
 static enum stop_reason take_exit(struct simulation *simulation, tick_t exit_at) {
-    advance_all(simulation, simulation->quantum ? exit_at : exit_at - 1);
+    simulation_advance(simulation, simulation->quantum ? exit_at : exit_at - 1);
     for (unsigned i = 0; i < simulation->partitions; i++)
         simulation->queues[i].exit_at = TICK_NEVER;
     return STOP_EXIT;
@@ -113,10 +113,10 @@ enum stop_reason simulation_run(struct simulation *simulation, tick_t limit, str
         if (exit_at != TICK_NEVER && exit_at <= end)
             return take_exit(simulation, exit_at);
         if (exit_at == TICK_NEVER && simulation_next_event(simulation) == TICK_NEVER) {
-            advance_all(simulation, 0);
+            simulation_advance(simulation, 0);
             return watchdog_check_idle(simulation, error) ? STOP_IDLE : STOP_FAILED;
         }
-        advance_all(simulation, end);
+        simulation_advance(simulation, end);
         if (!watchdog_check(simulation, error))
             return STOP_FAILED;
         if (end == limit)

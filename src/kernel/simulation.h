@@ -37,6 +37,8 @@ enum stop_reason { STOP_EXIT, STOP_LIMIT, STOP_IDLE, STOP_FAILED };
 /* Fires events before `limit`, until a component asks to exit or fails, or no event is left. The time is then `limit`
  * for STOP_LIMIT, and that of the last event for STOP_IDLE. Between runs the caller may touch any component. */
 enum stop_reason simulation_run(struct simulation *simulation, tick_t limit, struct error *error);
+/* Between runs: moves the time on to `now`, if that is later. No event may be due before it. */
+void simulation_advance(struct simulation *simulation, tick_t now);
 /* Makes simulation_run return STOP_EXIT, at a point that does not depend on the partitions: a quantum from now or, if
  * no quantum was set, after the other events of this tick. */
 void simulation_exit(struct component *component);

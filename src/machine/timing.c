@@ -286,6 +286,7 @@ static bool drain(struct attempt *attempt, struct error *error) {
         tick_t limit = simulation_now(machine->simulation) + DRAIN_CYCLES * attempt->conductor->period;
         if (simulation_run(machine->simulation, limit, error) == STOP_FAILED)
             return false;
+        simulation_advance(machine->simulation, limit); /* the time of the last event depends on the partitions */
     }
     return true;
 }

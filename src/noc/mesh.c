@@ -70,6 +70,7 @@ static uint16_t message_kind(unsigned type, unsigned lane, unsigned slot) {
 static void post_flit(struct node *node, struct node *to, unsigned lane, unsigned slot, struct flit flit,
                       uint64_t arrival) {
     tick_t when = arrival * node->component.period;
+    node->state.posted_before = when + 1;
     if (!flit.parcel) {
         message_post(&node->component, &to->component, when, message_kind(FLIT, lane, slot), flit.destination, NULL);
         return;

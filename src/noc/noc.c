@@ -24,6 +24,7 @@ static void settle(struct component *component) {
 static bool busy(const struct component *component) {
     const struct node *node = (const struct node *)component;
     bool holds = node->router.occupied_ports || node->state.arriving.first || node->state.refused || node->state.owed;
+    holds |= component_now(component) < node->state.posted_before;
     for (unsigned vnet = 0; vnet < VNETS; vnet++)
         holds |= node->state.queues[vnet].count != 0;
     return holds;

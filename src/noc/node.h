@@ -66,6 +66,7 @@ struct node {
         struct parcel_list arriving; /* in order of `due` */
         struct send_queue queues[VNETS];
         uint64_t input_free, output_free; /* cycles from which the crossbar's ports are */
+        tick_t posted_before;             /* the flits that it posted to other partitions arrive before this */
     } state;
     struct noc_stats stats;
     struct noc_link_stats link_stats;
