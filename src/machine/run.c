@@ -99,11 +99,13 @@ static void describe(const struct attempt *attempt) {
 
 static bool simulate(struct attempt *attempt, struct error *error) {
     struct run_result *result = attempt->result;
+    if (!attach_observers(attempt, error)) /* first, since one may add a part that has counters */
+        return false;
     result->counters = counters_create(&attempt->machine);
     result->series.interval = attempt->request->interval;
     attempt->sampler = sampler_create(&result->series, &attempt->machine, result->counters);
     bool timed = attempt->request->mode == RUN_TIMING;
-    if (!attach_observers(attempt, error) || !(timed ? run_with_timing : run_without_timing)(attempt, error))
+    if (!(timed ? run_with_timing : run_without_timing)(attempt, error))
         return false;
     describe(attempt);
     return finish_observers(attempt, error);
