@@ -16,6 +16,7 @@ struct unpacker {
     const char *name;
     struct archive *archive;
     gzFile file;
+    int descriptor; /* the file's */
     struct input *outer;
     uint64_t outer_bytes; /* still to take */
     uint64_t members;
@@ -24,6 +25,8 @@ struct unpacker {
     struct error feed_error;
     uint8_t feed[FEED_BYTES];
 };
+
+static const char stray[] = "other bytes follow it";
 
 static bool damaged(const struct unpacker *unpacker, const char *detail, struct error *error) {
     return error_set(error, "%s: the compressed data is cut short or damaged (%s); copy or make the file again",
@@ -41,7 +44,10 @@ static bool read_file(struct unpacker *unpacker, uint8_t *buffer, size_t size, s
     if (code == Z_ERRNO)
         return error_from_errno(error, unpacker->name, "read");
     const char *after_name = strstr(message, ": ");
-    return code == Z_OK || damaged(unpacker, after_name ? after_name + 2 : message, error);
+    if (code != Z_OK)
+        return damaged(unpacker, after_name ? after_name + 2 : message, error);
+    /* zlib stops without a word at anything but another gzip member. */
+    return gzdirect(unpacker->file) || read(unpacker->descriptor, buffer, 1) <= 0 || damaged(unpacker, stray, error);
 }
 
 static bool read_outer(struct unpacker *unpacker, uint8_t *buffer, size_t size, size_t *taken, struct error *error) {
@@ -88,7 +94,9 @@ static bool next_member(struct unpacker *unpacker, struct error *error) {
             return fail(unpacker, error);
         if (status == ARCHIVE_EOF) {
             unpacker->ended = true;
-            return true;
+            /* The bzip2 filter stops without a word at anything but another stream. */
+            bool all_used = (uint64_t)archive_filter_bytes(unpacker->archive, -1) == unpacker->fed;
+            return all_used || archive_filter_count(unpacker->archive) == 1 || damaged(unpacker, stray, error);
         }
         const char *name = archive_entry_pathname(entry);
         if (archive_entry_filetype(entry) == AE_IFDIR || starts_with(name, "__MACOSX/"))
@@ -126,6 +134,7 @@ struct unpacker *unpacker_from_descriptor(const char *name, int descriptor, stru
     struct unpacker *unpacker = allocate(1, sizeof *unpacker);
     unpacker->name = name;
     unpacker->file = file;
+    unpacker->descriptor = descriptor;
     return start(unpacker, error);
 }
 

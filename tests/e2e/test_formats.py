@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import random
+import resource
 import struct
 import subprocess
 import tarfile
@@ -165,6 +166,7 @@ TEXT = {
     "list without a header": ("0x10,write,16,0x400\n0x20,read,4,0x404\n", ["0x400 store=0x10:16", "0x404 load=0x20:4"]),
     "list with a header": (',PC,note,is_write,"Virtual Address",size\n0,0x400,"a, b",1,0xa0,8\n1,0x404,,0,0xb0,\n',
                            ["0x400 store=0xa0:8", "0x404 load=0xb0"]),
+    "list from pandas": ("address,size,kind\n0xa0,8.0,W\n0xb0,,R\n", ["store=0xa0:8", "load=0xb0"]),
     "list of L and S": ("L,4096,16\nS,8192,4\n", ["load=0x1000:16", "store=0x2000:4"]),
     "list with fetches": ("kind address size\nfetch 0x400 4\nload 0xa0 16\n", ["0x400 length=4 load=0xa0:16"]),
     "list-filtered": ("address,kind,cycle,filtered\n0x40,I,3,1\n0x2000,W,10,1\n",
@@ -274,6 +276,12 @@ def test_long_files_come_whole_through_any_compression_and_pipes(strata, long_tr
             assert "cut short or damaged" in strata("info", write(strata, packed[:cut]), status=1).stderr
 
 
+@pytest.mark.parametrize("packer", ["gzip", "xz", "zstd", "bzip2"])
+def test_damage_where_a_second_stream_starts_is_found(strata, long_trace, packer):
+    packed = PACKERS[packer](long_trace[0][:long_trace[0].index(b"\n", 200_000) + 1])
+    assert "cut short or damaged" in strata("info", write(strata, packed + b"?" + packed[1:]), status=1).stderr
+
+
 def test_a_wrong_gzip_checksum_is_found(strata):
     packed = bytearray(gzip.compress(b"2 4a0\n" * 100_000))
     packed[-6] ^= 1
@@ -363,6 +371,13 @@ REFUSED = {
     'trace:2: "core   0: 3 0x0000" is not': "core   0: 3 0x00001000 (0x0001)\ncore   0: 3 0x0000",
     'trace:2: "n/a,read,8" is not': "address,kind,size\nn/a,read,8\n0x10,read,8\n0x20,read,8\n",
     'trace:2: "4096,,8" is not a list': "address,kind,size\n4096,,8\n8192,,4\n",
+    "the kind must be": "address,kind,size\n0x10,read,8\n0x20,reed,8\n",
+    "the address must be a whole number": "address,kind,size\n1.4E+11,read,8\n4096,read,8\n",
+    "the size must be a whole number": "address;kind;size\n0x10;read;8\n0x20;read;1.024\n",
+    "as many columns as the first row": "address,kind,size\n0x10,read,8\n0x20,read,8,9\n",
+    'trace:2: "#DIV/0!,read,8": this is a spreadsheet': "address,kind,size\n#DIV/0!,read,8\n0x10,read,8\n",
+    'trace:3: "#N/A": this is a spreadsheet': "0x10\n0x20\n#N/A\n0x30\n",
+    'trace:2: "core?? 0: 3': "core   0: 3 0x00001000 (0x0001)\ncore\u00a0 0: 3 0x00001002 (0x0001)\n",
     "no list record": "address,kind,size\n",
     "limit of 4095 bytes": " L 10,1\n L 10,2\n L 10,4096\n",
     "limit of 128 KiB": "2 4a0\n2 4a4\n" + "x" * 600_000,
@@ -377,6 +392,31 @@ REFUSED = {
     "cut short in gem5 record 3": BINARY["gem5"][0][:-1],
     "cut short in din-binary record 7": BINARY["din-binary"][0][:-1],
 }
+
+
+BOMBS = {
+    "line feeds": (b"2 4a0\n", b"\n", "limit of 32 MiB"),
+    "comments": (b"==1== Lackey\nI  400,4\n", b"==1== more\n", "limit of 32 MiB"),
+    "one line": (b"2 4a0\n2 4a4\n", b"0", "limit of 128 KiB"),
+    "zeros": (b"", b"\0", "in no trace format"),
+    "zeros after ChampSim records": (champsim(0x400) * 600, b"\0", "instruction pointers are 0"),
+    "drmemtrace markers": (drmemtrace(1, 1, (10, 4, 0x400))[:-24], entries((28, 2, 1)), "limit of 32 MiB"),
+    "STF comments": (STF, struct.pack("<BI2s", 3, 2, b"hi"), "limit of 32 MiB"),
+    "an STF comment of 4 GiB": (STF + struct.pack("<BI", 3, 2**32 - 1), b"a", "256 KiB"),
+    "a gem5 message of 1 TiB": (gem5((1, 1, 64, 8)) + varint(2**40), b"\0", "64 KiB"),
+}
+
+
+@pytest.mark.parametrize("case", BOMBS)
+def test_a_bomb_is_refused_before_much_of_it_is_unpacked(strata, case):
+    """Each stands for 40 GiB."""
+    start, filler, message = BOMBS[case]
+    bomb = zstd(start) + zstd(filler * (2**22 // len(filler))) * 10_000
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+    assert message in strata("info", write(strata, bomb), status=1, preexec_fn=cap).stderr
 
 
 @pytest.mark.parametrize("cause", REFUSED)

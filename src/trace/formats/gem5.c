@@ -97,8 +97,9 @@ static enum verdict parse(const uint8_t *start, const uint8_t *end, struct messa
 
 static bool take_message(struct reader *reader, struct message *message, struct error *error) {
     enum verdict verdict = parse(reader->input->next, reader->input->end, message);
-    return verdict == SOUND || (verdict == CUT ? reader_cut(reader, error)
-                                               : reader_damaged(reader, "it is not a protocol-buffer message", error));
+    return verdict == SOUND ||
+           (verdict == CUT ? reader_cut(reader, error)
+                           : reader_damaged(reader, "it is not a protocol-buffer message of at most 64 KiB", error));
 }
 
 static struct command command_of(const struct message *packet) {

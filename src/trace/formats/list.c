@@ -67,6 +67,16 @@ static const struct text_word kinds[] = {
     {NULL, TEXT_UNKNOWN},
 };
 
+static const char *const column_needs[COLUMN_END + 1] = {
+    [COLUMN_ADDRESS] = "the address must be a whole number, written in full; for hex without 0x, give --from list-hex",
+    [COLUMN_SIZE] = "the size must be a whole number of bytes",
+    [COLUMN_PC] = "the PC must be a whole number, written in full; for hex without 0x, give --from list-hex",
+    [COLUMN_KIND] = "the kind must be read, write, fetch, modify or prefetch, or a short form of one",
+    [COLUMN_THREAD] = "the thread must be a decimal number",
+    [COLUMN_CYCLE] = "the cycle must be a whole decimal number",
+    [COLUMN_END] = "it must have as many columns as the first row",
+};
+
 struct list {
     uint8_t columns[COLUMNS_MAX + 1];
     size_t column_count;
@@ -128,11 +138,17 @@ static ALWAYS_INLINE bool scan_field(struct reader *reader, const struct list *l
     return scan_count(at, &row->thread_id);
 }
 
+/* pandas writes 8 as 8.0 in a column that has an empty cell. */
+static ALWAYS_INLINE const char *past_point_zero(const char *at) {
+    return UNLIKELY(at[0] == '.') && at[1] == '0' ? at + 2 : at;
+}
+
 static ALWAYS_INLINE bool scan_delimiter(const struct list *list, const char **at) {
     if (LIKELY(**at == list->delimiter && list->delimiter)) {
         ++*at;
         return true;
     }
+    *at = past_point_zero(*at);
     if (!list->delimiter)
         return scan_separator(at);
     *at = scan_past(*at, list->padding);
@@ -147,12 +163,17 @@ static ALWAYS_INLINE bool scan_row(struct reader *reader, const char *at, struct
         return false;
     if (!list->delimiter)
         at = scan_past(at, SCAN_SEPARATORS);
-    for (const uint8_t *column = list->columns; scan_field(reader, list, *column, &at, row);) {
-        if (*++column == COLUMN_END)
-            return scan_is_done(at);
-        if (!scan_delimiter(list, &at))
+    const uint8_t *column = list->columns;
+    for (; scan_field(reader, list, *column, &at, row); column++) {
+        if (column[1] == COLUMN_END && LIKELY(scan_is_done(past_point_zero(at))))
+            return true;
+        if (column[1] == COLUMN_END || !scan_delimiter(list, &at)) {
+            if (scan_is_one_of(*at, SCAN_SEPARATORS | SCAN_LINE_ENDS))
+                column = &list->columns[list->column_count];
             break;
+        }
     }
+    reader->text.need = column_needs[*column];
     return false;
 }
 
@@ -327,16 +348,15 @@ static bool start(struct reader *reader, struct error *error) {
     return true;
 }
 
+#define LIST_SHAPE "a row with an address"
 #define LIST_FORMAT                                                                                                    \
     .state_size = sizeof(struct list), .facts = TEXT_FETCH_FACTS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,              \
-    .sampled_facts = TEXT_FETCH_FACTS | TRACE_HAS_SIZES, .start = start, .read = read_lines, .expects = expects
+    .sampled_facts = TEXT_FETCH_FACTS | TRACE_HAS_SIZES, .start = start, .read = read_lines, .expects = expects,       \
+    .shape = LIST_SHAPE
 
-const struct format format_list = {LIST_FORMAT, .name = "list", .alias = "csv",
-                                   .shape = "the columns of the first row; for hex without 0x, give --from list-hex"};
-const struct format format_list_hex = {LIST_FORMAT, .name = "list-hex", .only_by_name = true,
-                                       .shape = "the columns of the first row"};
-const struct format format_list_decimal = {LIST_FORMAT, .name = "list-decimal", .only_by_name = true,
-                                           .shape = "the columns of the first row"};
+const struct format format_list = {LIST_FORMAT, .name = "list", .alias = "csv"};
+const struct format format_list_hex = {LIST_FORMAT, .name = "list-hex", .only_by_name = true};
+const struct format format_list_decimal = {LIST_FORMAT, .name = "list-decimal", .only_by_name = true};
 const struct format format_list_filtered = {
     .name = "list-filtered",
     .state_size = sizeof(struct list),
@@ -344,6 +364,6 @@ const struct format format_list_filtered = {
     .sampled_facts = TRACE_HAS_PCS | TRACE_HAS_SIZES,
     .start = start,
     .read = read_requests,
-    .shape = "the columns of the first row",
+    .shape = LIST_SHAPE,
     .expects = expects,
 };

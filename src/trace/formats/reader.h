@@ -54,6 +54,7 @@ struct text_position {
     uint64_t title_lines;  /* before the first record, and not comments */
     uint64_t misfits;      /* lines that are errors, which only a trial passes over */
     const char *complaint; /* why the parser refused a line that has the right shape */
+    const char *need;      /* what the line that was last refused lacks, if the parser knows more than its shape */
     bool has_header;       /* a row that names the columns has been passed, so no more titles can follow */
     bool trial;            /* the first lines are being read to see how well they fit */
     enum fit fit;

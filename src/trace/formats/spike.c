@@ -174,11 +174,20 @@ static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
     return LIKELY(parse_record(reader, line)) || (!reader->builder.full && parse_after_message(reader, line));
 }
 
-/* Anything may lie between records, but a line that starts like one must be whole. */
+/* Where "core" stands before an encoding in brackets, or NULL. */
+static const char *find_likely_record(const char *line) {
+    const char *end = scan_line_end(line), *encoding = memmem(line, (size_t)(end - line), "(0x", 3);
+    for (const char *at = encoding; at && at-- > line;)
+        if (memcmp(at, "core", 4) == 0)
+            return at;
+    return NULL;
+}
+
+/* Anything may lie between records, but a line that looks like one must be whole. */
 static bool expects(struct reader *reader, const char *line) {
     const struct spike *spike = reader->state;
     struct head head;
-    const char *at = line;
+    const char *likely = find_likely_record(line), *at = likely ? likely : line;
     if (scan_head(&at, &head))
         return head.commit != spike->commits;
     bool has_hart = scan_hart(&at, &head.hart);
@@ -187,7 +196,7 @@ static bool expects(struct reader *reader, const char *line) {
                      reader->input->name);
     if (has_hart)
         return !scan_is_digit(*at) && !scan_is_one_of(*at, SCAN_LINE_ENDS);
-    return !(scan_is_digit(at[0]) && at[1] == ' ' && scan_has_hex_prefix(at + 2));
+    return !likely && !(scan_is_digit(at[0]) && at[1] == ' ' && scan_has_hex_prefix(at + 2));
 }
 
 static bool read_lines(struct reader *reader, struct error *error) {
@@ -228,7 +237,6 @@ const struct format format_spike = {
     .threaded = true,
     .start = start,
     .read = read_lines,
-
     .shape = "core N: PRIVILEGE 0xPC (0xENCODING) ...",
     .expects = expects,
 };

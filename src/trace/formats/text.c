@@ -66,10 +66,19 @@ static bool opens_like_record(const char *line) {
            (scan_is_digit(*at) && scan_hex(&at, &value) && scan_is_one_of(*at, SCAN_SEPARATORS | SCAN_LINE_ENDS));
 }
 
+/* A spreadsheet's error, such as #N/A or #DIV/0!, would otherwise pass for a comment. */
+static bool opens_with_error_value(const char *line) {
+    const char *at = scan_past(line, SCAN_SEPARATORS);
+    size_t length = strcspn(at, ",;\t\"\r\n");
+    if (*at != '#' || length < 4 || strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0") < length - 2)
+        return false;
+    return at[length - 1] == '!' || at[length - 1] == '?' || (length == 4 && memcmp(at, "#N/A", 4) == 0);
+}
+
 static bool may_pass(struct reader *reader, const char *line, struct error *error) {
     struct text_position *text = &reader->text;
     const struct format *format = reader->format;
-    const char *complaint = text->complaint;
+    const char *complaint = opens_with_error_value(line) ? "this is a spreadsheet's error value" : text->complaint;
     text->complaint = NULL;
     if (!complaint) {
         if (scan_is_done(line) || (format->expects && format->expects(reader, line)))
@@ -89,7 +98,7 @@ static bool may_pass(struct reader *reader, const char *line, struct error *erro
                              "\"%s\": %s; mend or remove the line", text_quote(line).text, complaint);
     bool cut = scan_line_end(line) == (const char *)reader->input->end;
     return error_at_line(error, reader->input->name, text_line_number(reader), "\"%s\" is not a %s record (%s); %s",
-                         text_quote(line).text, format->name, format->shape,
+                         text_quote(line).text, format->name, text->need ? text->need : format->shape,
                          cut ? "the file seems cut short, so remove its last line"
                              : "mend the line, or name another format with --from");
 }
