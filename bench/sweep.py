@@ -15,7 +15,7 @@ def sweep(strata: Path, *words: object) -> measure.Cost:
 
 def compare(strata: Path, corpus: Path, champsim: Path | None) -> None:
     traces = sorted(corpus.glob("*.champsimtrace.xz"))
-    one, two = (sweep(strata, *VARY, "-j", jobs, *traces) for jobs in (1, 2))
+    one, two = (sweep(strata, *VARY, "-j", jobs, corpus) for jobs in (1, 2))
     gain = one.wall_seconds / two.wall_seconds
     measure.verdict("-j 2 beside -j 1", f"{one.wall_seconds:.1f} s / {two.wall_seconds:.1f} s = {gain:.2f}x (bar 1.8)",
                     gain >= 1.8)

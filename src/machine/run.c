@@ -72,10 +72,10 @@ static void warn_of_unfilled_caches(const struct attempt *attempt) {
                      floor(100 * most));
     }
     if (*list)
-        warnings_add(
-            &attempt->result->warnings,
-            "never filled: %s; misses there are mostly first touches, so the run says little about size or policy",
-            list);
+        warnings_add(&attempt->result->warnings,
+                     UNFILLED_WARNING
+                     "%s; misses there are mostly first touches, so the run says little about size or policy",
+                     list);
 }
 
 static void describe(const struct attempt *attempt) {

@@ -94,6 +94,9 @@ struct what_if {
     double ipc, speedup;
 };
 
+/* How the warning about caches that never filled begins. */
+#define UNFILLED_WARNING "never filled: "
+
 /* A zeroed result is empty. All but the host's figures is the same on every run. */
 struct run_result {
     char **inputs;

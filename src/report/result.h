@@ -1,4 +1,4 @@
-/* A run's result as JSON, and back. docs/results.md describes the members. */
+/* A run's result as JSON, and back. docs/running.md describes the members. */
 #pragma once
 
 #include "machine/run.h"

@@ -16,7 +16,7 @@
 /* A file in a folder that is named like a trace is one even if it cannot be read, so that the failure shows. */
 static const char trace_names[] = "*.@(strata|*trace|trc|din|xdin|lackey|stf|zstf|gz|xz|zst|bz2|zip)";
 static const char other_names[] =
-    "@(*.@(partial|json|md|ini|html|simpoints|weights|bb|bb.gz|tar|tar.*)|README*|LICENSE*)";
+    "@(*.@(partial|json|md|ini|html|study|c|h|cc|cpp|py|sh|simpoints|weights|bb|bb.gz|tar|tar.*)|README*|LICENSE*)";
 
 char *corpus_path_from(const char *file, const char *path) {
     const char *slash = file && *path != '/' ? strrchr(file, '/') : NULL;
@@ -204,9 +204,15 @@ bool corpus_add_weights(struct study *study, const char *path, struct error *err
         const struct sliced_program *program = &corpus.programs[i];
         struct study_input *input = new_input(study, program->name, program->count);
         input->kind = INPUT_SLICES;
-        for (size_t j = 0; j < program->count; j++)
+        double total = 0;
+        for (size_t j = 0; j < program->count; j++) {
             input->parts[j] =
                 (struct study_part){study_trace_at(study, program->slices[j].path), program->slices[j].weight};
+            total += program->slices[j].weight;
+        }
+        if (total < 0.99) /* as when a name is spelt in two ways */
+            warnings_add(&study->warnings, "%s: the weights of %s sum to only %g, so they are scaled up", path,
+                         program->name, total);
     }
     sliced_corpus_free(&corpus);
     return done && has_room(study, error);

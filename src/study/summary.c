@@ -76,6 +76,14 @@ static const char *word_for(const struct study_point *point) {
     return point->state == POINT_FAILED ? "failed" : point->state == POINT_DONE ? "-" : "missing";
 }
 
+static void add_stat(struct grid *grid, const struct study_point *point, const char *name) {
+    double value = value_of(point, name);
+    if (isfinite(value) && stat_list_find(point->shape, name)->whole)
+        texts_take(&grid->cells, text_format("%.0f", value));
+    else
+        add_number(grid, value, word_for(point));
+}
+
 struct mean {
     double log_sum;
     size_t count;
@@ -212,7 +220,7 @@ static void write_corpus(const struct study *study, const char *metric, FILE *st
         for (size_t i = 0; i < count; i++) {
             mean_add(&means[i], value_of(point, names[i]));
             if (input < MOST_ROWS)
-                add_number(&grid, value_of(point, names[i]), word_for(point));
+                add_stat(&grid, point, names[i]);
         }
     }
     add_name(&grid, "geometric mean");

@@ -97,7 +97,7 @@ def test_bad_file_names_the_cause(strata, text, message):
     ({"llc.size": "1TiB"}, 1, "between 2 and 16GiB"), ({"llc.size": "1GiB", "machine.cores": 64}, 1, "lines in all"),
     ({"llc.size": "1GiB"}, 16, "lines in all"), ({"l2.size": "16GiB"}, 1, "the limit is")])
 def test_huge_machine_is_refused_before_it_takes_memory(strata, settings, inputs, limit):
-    (strata.folder / "t.din").write_text("2 400\n0 800\n")
+    (strata.folder / "t.din").write_text("2 4a0\n0 800\n")
     done = strata("run", *overrides(settings), *["t.din"] * inputs, status=1,
                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (2, 2)))
     assert limit in done.stderr

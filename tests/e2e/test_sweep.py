@@ -93,7 +93,9 @@ def test_the_table_gives_speedups_and_their_geometric_mean(strata, corpus):
     assert ["geometric", "mean", *(f"{math.prod(column) ** (1 / 3):.3f}" for column in zip(*speedups))] in lines
     report = strata("sweep", *VARY, "--metric", "l1d.misses", "-o", "study", "corpus").stdout
     assert "l1d.misses relative to #1" in report
-    batch = strata("sweep", "-o", "study", "corpus").stdout.splitlines()
+    done = strata("sweep", "-o", "study", "corpus")
+    batch = done.stdout.splitlines()
+    assert done.stderr.count("never filled") == 1 and "in 3 points" in done.stderr
     assert batch[1].split()[:3] == [corpus[0], "3000", f"{float(rows(strata)[0]['ipc']):.3f}"]
 
 
@@ -123,7 +125,7 @@ def test_a_study_file_and_a_list_say_the_same(strata, corpus):
     strata("sweep", *VARY, "--limit", 900, "-o", "direct", *corpus, "--mix", ",".join(corpus[:2]))
     (strata.folder / "corpus" / "all.txt").write_text("# mine\r\na.champsimtrace.gz\r\nb.strata\r\nmore\r\n")
     (strata.folder / "corpus" / "l1.study").write_text(
-        "\ufeffvary = l1d.size = 6KiB, 24KiB\nVary: core.rob=16,64\n\n--limit 900\ninput = all.txt\n"
+        "\ufeffvary = l1d.size = 6KiB, 24KiB\nVary: core.rob=16,64\n\n--limit 900  # short\ninput = all.txt\n"
         "mix = a.champsimtrace.gz + b.strata\noutput = ../study\n")
     assert strata("sweep", "--study", "corpus/l1.study", "--dry-run").stdout.startswith("16 points")
     assert not (strata.folder / "study").exists()
@@ -230,6 +232,8 @@ def test_weighted_regions_and_slices(strata, corpus):
     strata("sweep", "--vary", "core.rob=16,64", *regions, "-o", "study", *corpus[:2])
     assert_rows_equal_runs(strata, *regions)
     (strata.folder / "weights").write_text(f"both 1 {corpus[0]}\nboth 3 {corpus[1]}\n")
+    (strata.folder / "typo").write_text(f"both 0.25 {corpus[0]}\nBoth 0.75 {corpus[1]}\n")
+    assert "both sum to only 0.25" in strata("sweep", "--weights", "typo", "--dry-run").stderr
     strata("sweep", "--vary", "core.rob=16,64", "--weights", "weights", "-o", "study")
     first, second = (1 / strata.stats("run", "-s", "core.rob=64", name)["ipc"] for name in corpus[:2])
     assert [row["input"] for row in rows(strata)] == ["both"] * 2

@@ -129,6 +129,24 @@ Test(phases, a_corpus_groups_slices_by_program) {
     cr_assert_str_eq(corpus.programs[1].slices[0].path, "/m");
 }
 
+Test(phases, a_corpus_may_come_from_a_spreadsheet) {
+    cr_assert(sliced_corpus_read(file("w", "\"program\";\"weight\";\"trace\"\r\n\"a; b\";\"0.5\";\"x,y\";\r\n;;\r\n"
+                                           "my gcc\t1\tz\nmcf  2  p, q\n"),
+                                 &corpus, &error),
+              "%s", error.message);
+    const char *expected[][2] = {{"a; b", "x,y"}, {"my gcc", "z"}, {"mcf", "p, q"}};
+    cr_assert_eq(corpus.count, 3);
+    for (size_t i = 0; i < corpus.count; i++) {
+        cr_assert_str_eq(corpus.programs[i].name, expected[i][0]);
+        cr_assert_str_eq(corpus.programs[i].slices->path, expected[i][1]);
+        cr_assert_eq(corpus.programs[i].slices->weight, 0.5 * (1 << i));
+    }
+    finish();
+    FAILS(sliced_corpus_read(file("w", "gcc;0,25;a\n"), &corpus, &error), "w:1: '0,25' is not a weight");
+    FAILS(sliced_corpus_read(file("w", "gcc,0.25,a,note\n"), &corpus, &error), "w:1: expected a program");
+    FAILS(sliced_corpus_read(file("w", "trace,weight,program\n"), &corpus, &error), "another order");
+}
+
 Test(phases, bad_files_say_where_and_why) {
     FAILS(read_pair("1 0\n2 0\n", "1 0\n"), "s:2: cluster 0 is listed twice");
     FAILS(read_pair("1 0\n2 1\n", "1 0\n"), "interval 2 has no weight");
@@ -142,6 +160,6 @@ Test(phases, bad_files_say_where_and_why) {
     FAILS(intervals_from_vectors(file("b", "T:1:0\n"), 1, &intervals, &error), "no instructions");
     FAILS(phases_read_json(file("j", "{\"phases\": {\"version\": 2}}"), &phases, &error), "newer");
     FAILS(phases_read_json(file("j", "{\"phases\": {\"regions\": [{\"start\": 1}]}}"), &phases, &error), "region 0");
-    FAILS(sliced_corpus_read(file("c", "gcc a.xz 0.5\n"), &corpus, &error), "c:1: expected a program");
+    FAILS(sliced_corpus_read(file("c", "gcc a.xz 0.5\n"), &corpus, &error), "c:1: 'a.xz' is not a weight");
     FAILS(sliced_corpus_read(file("c", "gcc 0 a.xz\n"), &corpus, &error), "weights of gcc sum to 0");
 }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "study/corpus.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -31,8 +32,19 @@ static char *word_for(const struct argp_option *option, const char *file, const 
     return word;
 }
 
+/* A comment starts at a # that follows a blank, outside quotes. */
+static void cut_comment(char *text) {
+    char *end = text + 1; /* a line starts with neither */
+    for (bool quoted = false; *end && (quoted || *end != '#' || !isblank((unsigned char)end[-1])); end++)
+        quoted ^= *end == '"';
+    while (isblank((unsigned char)end[-1]))
+        end--;
+    *end = '\0';
+}
+
 static bool add_line(struct lines *lines, const char *path, const struct argp *argp, struct texts *words,
                      struct error *error) {
+    cut_comment(lines->text);
     char *name = lines->text + strspn(lines->text, "-"), *end = name + strcspn(name, " \t=:");
     char *value = end + strspn(end, " \t");
     value += *value == '=' || *value == ':';

@@ -57,13 +57,13 @@ void lines_close(struct lines *lines) {
     *lines = (struct lines){0};
 }
 
-const char *lines_past_separator(const char *at) {
+static const char *past_separator(const char *at) {
     at = scan_past(at, SCAN_BLANKS);
     return *at == ',' || *at == ';' ? scan_past(at + 1, SCAN_BLANKS) : at;
 }
 
 static bool end_field(const char **at, const char *end) {
-    const char *next = lines_past_separator(end);
+    const char *next = past_separator(end);
     if (next == end && *end)
         return false;
     *at = next;

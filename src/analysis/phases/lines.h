@@ -26,5 +26,3 @@ void lines_close(struct lines *lines);
 bool lines_take_count(const char **at, uint64_t *value);
 /* A finite number that is not negative. */
 bool lines_take_weight(const char **at, double *value);
-/* Past blanks, then a comma or semicolon and more blanks. */
-const char *lines_past_separator(const char *at);

@@ -123,15 +123,25 @@ static void print_some(const struct warnings *messages, const char *label, const
         fprintf(stderr, "strata: %s: there are more%s\n", label, where);
 }
 
-/* Each different message is shown once. */
+/* Each different message is shown once. Those about unfilled caches all differ, so they are counted instead. */
 static void print_messages(const struct study *study) {
     struct warnings warnings = {0}, failures = {0};
+    size_t unfilled = 0;
     for (const struct study_point *point = study->points; point < study->points + study->point_count; point++) {
-        for (size_t i = 0; i < point->warnings.count && warnings.count <= MOST_MESSAGES; i++)
-            warnings_add(&warnings, "%s", point->warnings.messages[i]);
+        for (size_t i = 0; i < point->warnings.count; i++) {
+            if (strncmp(point->warnings.messages[i], UNFILLED_WARNING, strlen(UNFILLED_WARNING)) == 0)
+                unfilled++;
+            else if (warnings.count <= MOST_MESSAGES)
+                warnings_add(&warnings, "%s", point->warnings.messages[i]);
+        }
         if (point->state == POINT_FAILED && failures.count <= MOST_MESSAGES)
             warnings_add(&failures, "%s", point->reason);
     }
+    if (unfilled)
+        fprintf(stderr,
+                "strata: warning: in %zu point%s a cache never filled, so its size and policy mattered little; each "
+                "point's own result says which\n",
+                unfilled, study_plural(unfilled));
     print_some(&warnings, "warning", " in the points' own results");
     print_some(&failures, "failed", " in the status column of " STORE_TABLE);
     warnings_free(&warnings);
