@@ -58,6 +58,8 @@ static void bind_above(const struct cache *cache, struct cache *agent) {
 
 static void init(struct component *component) {
     struct cache *cache = cache_of(component);
+    if (cache->lower.peer && cache->lower.peer->ops == &upper_ops)
+        cache->below = cache_of(cache->lower.peer->owner);
     if (cache->under_directory || (cache->config.inclusion == INCLUSION_INCLUSIVE && !cache->directory))
         bind_above(cache, cache->under_directory ? cache : NULL);
 }
@@ -168,8 +170,10 @@ static void set_up_timing(struct cache *cache, const struct cache_setup *setup) 
     cache->booking_shift = (uint8_t)log2_floor(component->period);
     if (config->ports)
         cache->bookings = component_state(component, PORT_BOOKINGS, sizeof *cache->bookings);
-    if (setup->level == 0)
+    if (setup->level == 0) {
         cache->held_until = component_state(component, tags_count(&cache->tags), sizeof *cache->held_until);
+        cache->hints = component_allocate(component, HIT_HINTS, sizeof *cache->hints);
+    }
     mshr_file_init(&cache->mshrs, component, (uint32_t)config->mshrs);
     for (unsigned kind = 0; kind < CACHE_EVENT_COUNT; kind++)
         event_init(&cache->events[kind], component, (uint16_t)kind, PRIORITY_DEFAULT);

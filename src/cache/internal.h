@@ -9,7 +9,7 @@
 #include "cache/classify.h"
 #include "cache/mshr.h"
 
-enum { DEFAULT_PAGE_BYTES = 4096, PORT_BOOKINGS = 256 };
+enum { DEFAULT_PAGE_BYTES = 4096, PORT_BOOKINGS = 256, HIT_HINTS = 1024 };
 
 /* Each has an event of the same kind that sends what is due. */
 enum cache_queue {
@@ -46,6 +46,7 @@ struct cache {
     bool refreshes[CAUSE_COUNT];
     uint8_t booking_shift;
     tick_t *held_until; /* for each line of a first-level cache */
+    uint32_t *hints;    /* by the low bits of a line's number: the slot where a fast hit last found such a line */
     uint64_t *bookings; /* a ring of cycles; NULL if the ports set no limit */
     struct cache_state state;
 
@@ -66,6 +67,7 @@ struct cache {
     struct packet_queue queues[QUEUE_COUNT];
     struct event events[CACHE_EVENT_COUNT];
     struct port lower;
+    const struct cache *below; /* if it is wired straight to one */
     struct port *uppers;
     unsigned upper_count;
 
@@ -218,6 +220,8 @@ void cache_fire(struct component *component, struct event *event);
 /* Returns the queued copy, which the caller may still change. */
 struct packet *cache_enqueue(struct cache *cache, enum cache_queue queue, const struct packet *packet, uint32_t port,
                              tick_t when);
+/* A place in the queue of requests, for the caller to fill in. */
+struct packet *cache_reserve_down(struct cache *cache, tick_t when);
 /* Sends a request or a victim below: at `when`, or at once inside a functional call. */
 void cache_send_down(struct cache *cache, struct packet *packet, tick_t when);
 /* Room appears at `when`: wakes whatever waits for it. */

@@ -8,13 +8,25 @@ static void schedule_by(struct event *event, tick_t when) {
         event_reschedule(event, when);
 }
 
-struct packet *cache_enqueue(struct cache *cache, enum cache_queue queue, const struct packet *packet, uint32_t port,
-                             tick_t when) {
-    struct queued_packet *item = packet_queue_push(&cache->queues[queue], when, port);
-    item->packet = *packet;
+static ALWAYS_INLINE struct packet *reserve_place(struct cache *cache, enum cache_queue queue, uint32_t port,
+                                                  tick_t when) {
     if (!(cache->state.stalled & 1U << queue))
         schedule_by(&cache->events[queue], when);
-    return &item->packet;
+    return &packet_queue_push(&cache->queues[queue], when, port)->packet;
+}
+
+struct packet *cache_enqueue(struct cache *cache, enum cache_queue queue, const struct packet *packet, uint32_t port,
+                             tick_t when) {
+    struct packet *place = reserve_place(cache, queue, port, when);
+    *place = *packet;
+    return place;
+}
+
+struct packet *cache_reserve_down(struct cache *cache, tick_t when) {
+    /* A directory must not see a request before the eviction that came ahead of it. */
+    if (cache->under_directory)
+        when = cache->state.last_departure = max_u64(when, cache->state.last_departure);
+    return reserve_place(cache, QUEUE_REQUESTS, 0, when);
 }
 
 static bool takes_write_buffer(const struct packet *packet) {
@@ -35,10 +47,9 @@ void cache_send_down(struct cache *cache, struct packet *packet, tick_t when) {
         cache->state.writes_waiting++;
         cache_update_blocked(cache);
     }
-    /* A directory must not see a request before the eviction that came ahead of it. */
-    if (cache->under_directory)
-        when = cache->state.last_departure = max_u64(when, cache->state.last_departure);
-    cache_enqueue(cache, QUEUE_REQUESTS, packet, 0, when);
+    *cache_reserve_down(cache, when) = *packet;
+    if (cache->below)
+        tags_expect(&cache->below->tags, line_number(cache->below, packet));
 }
 
 void cache_room_at(struct cache *cache, tick_t when) {
@@ -105,7 +116,7 @@ static ALWAYS_INLINE bool deliver(struct cache *cache, enum cache_queue queue, c
 }
 
 /* A packet leaves its queue before it is delivered, so that the receiver's snoops do not find it in both places. */
-static void drain(struct cache *cache, enum cache_queue kind) {
+static ALWAYS_INLINE void drain_as(struct cache *cache, enum cache_queue kind) {
     struct packet_queue *queue = &cache->queues[kind];
     tick_t now = component_now(&cache->component);
     while (queue->count && !(cache->state.stalled & 1U << kind)) {
@@ -121,6 +132,15 @@ static void drain(struct cache *cache, enum cache_queue kind) {
             cache->state.stalled |= 1U << kind;
         }
     }
+}
+
+static void drain(struct cache *cache, enum cache_queue kind) {
+    if (kind == QUEUE_ANSWERS)
+        drain_as(cache, QUEUE_ANSWERS);
+    else if (kind == QUEUE_REQUESTS)
+        drain_as(cache, QUEUE_REQUESTS);
+    else
+        drain_as(cache, kind);
 }
 
 /* It sends at once, so that the sender who is offered room first gets it. */

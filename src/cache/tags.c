@@ -2,9 +2,7 @@
 
 static void init_narrow(struct tags *tags, struct component *owner) {
     uint32_t ways = tags->shape.ways;
-    struct narrow_set empty = {0};
-    for (uint32_t way = 0; way < NARROW_WAYS; way++)
-        empty.ranks[way] = (int8_t)(way < ways ? ways - 1 - way : NARROW_WAYS);
+    struct narrow_set empty = narrow_empty(ways);
     tags->way_mask = (uint32_t)low_mask(ways);
     tags->narrow = component_state(owner, tags->shape.sets, sizeof *tags->narrow);
     for (uint32_t set = 0; set < tags->shape.sets; set++)
@@ -37,7 +35,7 @@ void tags_init(struct tags *tags, struct component *owner, struct tags_shape sha
     tags->lines = component_state(owner, tags_count(tags), sizeof *tags->lines);
     for (uint32_t set = 0; set < shape.sets; set++)
         for (uint32_t way = 0; way < shape.ways; way++)
-            *tags_line(tags, set, way) = (struct line){.number = NO_LINE, .set = set};
+            *tags_line(tags, set, way) = (struct line){.number = NO_LINE, .set = set, .way = (uint8_t)way};
     if (shape.ways <= NARROW_WAYS)
         init_narrow(tags, owner);
     else
@@ -53,7 +51,7 @@ uint32_t tags_computed_set(const struct tags *tags, uint64_t number) {
 }
 
 static uint32_t *bucket_of(const struct tags *tags, uint64_t number) {
-    return &tags->buckets[tags_hash(number ^ number >> 29) >> tags->bucket_shift];
+    return &tags->buckets[spread_bits(number ^ number >> 29) >> tags->bucket_shift];
 }
 
 struct line *tags_wide_find(const struct tags *tags, uint64_t number) {

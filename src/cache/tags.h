@@ -1,19 +1,15 @@
 /* Which lines a cache holds, and in what order they were used.
  *
  * Each set keeps its ways in order from newest to oldest, with the empty ones oldest, so the oldest way is both the
- * free one and the LRU or FIFO victim. Sets of up to 16 ways keep a one-byte hash and a rank for each way, which one
- * vector operation searches or reorders. Wider sets use a hash table and a ring, so no operation walks a set. */
+ * free one and the LRU or FIFO victim. Sets of up to 16 ways are narrow sets. Wider sets use a hash table and a ring,
+ * so no operation walks a set. */
 #pragma once
 
+#include "base/ways.h"
 #include "kernel/component.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 #define NO_LINE UINT64_MAX
 
-enum { NARROW_WAYS = 16 };
 enum line_flag { LINE_WRITABLE = 1, LINE_DIRTY = 2, LINE_PREFETCHED = 4 };
 
 struct line {
@@ -21,13 +17,7 @@ struct line {
     uint32_t set;
     uint16_t flags; /* enum line_flag */
     bool ever_filled;
-};
-
-typedef int8_t way_bytes __attribute__((vector_size(NARROW_WAYS)));
-
-struct narrow_set {
-    way_bytes hashes;
-    way_bytes ranks; /* 0 is the newest; lanes past the last way rank after every way */
+    uint8_t way; /* in a narrow set */
 };
 
 struct wide_links {
@@ -61,27 +51,6 @@ struct line *tags_wide_find(const struct tags *tags, uint64_t number);
 void tags_wide_touch(struct tags *tags, const struct line *line);
 void tags_wide_replace(struct tags *tags, struct line *line, uint64_t number);
 void tags_remove(struct tags *tags, struct line *line);
-
-/* A bit for each lane that equals `value`. */
-static ALWAYS_INLINE unsigned lanes_equal(way_bytes lanes, int8_t value) {
-    way_bytes equal = lanes == value;
-#ifdef __SSE2__
-    return (unsigned)_mm_movemask_epi8((__m128i)equal);
-#else
-    typedef uint64_t halves __attribute__((vector_size(NARROW_WAYS)));
-    const uint64_t bits = UINT64_C(0x8040201008040201), sum = UINT64_C(0x0101010101010101);
-    halves words = (halves)equal;
-    return (unsigned)((words[0] & bits) * sum >> 56 | ((words[1] & bits) * sum >> 56) << 8);
-#endif
-}
-
-static inline uint64_t tags_hash(uint64_t number) {
-    return number * UINT64_C(0x9e3779b97f4a7c15);
-}
-
-static inline int8_t narrow_hash(uint64_t number) {
-    return (int8_t)(tags_hash(number) >> 56);
-}
 
 static inline uint32_t tags_masked_set(const struct tags *tags, uint64_t number) {
     return (uint32_t)(number >> tags->slice_shift) & tags->set_mask;
@@ -118,22 +87,27 @@ static ALWAYS_INLINE struct line *narrow_find(const struct tags *tags, uint32_t 
     return NULL;
 }
 
-static ALWAYS_INLINE void narrow_touch(struct narrow_set *set, unsigned way) {
-    way_bytes ranks = set->ranks;
-    int8_t rank = set->ranks[way];
-    set->ranks = (ranks - (ranks < rank)) & (ranks != rank);
-}
-
 static ALWAYS_INLINE struct line *tags_find(const struct tags *tags, uint64_t number) {
     unsigned way;
     return LIKELY(tags->narrow) ? narrow_find(tags, tags_set(tags, number), number, &way)
                                 : tags_wide_find(tags, number);
 }
 
+/* Starts the host's own cache misses for a look-up that is to come. */
+static inline void tags_expect(const struct tags *tags, uint64_t number) {
+    enum { LINES_PER_HOST_LINE = 64 / sizeof(struct line) };
+    if (!tags->narrow || !tags->masked_index)
+        return;
+    uint32_t set = tags_masked_set(tags, number);
+    __builtin_prefetch(&tags->narrow[set]);
+    for (uint32_t way = 0; way < tags->shape.ways; way += LINES_PER_HOST_LINE)
+        __builtin_prefetch(tags_line(tags, set, way));
+}
+
 /* Makes it the newest of its set. */
 static ALWAYS_INLINE void tags_touch(struct tags *tags, const struct line *line) {
     if (LIKELY(tags->narrow))
-        narrow_touch(&tags->narrow[line->set], tags_way(tags, line));
+        narrow_touch(&tags->narrow[line->set], line->way);
     else
         tags_wide_touch(tags, line);
 }
@@ -141,14 +115,13 @@ static ALWAYS_INLINE void tags_touch(struct tags *tags, const struct line *line)
 static inline struct line *tags_oldest(const struct tags *tags, uint32_t set) {
     if (UNLIKELY(!tags->narrow))
         return &tags->lines[tags->links[tags->newest[set]].newer];
-    unsigned oldest = lanes_equal(tags->narrow[set].ranks, (int8_t)(tags->shape.ways - 1));
-    return tags_line(tags, set, (uint32_t)__builtin_ctz(oldest));
+    return tags_line(tags, set, narrow_oldest(&tags->narrow[set], tags->shape.ways));
 }
 
 /* Puts a line that is absent in this way of its set, as the newest. */
 static inline void tags_replace(struct tags *tags, struct line *line, uint64_t number, uint32_t flags) {
     if (LIKELY(tags->narrow))
-        tags->narrow[line->set].hashes[tags_way(tags, line)] = narrow_hash(number);
+        tags->narrow[line->set].hashes[line->way] = narrow_hash(number);
     else
         tags_wide_replace(tags, line, number);
     line->number = number;

@@ -92,10 +92,13 @@ static void accept_without_fetch(struct cache *cache, const struct packet *packe
 
 static void send_request(struct cache *cache, struct mshr *mshr, const struct packet *origin, bool present,
                          tick_t when) {
-    struct packet request;
-    make_request(cache, &request, origin, present);
-    mshr->facts.exclusive = request.kind == PACKET_READ_EXCLUSIVE;
-    cache_send_down(cache, &request, when);
+    struct packet *request = cache_reserve_down(cache, when);
+    make_request(cache, request, origin, present);
+    mshr->facts.exclusive = request->kind == PACKET_READ_EXCLUSIVE;
+    request->flags |= cache->request_flags;
+    address_below(cache, request);
+    if (cache->below)
+        tags_expect(&cache->below->tags, line_number(cache->below, origin));
 }
 
 struct mshr *cache_send_for(struct cache *cache, const struct packet *origin, bool present, tick_t start) {
@@ -327,25 +330,40 @@ static NEVER_INLINE bool try_any_hit(struct cache *cache, uint64_t address, uint
     return true;
 }
 
-bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
-                   tick_t when) {
-    struct cache *cache = cache_of(port->owner);
-    if (UNLIKELY(!cache->plain || cache->blocked || cache->component.debug_flags))
-        return try_any_hit(cache, address, pc, cause, size, when);
-    uint64_t number = address >> cache->line_shift;
-    uint32_t set = tags_masked_set(&cache->tags, number);
-    unsigned way;
-    struct line *line = narrow_find(&cache->tags, set, number, &way);
-    if (UNLIKELY(!line))
-        return false;
-    if (UNLIKELY(!line_is_ready(line, cause)))
-        return try_any_hit(cache, address, pc, cause, size, when);
+static ALWAYS_INLINE bool try_plain_hit(struct cache *cache, uint32_t slot, enum packet_cause cause, tick_t when) {
+    struct line *line = &cache->tags.lines[slot];
     if (cache->bookings) {
         if (UNLIKELY(!port_is_free(cache, when)))
             return false;
         book_port(cache, when);
     }
-    plain_hit(cache, line, set, way, cause);
-    hold(cache, line, when);
+    cache->held_until[slot] = max_u64(cache->held_until[slot], when);
+    plain_hit(cache, line, line->set, line->way, cause);
     return true;
+}
+
+static NEVER_INLINE bool try_unhinted_hit(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause,
+                                          unsigned size, tick_t when) {
+    if (UNLIKELY(!cache->plain || cache->blocked || cache->component.debug_flags))
+        return try_any_hit(cache, address, pc, cause, size, when);
+    uint64_t number = address >> cache->line_shift;
+    unsigned way;
+    struct line *line = narrow_find(&cache->tags, tags_masked_set(&cache->tags, number), number, &way);
+    if (!line)
+        return false;
+    if (UNLIKELY(!line_is_ready(line, cause)))
+        return try_any_hit(cache, address, pc, cause, size, when);
+    return try_plain_hit(cache, cache->hints[number % HIT_HINTS] = tags_slot(&cache->tags, line), cause, when);
+}
+
+bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
+                   tick_t when) {
+    struct cache *cache = cache_of(port->owner);
+    uint64_t number = address >> cache->line_shift;
+    uint32_t slot = cache->hints[number % HIT_HINTS];
+    const struct line *line = &cache->tags.lines[slot];
+    if (UNLIKELY(line->number != number || !cache->plain || cache->blocked || cache->component.debug_flags ||
+                 !line_is_ready(line, cause)))
+        return try_unhinted_hit(cache, address, pc, cause, size, when);
+    return try_plain_hit(cache, slot, cause, when);
 }

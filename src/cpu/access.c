@@ -42,13 +42,13 @@ static void agenda_add_access(struct core *core, uint32_t index, uint64_t cycle)
     agenda_add(core, cycle, core->accesses[index].number, (struct agenda_item){.access = index});
 }
 
-void access_defer(struct core *core, const struct access *access, uint64_t cycle) {
+struct access *access_defer(struct core *core, uint64_t number, uint64_t cycle) {
     uint32_t index = core->window.free_access;
     assert(index && "the pool covers every queue entry");
     core->window.free_access = core->accesses[index].next;
     core->window.accesses++;
-    core->accesses[index] = *access;
-    agenda_add_access(core, index, cycle);
+    agenda_add(core, cycle, number, (struct agenda_item){.access = index});
+    return &core->accesses[index];
 }
 
 /* The access's present line has its data in `cycle`. */
@@ -173,9 +173,8 @@ static bool receive(struct port *port, const struct packet *packet) {
         access->translated = true;
         access->physical = packet->address;
         if (access->owner == FOR_INSTRUCTION) {
-            struct entry *entry = entry_at(core, access->number);
-            entry->translated = (uint32_t)(cycle - entry->issued);
-            entry->notes.marks |= entry->translated ? MARK_MISSED_TLB : 0;
+            parked_at(core, access->number)->translated = cycle;
+            entry_at(core, access->number)->notes.marks |= MARK_MISSED_TLB;
         }
     }
     agenda_add_access(core, packet->tag, cycle);

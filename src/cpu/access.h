@@ -24,8 +24,9 @@ static ALWAYS_INLINE enum attempt access_attempt(struct core *core, enum attempt
                : ATTEMPT_TRANSLATED;
 }
 
-/* Makes the access in that cycle, and tells its owner when it is done. */
-void access_defer(struct core *core, const struct access *access, uint64_t cycle);
+/* An access of that instruction or store, for the caller to fill in. It is made in that cycle, and its owner is told
+ * when it is done. */
+struct access *access_defer(struct core *core, uint64_t number, uint64_t cycle);
 /* Wakes a parked instruction in that cycle. */
 void agenda_add_instruction(struct core *core, uint64_t number, uint64_t cycle);
 /* Does what has fallen due, and what a port can now take. */

@@ -37,6 +37,7 @@ static struct timing timing_from(const struct core *core) {
         .period = core->component.period,
         .issue_delay = config->kind != CORE_BLOCKING,
         .commit_latency = config->commit_latency,
+        .shortest_stay = (config->kind != CORE_BLOCKING ? 2 : 0) + config->commit_latency,
         .release_latency = config->release_latency,
         .decode_latency = config->decode_latency,
         .mispredict_penalty = config->mispredict_penalty,
@@ -74,10 +75,10 @@ static void create_ring(struct core *core) {
 
 static void create_front_end(struct core *core) {
     const struct core_config *config = &core->config;
-    if (config->decoded_cache_sets) {
-        STATE(core, decoded.ways, config->decoded_cache_sets * config->decoded_cache_ways);
-        STATE(core, decoded.hints, DECODED_HINTS);
-    }
+    if (config->decoded_cache_sets)
+        STATE(core, decoded, config->decoded_cache_sets);
+    for (uint64_t set = 0; set < config->decoded_cache_sets; set++)
+        core->decoded[set].order = narrow_empty((unsigned)config->decoded_cache_ways);
     core->reader.units_left = core->setup.limit;
     core->reader.line = core->reader.jumped = UINT64_MAX;
     core->fetch.wait = FETCH_FOR_CYCLE;
@@ -86,7 +87,7 @@ static void create_front_end(struct core *core) {
 
 static void create_pools(struct core *core) {
     const struct core_config *config = &core->config;
-    struct pool *pools = core->window.pools;
+    struct pool *pools = core->reader.pools;
     pools[POOL_INT].size = config->int_registers - config->architectural_registers;
     pools[POOL_FP].size = config->fp_registers ? config->fp_registers - config->architectural_registers : 1;
     pools[POOL_LOAD].size = config->load_queue;

@@ -63,7 +63,7 @@ static bool all_seen(const struct core *core, const uint8_t *registers, unsigned
 
 static void note_registers(struct core *core, const uint8_t *registers, unsigned most) {
     for (unsigned i = 0; i < most && registers[i]; i++) {
-        struct pool *pool = &core->window.pools[pool_of(core, registers[i])];
+        struct pool *pool = &core->reader.pools[pool_of(core, registers[i])];
         pool->size -= !core->registers_seen[registers[i]] && pool->size > MAX_DESTINATIONS;
         core->registers_seen[registers[i]] = true;
     }
@@ -124,6 +124,7 @@ static void decode(const struct core *core, const struct instruction *code, stru
         .op = code->op,
         .branch = code->branch,
         .length = code->length ? code->length : 1,
+        .stated_length = code->length,
         .operand_count = code->operand_count,
     };
     uop->tally.counted = !(code->flags & INSTRUCTION_BARE) || !(facts & TRACE_HAS_INSTRUCTIONS);
@@ -153,8 +154,8 @@ static void decode(const struct core *core, const struct instruction *code, stru
     } else if (class.divides && !config->pipelined_divide) {
         uop->shape = SHAPE_GENERAL;
     }
-    if (uop->shape >= SHAPE_GENERAL && uop->operand_count)
-        uop->notes.marks |= MARK_LISTS_OPERANDS;
+    if (uop->shape >= SHAPE_GENERAL)
+        uop->notes.marks |= MARK_NOT_QUICK;
     if (!config->architectural_registers &&
         !(all_seen(core, uop->sources, code->source_count) && all_seen(core, uop->destinations, destinations)))
         uop->notes.marks |= MARK_NEW_REGISTERS;
@@ -192,14 +193,15 @@ struct uop *decode_new_block(struct core *core, const struct block *block) {
     size_t start = 0;
     if (block->id && block->id < CACHED_IDS) {
         size_t known = cache->id_capacity;
-        cache->starts = reserve(cache->starts, &cache->id_capacity, block->id + 1, sizeof *cache->starts);
+        cache->blocks = reserve(cache->blocks, &cache->id_capacity, block->id + 1, sizeof *cache->blocks);
         if (cache->used + block->length > CACHED_UOPS) {
             decode_detach(core, core->retire.cursor, core->reader.tail);
             cache->used = SCRATCH_UOPS;
             known = 0;
         }
-        memset(cache->starts + known, 0, (cache->id_capacity - known) * sizeof *cache->starts);
-        start = cache->starts[block->id] = (uint32_t)cache->used;
+        memset(cache->blocks + known, 0, (cache->id_capacity - known) * sizeof *cache->blocks);
+        start = cache->used;
+        cache->blocks[block->id] = (struct cached_block){(uint32_t)start, (uint32_t)block->code[block->length - 1].pc};
         cache->used += block->length;
     }
     decode_all(core, block, &cache->uops[start]);
@@ -208,5 +210,5 @@ struct uop *decode_new_block(struct core *core, const struct block *block) {
 
 void uop_cache_free(struct uop_cache *cache) {
     free(cache->memory);
-    free(cache->starts);
+    free(cache->blocks);
 }

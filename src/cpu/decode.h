@@ -8,8 +8,8 @@ struct uop *decode_new_block(struct core *core, const struct block *block);
 /* The block's uops. Those for which decode_is_passing holds last only until the next call. */
 static ALWAYS_INLINE struct uop *decode_block(struct core *core, const struct block *block) {
     const struct uop_cache *cache = &core->uop_cache;
-    if (LIKELY(block->id < cache->id_capacity && cache->starts[block->id]))
-        return &cache->uops[cache->starts[block->id]];
+    if (LIKELY(block->id < cache->id_capacity && cache->blocks[block->id].start))
+        return &cache->uops[cache->blocks[block->id].start];
     return decode_new_block(core, block);
 }
 

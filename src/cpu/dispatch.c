@@ -15,21 +15,6 @@ static uint64_t drained_cycle(const struct core *core, bool with_stores) {
     return max_u64(commit_cycle(core, core->window.next - 1), with_stores ? stores_empty_cycle(core) : 0);
 }
 
-/* The instruction whose commit leaves `count` entries of a pool free. */
-static ALWAYS_INLINE uint64_t pool_holder(const struct core *core, enum pool_kind kind, unsigned count) {
-    const struct pool *pool = &core->window.pools[kind];
-    return core->takers[kind][(pool->taken + count - 1 - pool->size) & core->pool_mask];
-}
-
-/* Notes the first `most` takers whatever the count, which spares a branch. */
-static ALWAYS_INLINE void pool_take(struct core *core, enum pool_kind kind, unsigned count, unsigned most,
-                                    uint64_t number) {
-    uint64_t *takers = core->takers[kind], taken = core->window.pools[kind].taken, mask = core->pool_mask;
-    core->window.pools[kind].taken = taken + count;
-    for (unsigned i = 0; i < most; i++)
-        takers[(taken + i) & mask] = number;
-}
-
 static ALWAYS_INLINE unsigned store_entries(const struct uop *uop, enum shape shape) {
     return shape < SHAPE_GENERAL ? shape == SHAPE_STORE : uop->store_entries;
 }
@@ -38,13 +23,7 @@ static ALWAYS_INLINE unsigned store_entries(const struct uop *uop, enum shape sh
 static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, uint64_t number, const struct entry *entry,
                                              enum shape shape) {
     const struct uop *uop = entry->uop;
-    uint64_t holder = number - core->timing.rob;
-    if (shape < SHAPE_GENERAL)
-        holder = max_u64(holder, pool_holder(core, uop->file, uop->results));
-    if (shape == SHAPE_LOAD)
-        holder = max_u64(holder, pool_holder(core, POOL_LOAD, 1));
-    for (unsigned kind = 0; shape >= SHAPE_GENERAL && kind < POOL_COUNT; kind++)
-        holder = max_u64(holder, pool_holder(core, kind, uop->takes[kind]));
+    uint64_t holder = number - entry->reach;
     if (UNLIKELY(holder >= core->window.committing))
         return NEVER;
     uint64_t cycle =
@@ -58,15 +37,18 @@ static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, uint64_t number,
     return cycle;
 }
 
-static ALWAYS_INLINE uint64_t commit_slot_of(const struct core *core, const struct entry *entry, uint64_t next_free) {
-    return rate_slot(core->timing.commit, next_free, entry->completed + core->timing.commit_latency);
+/* Returns the next free slot. */
+static ALWAYS_INLINE uint64_t commit(const struct core *core, struct entry *entry, uint64_t next_free) {
+    entry->commit_slot = slot_from(next_free, entry->completed + core->timing.commit_latency);
+    return slot_after(&core->timing.commit, entry->commit_slot);
 }
 
 static ALWAYS_INLINE void commit_resolved(struct core *core) {
     struct window *window = &core->window;
-    uint64_t number = window->committing, slot = window->commit_slot;
-    for (; number < window->next && entry_at(core, number)->completed != UNRESOLVED; number++, slot++)
-        entry_at(core, number)->commit_slot = slot = commit_slot_of(core, entry_at(core, number), slot);
+    struct entry *entries = core->entries;
+    uint64_t number = window->committing, end = window->next, slot = window->commit_slot, mask = core->mask;
+    for (; number < end && entries[number & mask].completed != UNRESOLVED; number++)
+        slot = commit(core, &entries[number & mask], slot);
     window->committing = number;
     window->commit_slot = slot;
 }
@@ -203,12 +185,6 @@ static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struc
         units_sweep(&core->units, now + core->timing.issue_delay);
     core->units.queued++;
 
-    if (shape < SHAPE_GENERAL)
-        pool_take(core, uop->file, uop->results, QUICK_DESTINATIONS, number);
-    if (shape == SHAPE_LOAD)
-        pool_take(core, POOL_LOAD, 1, 1, number);
-    for (unsigned kind = 0; shape >= SHAPE_GENERAL && kind < POOL_COUNT; kind++)
-        pool_take(core, kind, uop->takes[kind], kind == POOL_LOAD ? 1 : MAX_DESTINATIONS, number);
     if (shape >= SHAPE_GENERAL && uop->shape == SHAPE_SERIAL && now > entry->ready && window->floor < now)
         blame(core, STALL_SERIALIZE);
     if (store_entries(uop, shape) && UNLIKELY(stores_room_cycle(core, store_entries(uop, shape)) == now))
@@ -222,8 +198,7 @@ static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struc
     window->next = number + 1;
     bool resolved = schedule(core, number, entry, now, shape) || entry->completed != UNRESOLVED;
     if (resolved && window->committing == number) {
-        entry->commit_slot = commit_slot_of(core, entry, window->commit_slot);
-        window->commit_slot = entry->commit_slot + 1;
+        window->commit_slot = commit(core, entry, window->commit_slot);
         window->committing = number + 1;
         if (number >= window->watched)
             propagate(core);
@@ -244,12 +219,11 @@ static ALWAYS_INLINE bool advance_to(struct core *core, uint64_t cycle, const ti
 /* If it returns false, `cycle` is the earliest in which the instruction might be dispatched. */
 static ALWAYS_INLINE bool dispatch_as(struct core *core, uint64_t number, struct entry *entry, const tick_t *horizon,
                                       uint64_t *cycle, enum shape shape) {
-    struct rate rate = core->timing.dispatch;
-    uint64_t slot = rate_slot(rate, core->window.dispatch_slot, dispatch_bound(core, number, entry, shape));
-    uint64_t now = *cycle = rate_cycle(rate, slot);
+    uint64_t slot = slot_from(core->window.dispatch_slot, dispatch_bound(core, number, entry, shape));
+    uint64_t now = *cycle = slot_cycle(slot);
     if (UNLIKELY(now >= core->window.next_action) || !advance_to(core, now, horizon))
         return false;
-    core->window.dispatch_slot = slot + 1;
+    core->window.dispatch_slot = slot_after(&core->timing.dispatch, slot);
     enter_window(core, number, entry, now, shape);
     return true;
 }
@@ -264,7 +238,7 @@ static NEVER_INLINE bool pass_marker(struct core *core, const tick_t *horizon, u
     uint64_t bound = marker.kind != MARKER_WAIT                         ? drained_cycle(core, true)
                      : sync_can_pass(core, marker.thread, marker.value) ? component_cycle(&core->component)
                                                                         : NEVER;
-    *cycle = max_u64(max_u64(bound, window->floor), rate_cycle(core->timing.dispatch, window->dispatch_slot));
+    *cycle = max_u64(max_u64(bound, window->floor), slot_cycle(window->dispatch_slot));
     if (*cycle >= window->next_action || !advance_to(core, *cycle, horizon))
         return false;
     blame(core, STALL_SYNC);
@@ -314,7 +288,7 @@ static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *hori
 /* Does everything but dispatch that is due in this cycle. */
 static NEVER_INLINE void serve(struct core *core) {
     struct window *window = &core->window;
-    window->dispatch_slot = rate_slot(core->timing.dispatch, window->dispatch_slot, window->now);
+    window->dispatch_slot = slot_from(window->dispatch_slot, window->now);
     units_sweep(&core->units, window->now);
     retire_fire_due(core);
     window->next_action = NEVER;

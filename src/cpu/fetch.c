@@ -96,8 +96,9 @@ static void fall_through(struct core *core, const struct uop *branch) {
     uint64_t between = (address - last_byte(branch) - 1) / WRONG_PATH_INSTRUCTION_BYTES;
     if (fetch->stray_cycle != NEVER || !mmu_try(core->mmu, MMU_FETCH, address, &fetch->stray_physical))
         return;
+    uint64_t width = core->timing.fetch.width;
     fetch->stray_address = address;
-    fetch->stray_cycle = rate_cycle(core->timing.fetch, fetch->slot - 1 + between) + 1;
+    fetch->stray_cycle = (slots_before(width, fetch->slot) - 1 + between) / width + 1;
     if (fetch->stray_cycle <= core->window.now + LOOKAHEAD &&
         core->fetch_hits(core->ports[PORT_FETCH].peer, fetch->stray_physical, address, CAUSE_FETCH, 1,
                          fetch->stray_cycle * core->timing.period))
@@ -117,12 +118,10 @@ static void redirect_at_decode(struct core *core, const struct entry *entry) {
 /* Marks are cleared as they are dealt with, so that this can start again after a wait. */
 void fetch_marked(struct core *core, struct entry *entry) {
     struct fetch *fetch = &core->fetch;
-    struct rate rate = core->timing.fetch;
     const struct uop *uop = entry->uop;
     uint16_t *marks = &entry->notes.marks;
-    fetch->slot = rate_slot(rate, fetch->slot, core->window.now);
-    uint64_t cycle = rate_cycle(rate, fetch->slot + (*marks & MARK_NEW_GROUP ? rate.width - 1 : 0));
-    fetch->slot = rate_slot(rate, fetch->slot, cycle);
+    fetch->slot = fetch_slot(core, entry);
+    uint64_t cycle = slot_cycle(fetch->slot);
 
     if (*marks & MARK_NEEDS_LINE) {
         if (!read_line(core, entry, uop->pc, cycle))
@@ -135,14 +134,14 @@ void fetch_marked(struct core *core, struct entry *entry) {
             return;
         }
         if (*marks & MARK_STRADDLES)
-            fetch->slot = ++cycle * rate.width;
+            fetch->slot = slot_from(0, ++cycle);
         *marks &= ~MARK_STRADDLES;
         if (*marks & MARK_NEEDS_NEXT_LINE && !read_line(core, entry, last_byte(uop), cycle))
             return;
     }
 
     entry->ready += cycle;
-    fetch->slot++;
+    fetch->slot = slot_after(&core->timing.fetch, fetch->slot);
     fetch->cursor++;
     if (*marks & MARK_FALLS_THROUGH && !fetch->misses)
         fall_through(core, uop);

@@ -8,9 +8,13 @@
 void fetch_marked(struct core *core, struct entry *entry);
 void fetch_refill(struct core *core);
 
+static ALWAYS_INLINE uint64_t fetch_slot(const struct core *core, const struct entry *entry) {
+    uint64_t rounding = (uint64_t)(entry->notes.marks & MARK_NEW_GROUP) * (RATE_PLACES - 1);
+    return (slot_from(core->fetch.slot, core->window.now) + rounding) & ~rounding;
+}
+
 static ALWAYS_INLINE void fetch_run(struct core *core) {
     struct fetch *fetch = &core->fetch;
-    struct rate rate = core->timing.fetch;
     while (fetch->cursor < core->window.next + fetch->depth) {
         struct entry *entry = entry_at(core, fetch->cursor);
         if (UNLIKELY(fetch->cursor >= fetch->refill_at)) {
@@ -18,10 +22,9 @@ static ALWAYS_INLINE void fetch_run(struct core *core) {
         } else if (UNLIKELY(entry->notes.marks & (MARKS_FOR_FETCH & ~MARK_NEW_GROUP))) {
             fetch_marked(core, entry);
         } else {
-            uint64_t slot = rate_slot(rate, fetch->slot, core->window.now);
-            uint64_t cycle = rate_cycle(rate, slot + (entry->notes.marks & MARK_NEW_GROUP) * (rate.width - 1));
-            entry->ready += cycle;
-            fetch->slot = rate_slot(rate, slot, cycle) + 1;
+            uint64_t slot = fetch_slot(core, entry);
+            entry->ready += slot_cycle(slot);
+            fetch->slot = slot_after(&core->timing.fetch, slot);
             fetch->cursor++;
         }
     }
@@ -32,7 +35,7 @@ static inline void fetch_resume(struct core *core, uint64_t cycle) {
     struct fetch *fetch = &core->fetch;
     fetch->wait = FETCH_RUNNING;
     fetch->wake = NEVER;
-    fetch->slot = rate_slot(core->timing.fetch, fetch->slot, cycle);
+    fetch->slot = slot_from(fetch->slot, cycle);
     fetch->depth = core->timing.fetch_queue;
 }
 

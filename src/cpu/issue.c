@@ -4,6 +4,7 @@
 #include "cpu/fetch.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { BEFORE_ISSUE, AFTER_ISSUE };
 
@@ -195,7 +196,7 @@ static ALWAYS_INLINE void start_accesses(struct core *core, uint64_t number, con
         } else {
             access.translated = attempt == ATTEMPT_TRANSLATED;
             parked->waits[AFTER_ISSUE]++;
-            access_defer(core, &access, cycle);
+            *access_defer(core, number, cycle) = access;
         }
     }
 }
@@ -306,8 +307,9 @@ static ALWAYS_INLINE void order_in_memory(struct core *core, uint64_t number, st
 
 static ALWAYS_INLINE struct parked *park(struct core *core, uint64_t number, struct entry *entry) {
     struct parked *parked = parked_at(core, number);
-    *parked =
-        (struct parked){.times[EDGE_ISSUE] = core->window.now + core->timing.issue_delay, .waits[AFTER_ISSUE] = 1};
+    memset(parked, 0, offsetof(struct parked, first_store));
+    parked->times[EDGE_ISSUE] = core->window.now + core->timing.issue_delay;
+    parked->waits[AFTER_ISSUE] = 1;
     entry->completed = UNRESOLVED;
     return parked;
 }
@@ -382,8 +384,8 @@ void issue_await_load(struct core *core, uint64_t number, bool translated, uint6
     parked->issued = true;
     parked->times[EDGE_RESULT] = entry->issued + 1;
     claim_destinations(core, number, entry->uop, SHAPE_LOAD);
-    struct access access = operand_access(core, number, entry, 0, SHAPE_LOAD);
-    access.translated = translated;
-    access.physical = physical;
-    access_defer(core, &access, entry->issued);
+    struct access *access = access_defer(core, number, entry->issued);
+    *access = operand_access(core, number, entry, 0, SHAPE_LOAD);
+    access->translated = translated;
+    access->physical = physical;
 }

@@ -11,6 +11,7 @@
  * queue and the ROB: retire.cursor <= window.committing <= window.next <= fetch.cursor <= reader.tail. */
 #pragma once
 
+#include "base/ways.h"
 #include "cpu/core.h"
 #include "cpu/rate.h"
 #include "cpu/retirement.h"
@@ -26,12 +27,12 @@ enum { LOOKAHEAD = 48 };
 
 /* The settings as the stages use them, with the core's kind applied. */
 struct timing {
-    struct rate fetch, dispatch, commit, drain;
     uint64_t period;
     uint64_t issue_delay; /* from dispatch to the earliest issue */
     uint64_t commit_latency, release_latency, decode_latency, mispredict_penalty;
     uint64_t fetch_hit_latency, data_hit_latency, load_latency;
     uint64_t load_to_use;
+    uint64_t shortest_stay; /* from dispatch to commit */
     uint64_t fetch_queue, rob, store_queue;
     uint64_t read_ahead; /* of dispatch, for the reader */
     uint64_t data_line_mask;
@@ -39,19 +40,20 @@ struct timing {
     unsigned window_shift;
     bool in_order, blocking, folds_stack;
     bool orders_stores; /* a store issues no earlier than the one before it */
+    struct rate fetch, dispatch, commit, drain;
 };
 
 /* An instruction, from the reader until it is retired. */
 struct entry {
     const struct uop *uop;
-    uint64_t address; /* of its first operand, if it has one */
+    uint64_t address; /* of its first operand, or else its PC */
     /* When it can be dispatched. Until it is fetched, its latency from fetch to dispatch; NEVER or more on a miss. */
     uint64_t ready;
     uint64_t dispatched, issued;
     uint64_t completed; /* UNRESOLVED until known */
     uint64_t commit_slot;
     struct notes notes;
-    uint32_t translated; /* with MARK_MISSED_TLB: cycles from its issue until that was answered */
+    uint32_t reach; /* how far back the instruction is whose commit gives it a ROB entry, registers and a load entry */
 };
 _Static_assert(sizeof(struct entry) == 64, "one host cache line");
 
@@ -66,6 +68,7 @@ struct parked {
     uint8_t supplied;           /* a bit for each operand that a store supplies */
     bool issued;
     uint64_t first_store, supplier_pc;
+    uint64_t translated; /* with MARK_MISSED_TLB: when that was answered */
 };
 
 struct edge {
@@ -76,7 +79,7 @@ struct edge {
 };
 
 struct store {
-    uint64_t address, pc, instruction;
+    _Alignas(64) uint64_t address, pc, instruction;
     uint64_t ready;    /* its instruction's completion, perhaps UNRESOLVED */
     uint64_t written;  /* NEVER until known */
     uint64_t released; /* likewise; entries are released in order */
@@ -123,19 +126,16 @@ struct uop_cache {
     char *memory; /* untouched until it is used */
     struct uop *uops;
     size_t used;
-    uint32_t *starts; /* by block id; 0 if absent */
+    struct cached_block {
+        uint32_t start;   /* 0 if absent */
+        uint32_t last_pc; /* its low half */
+    } * blocks;           /* by id */
     size_t id_capacity;
 };
 
-enum { DECODED_HINTS = 1024 };
-
-/* Least recently used, by stamps. */
-struct decoded_cache {
-    struct decoded_way {
-        uint64_t window; /* plus one */
-        uint64_t used;
-    } * ways;
-    uint32_t *hints; /* by a window's low bits: the way that last held such a one */
+struct decoded_set {
+    struct narrow_set order;
+    uint64_t windows[NARROW_WAYS]; /* plus one */
 };
 
 /* The place in the source; rebuilt from `reader.passed` after a restore. */
@@ -154,7 +154,7 @@ struct reader {
     /* Addresses in the fetch block, line and decoded window where the last instruction was. */
     uint64_t block, line, window;
     uint64_t jumped; /* all ones after a taken branch */
-    uint64_t decoded_clock;
+    struct pool pools[POOL_COUNT];
     bool after_misprediction, window_decoded, ended;
 };
 
@@ -197,7 +197,6 @@ struct window {
     uint64_t woken;   /* bits set in the core's `woken` */
     uint32_t free_edge, free_access, agenda_count, accesses;
     struct access_list waiting_for_cache, waiting_for_mmu;
-    struct pool pools[POOL_COUNT];
     uint8_t floor_cause;
     bool finished;
 };
@@ -214,7 +213,7 @@ struct store_queue {
 };
 
 struct retire {
-    uint64_t cursor, slot; /* the first instruction and commit slot not yet counted */
+    uint64_t cursor, slot; /* the first instruction not yet counted, and the commit slots counted so far */
     uint64_t units;
     uint64_t planned_for; /* the count that the milestone was worked out from */
     uint64_t milestone;   /* the first instruction whose commit can reach that count */
@@ -260,7 +259,7 @@ struct core {
     struct entry *entries;
     /* Beside the entries. */
     struct uop *own_uops;                            /* for those whose uops the uop cache does not hold */
-    struct memory_operand (*operands)[MAX_OPERANDS]; /* with MARK_LISTS_OPERANDS */
+    struct memory_operand (*operands)[MAX_OPERANDS]; /* of those that are not quick */
     uint64_t *lines_asked;                           /* the cycle in which its miss was sent */
     struct parked *parked;
     uint64_t *woken; /* a bit for each parked instruction that can go on */
@@ -273,8 +272,8 @@ struct core {
     struct agenda_item *agenda;
     uint16_t *set_of_pc;         /* a store set's number, from 1 */
     uint64_t *last_store_of_set; /* a store's number */
-    struct decoded_cache decoded;
-    uint64_t *signals_seen; /* by thread */
+    struct decoded_set *decoded; /* NULL if there is no decoded-instruction cache */
+    uint64_t *signals_seen;      /* by thread */
 
     struct port ports[PORT_COUNT];
     bool (*data_hits)(struct port *, uint64_t, uint64_t, enum packet_cause, unsigned, tick_t);
@@ -310,7 +309,7 @@ static inline struct parked *parked_at(const struct core *core, uint64_t number)
 }
 
 static inline uint64_t commit_cycle(const struct core *core, uint64_t number) {
-    return rate_cycle(core->timing.commit, entry_at(core, number)->commit_slot);
+    return slot_cycle(entry_at(core, number)->commit_slot);
 }
 
 /* From inside the core's own step. */

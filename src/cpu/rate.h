@@ -1,23 +1,36 @@
-/* A stage that passes `width` items a cycle, in order. Slot n lies in cycle n / width, so the whole state of such a
- * stage is its next free slot, and an item's place is one maximum, with no branch and no loop over cycles. */
+/* A stage that passes `width` items a cycle, in order. A slot is a cycle and, in its low bits, a place in that cycle.
+ * The whole state of such a stage is its next free slot, and an item's slot is one maximum, with no branch. */
 #pragma once
 
 #include "base/util.h"
 
+enum { RATE_PLACES = 64 };
+
 struct rate {
-    uint64_t width, inverse;
+    uint64_t width;
+    uint8_t steps[RATE_PLACES]; /* from each place to the next slot */
 };
 
 static inline struct rate rate_of(uint64_t width) {
-    return (struct rate){width, (UINT64_C(1) << 63) / width + 1};
+    struct rate rate = {.width = width};
+    for (uint64_t place = 0; place < width; place++)
+        rate.steps[place] = (uint8_t)(place + 1 < width ? 1 : RATE_PLACES - place);
+    return rate;
 }
 
-/* Divides by multiplying; exact for slots below 2^63 / width. */
-static inline uint64_t rate_cycle(struct rate rate, uint64_t slot) {
-    return (uint64_t)(((unsigned __int128)(slot << 1) * rate.inverse) >> 64);
+static inline uint64_t slot_cycle(uint64_t slot) {
+    return slot / RATE_PLACES;
 }
 
 /* The first slot that is neither before `next_free` nor before the cycle. */
-static inline uint64_t rate_slot(struct rate rate, uint64_t next_free, uint64_t cycle) {
-    return max_u64(next_free, cycle * rate.width);
+static inline uint64_t slot_from(uint64_t next_free, uint64_t cycle) {
+    return max_u64(next_free, cycle * RATE_PLACES);
+}
+
+static inline uint64_t slot_after(const struct rate *rate, uint64_t slot) {
+    return slot + rate->steps[slot % RATE_PLACES];
+}
+
+static inline uint64_t slots_before(uint64_t width, uint64_t slot) {
+    return slot_cycle(slot) * width + slot % RATE_PLACES;
 }

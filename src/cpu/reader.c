@@ -5,29 +5,25 @@
 
 #include <inttypes.h>
 
-static NEVER_INLINE bool decoded_cache_search(struct core *core, uint64_t window) {
-    uint64_t ways = core->config.decoded_cache_ways;
-    struct decoded_way *set = &core->decoded.ways[(window & (core->config.decoded_cache_sets - 1)) * ways];
-    uint64_t chosen = 0, earliest = UINT64_MAX;
-    for (uint64_t way = 0; way < ways; way++) {
-        uint64_t used = set[way].window == window + 1 ? 0 : set[way].used + 1;
-        chosen = used < earliest ? way : chosen;
-        earliest = min_u64(earliest, used);
-    }
-    set[chosen] = (struct decoded_way){window + 1, ++core->reader.decoded_clock};
-    core->decoded.hints[window % DECODED_HINTS] = (uint32_t)(&set[chosen] - core->decoded.ways);
-    core->stats.decoded_cache_hits += !earliest;
-    core->stats.decoded_cache_misses += !!earliest;
-    return !earliest;
-}
+enum { BLOCKS_EXPECTED = 3 };
 
 static ALWAYS_INLINE bool decoded_cache_access(struct core *core, uint64_t window) {
-    struct decoded_way *way = &core->decoded.ways[core->decoded.hints[window % DECODED_HINTS]];
-    if (UNLIKELY(way->window != window + 1))
-        return decoded_cache_search(core, window);
-    way->used = ++core->reader.decoded_clock;
-    core->stats.decoded_cache_hits++;
-    return true;
+    struct decoded_set *set = &core->decoded[window & (core->config.decoded_cache_sets - 1)];
+    int8_t hash = narrow_hash(window);
+    for (unsigned ways = lanes_equal(set->order.hashes, hash); ways; ways &= ways - 1) {
+        unsigned way = (unsigned)__builtin_ctz(ways);
+        if (LIKELY(set->windows[way] == window + 1)) {
+            narrow_touch(&set->order, way);
+            core->stats.decoded_cache_hits++;
+            return true;
+        }
+    }
+    unsigned way = narrow_oldest(&set->order, (unsigned)core->config.decoded_cache_ways);
+    narrow_touch(&set->order, way);
+    set->order.hashes[way] = hash;
+    set->windows[way] = window + 1;
+    core->stats.decoded_cache_misses++;
+    return false;
 }
 
 static ALWAYS_INLINE unsigned place(struct core *core, const struct uop *uop) {
@@ -38,7 +34,7 @@ static ALWAYS_INLINE unsigned place(struct core *core, const struct uop *uop) {
     reader->block = last;
     reader->jumped = 0;
 
-    if (core->decoded.ways && ((first ^ reader->window) | jumped) > timing->window_mask) {
+    if (core->decoded && ((first ^ reader->window) | jumped) > timing->window_mask) {
         reader->window = first;
         reader->window_decoded = decoded_cache_access(core, first >> timing->window_shift);
     }
@@ -71,22 +67,37 @@ static NEVER_INLINE void note_misprediction(struct core *core, const struct bloc
 }
 
 static ALWAYS_INLINE void predict(struct core *core, const struct block *block, struct entry *entry) {
+    const struct uop *uop = entry->uop;
     core->reader.jumped = -(uint64_t)block->taken;
     if (UNLIKELY(core->timing.blocking))
         return;
     enum prediction prediction =
-        branch_unit_predict(core->branch_unit, &block->code[block->length - 1], block->taken, block->target);
+        branch_unit_predict(core->branch_unit, uop->pc, uop->stated_length, uop->branch, block->taken, block->target);
     if (UNLIKELY(prediction != PREDICTION_RIGHT))
         note_misprediction(core, block, entry, prediction);
 }
 
-static NEVER_INLINE void read_unusual(struct core *core, const struct entry *entry, struct uop *uop,
-                                      const struct instruction *code, const uint64_t *address) {
+/* Returns the instruction whose commit leaves `count` entries free. It notes the first `most` takers whatever the
+ * count, which spares a branch. */
+static ALWAYS_INLINE uint64_t pool_take(struct core *core, enum pool_kind kind, unsigned count, unsigned most,
+                                        uint64_t number) {
+    struct pool *pool = &core->reader.pools[kind];
+    uint64_t *takers = core->takers[kind], taken = pool->taken, mask = core->pool_mask;
+    uint64_t holder = takers[(taken + count - 1 - pool->size) & mask];
+    pool->taken = taken + count;
+    for (unsigned i = 0; i < most; i++)
+        takers[(taken + i) & mask] = number;
+    return holder;
+}
+
+static NEVER_INLINE uint64_t read_unusual(struct core *core, uint64_t number, struct uop *uop,
+                                          const struct instruction *code, const uint64_t *address) {
     if (uop->notes.marks & MARK_NEW_REGISTERS)
         decode_note_registers(core, uop);
-    struct memory_operand *operands = core->operands[entry - core->entries];
-    for (unsigned i = 0; i < code->operand_count; i++)
-        operands[i] = (struct memory_operand){address[i], code->operands[i]};
+    for (unsigned i = 0; i < uop->operand_count; i++)
+        core->operands[number & core->mask][i] = (struct memory_operand){address[i], code->operands[i]};
+    return max_u64(pool_take(core, POOL_INT, uop->takes[POOL_INT], MAX_DESTINATIONS, number),
+                   pool_take(core, POOL_FP, uop->takes[POOL_FP], MAX_DESTINATIONS, number));
 }
 
 static ALWAYS_INLINE void pass_records(struct core *core, const struct block *block, size_t count, bool counted) {
@@ -105,29 +116,29 @@ static ALWAYS_INLINE uint64_t front_latency(const struct core *core) {
 
 /* Their entries must not wrap round the ring. */
 static ALWAYS_INLINE void read_records(struct core *core, const struct block *block, size_t offset, size_t count) {
-    static const uint64_t no_address = 0;
     struct reader *reader = &core->reader;
     struct uop *uops = decode_block(core, block), *uop = uops + offset;
-    struct entry *first = entry_at(core, reader->tail), *entry = first, *end = first + count;
+    uint64_t number = reader->tail, latency = front_latency(core);
+    struct entry *first = entry_at(core, number), *entry = first, *end = first + count;
     const uint64_t *address = core->cursor.address;
-    uint64_t latency = front_latency(core);
     do {
+        uint64_t holder = UNLIKELY(uop->notes.marks & (MARK_NEW_REGISTERS | MARK_NOT_QUICK))
+                              ? read_unusual(core, number, uop, &block->code[uop - uops], address)
+                              : pool_take(core, uop->file, uop->results, QUICK_DESTINATIONS, number);
+        holder = max_u64(holder, pool_take(core, POOL_LOAD, uop->takes[POOL_LOAD], 1, number));
+        entry->reach = (uint32_t)min_u64(number++ - holder, core->timing.rob);
         entry->uop = uop;
-        entry->address = *(uop->operand_count ? address : &no_address);
+        entry->address = *(uop->operand_count ? address : &uop->pc);
         entry->notes = uop->notes;
-        if (uop->notes.marks > MARKS_FOR_FETCH) {
-            if (UNLIKELY(uop->notes.marks & (MARK_NEW_REGISTERS | MARK_LISTS_OPERANDS)))
-                read_unusual(core, entry, uop, &block->code[uop - uops], address);
-            if (LIKELY(uop->notes.marks & MARK_ENTERS_WINDOW)) {
-                entry->notes.marks |= place(core, uop);
-                latency = front_latency(core);
-            }
+        if (uop->notes.marks & MARK_ENTERS_WINDOW) {
+            entry->notes.marks |= place(core, uop);
+            latency = front_latency(core);
         }
         entry->ready = latency;
         address += uop++->operand_count;
     } while (++entry < end);
     core->cursor.address = address;
-    reader->tail += count;
+    reader->tail = number;
 
     if (UNLIKELY(reader->after_misprediction)) {
         first->notes.front = STALL_BRANCH;
@@ -140,6 +151,18 @@ static ALWAYS_INLINE void read_records(struct core *core, const struct block *bl
     pass_records(core, block, count, uops->tally.counted);
 }
 
+/* Starts the host's own cache misses for a block that is to come. */
+static ALWAYS_INLINE void expect_block(const struct core *core, const struct block *block) {
+    const struct uop_cache *cache = &core->uop_cache;
+    if (block->id >= cache->id_capacity)
+        return;
+    const struct uop *uops = &cache->uops[cache->blocks[block->id].start];
+    __builtin_prefetch(uops);
+    __builtin_prefetch(uops + 1);
+    __builtin_prefetch(uops + block->length - 1);
+    branch_unit_expect(core->branch_unit, cache->blocks[block->id].last_pc);
+}
+
 /* Reads on from the cursor's block, as far as the batch goes or until `end`. */
 static void read_blocks(struct core *core, uint64_t end) {
     struct trace_cursor *cursor = &core->cursor;
@@ -148,9 +171,11 @@ static void read_blocks(struct core *core, uint64_t end) {
     end = min_u64(end, (core->reader.tail | core->mask) + 1);
     /* This may stop short of the limit, as not every record is a unit. */
     end = core->reader.tail + min_u64(end - core->reader.tail, max_u64(core->reader.units_left, 1));
-    do
+    do {
+        if (last - block >= BLOCKS_EXPECTED)
+            expect_block(core, block + BLOCKS_EXPECTED);
         read_records(core, block, cursor->offset, min_u64(block->length - cursor->offset, end - core->reader.tail));
-    while (core->reader.tail < end && block++ < last);
+    } while (core->reader.tail < end && block++ < last);
 }
 
 static void read_marker(struct core *core) {

@@ -4,18 +4,19 @@
 
 /* Splits the empty slots before an entry's commit: until it could have committed had it run at once, the ROB was empty
  * and the front end is to blame; the rest is its own wait. */
-static ALWAYS_INLINE void charge(const struct timing *timing, const struct entry *entry, uint64_t first_empty,
-                                 unsigned marks, struct charge charges[MAX_CHARGES]) {
-    uint64_t soonest = entry->dispatched + 2 * timing->issue_delay + timing->commit_latency;
-    uint64_t front_end = min_u64(max_u64(soonest * timing->commit.width, first_empty), entry->commit_slot);
+static ALWAYS_INLINE void charge(const struct core *core, const struct entry *entry, uint64_t *slots, unsigned marks,
+                                 struct charge charges[MAX_CHARGES]) {
+    uint64_t width = core->timing.commit.width, own = slots_before(width, entry->commit_slot);
+    uint64_t front_end = min_u64(max_u64((entry->dispatched + core->timing.shortest_stay) * width, *slots), own);
     uint64_t walk_end = front_end;
     if (marks & MARK_MISSED_TLB)
-        walk_end =
-            min_u64(max_u64((entry->issued + entry->translated) * timing->commit.width, front_end), entry->commit_slot);
+        walk_end = min_u64(max_u64(core->parked[entry - core->entries].translated * width, front_end), own);
     bool found_no_room = entry->dispatched > entry->ready && !(marks & MARK_HELD_BACK);
-    charges[0] = (struct charge){front_end - first_empty, found_no_room ? STALL_DISPATCH : entry->notes.front};
+    unsigned front = entry->notes.front ^ ((entry->notes.front ^ STALL_DISPATCH) & -(unsigned)found_no_room);
+    charges[0] = (struct charge){front_end - *slots, front};
     charges[1] = (struct charge){walk_end - front_end, STALL_TRANSLATION};
-    charges[2] = (struct charge){entry->commit_slot - walk_end, entry->notes.back};
+    charges[2] = (struct charge){own - walk_end, entry->notes.back};
+    *slots = own + 1;
 }
 
 static void tell_probes(struct core *core, uint64_t end) {
@@ -28,20 +29,19 @@ static void tell_probes(struct core *core, uint64_t end) {
             const struct entry *entry = entry_at(core, number);
             const struct uop *uop = entry->uop;
             told->pc = uop->pc;
-            told->address = entry->address;
-            charge(&core->timing, entry, slot, entry->notes.marks, told->charges);
+            told->address = uop->operand_count ? entry->address : 0;
+            charge(core, entry, &slot, entry->notes.marks, told->charges);
             told->fetched = max_u64(entry->ready, front_latency) - front_latency;
             told->dispatched = entry->dispatched;
             told->issued = entry->issued;
             told->completed = entry->completed;
-            told->committed = rate_cycle(core->timing.commit, entry->commit_slot);
+            told->committed = slot_cycle(entry->commit_slot);
             told->op = uop->op;
             told->branch = uop->branch;
             told->loads = uop->tally.loads;
             told->stores = uop->tally.stores;
             told->mispredicted = entry->notes.marks & MARK_MISPREDICTED;
             told->counted = uop->tally.counted;
-            slot = entry->commit_slot + 1;
         }
         PROBE(&core->component, retired, group, count);
     }
@@ -50,22 +50,20 @@ static void tell_probes(struct core *core, uint64_t end) {
 /* At most TALLY_SPAN entries that lie side by side. */
 static void count_entries(struct core *core, const struct entry *entry, uint64_t count) {
     struct retire *retire = &core->retire;
-    const struct timing timing = core->timing;
     union tally sum = {.word = 0};
     uint64_t slot = retire->slot;
     for (const struct entry *end = entry + count; entry < end; entry++) {
         struct charge charges[MAX_CHARGES];
         if (LIKELY(!(entry->notes.marks & (MARK_MISPREDICTED | MARK_MISSED_TLB | MARK_HELD_BACK)))) {
-            charge(&timing, entry, slot, 0, charges);
+            charge(core, entry, &slot, 0, charges);
         } else {
-            charge(&timing, entry, slot, entry->notes.marks, charges);
+            charge(core, entry, &slot, entry->notes.marks, charges);
             retire->slots[charges[1].stall] += charges[1].slots;
             retire->mispredicted[entry->uop->branch] += !!(entry->notes.marks & MARK_MISPREDICTED);
         }
         retire->slots[charges[0].stall] += charges[0].slots;
         retire->slots[charges[2].stall] += charges[2].slots;
         sum.word += entry->uop->tally.word;
-        slot = entry->commit_slot + 1;
     }
     retire->slots[STALL_BASE] += count;
     retire->cursor += count;
@@ -130,7 +128,7 @@ void retire_settle(struct core *core) {
     while (retire->wake > now && end < core->window.committing && commit_cycle(core, end) <= now)
         end++;
     retire_until(core, end);
-    core->stats.cycles = retire->slot ? rate_cycle(core->timing.commit, retire->slot - 1) : 0;
+    core->stats.cycles = retire->slot ? (retire->slot - 1) / core->timing.commit.width : 0;
     core->cpi_stats.instructions = core->stats.instructions;
     core->cpi_stats.cycles = core->stats.cycles;
     for (unsigned stall = 0; stall < STALL_COUNT; stall++)

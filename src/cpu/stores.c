@@ -45,16 +45,16 @@ static uint64_t first_drain_cycle(const struct core *core, const struct store *s
 
 static NEVER_INLINE void send_miss(struct core *core, struct store *store, bool translated) {
     struct store_queue *queue = &core->store_queue;
-    struct access access = {.address = store->address,
-                            .physical = queue->physical,
-                            .pc = store->pc,
-                            .number = queue->sent - 1,
-                            .size = store->size,
-                            .cause = CAUSE_STORE,
-                            .owner = core->config.store_buffer ? FOR_STORE_BUFFER : FOR_STORE_QUEUE,
-                            .translated = translated};
-    access_defer(core, &access, core->window.now);
-    if (access.owner == FOR_STORE_BUFFER) {
+    *access_defer(core, queue->sent - 1, core->window.now) =
+        (struct access){.address = store->address,
+                        .physical = queue->physical,
+                        .pc = store->pc,
+                        .number = queue->sent - 1,
+                        .size = store->size,
+                        .cause = CAUSE_STORE,
+                        .owner = core->config.store_buffer ? FOR_STORE_BUFFER : FOR_STORE_QUEUE,
+                        .translated = translated};
+    if (core->config.store_buffer) {
         queue->buffered++;
         mark_written(core, store, core->window.now + 1);
     }
@@ -68,8 +68,8 @@ static bool buffer_is_full(const struct core *core) {
 static ALWAYS_INLINE bool send_store(struct core *core, struct store *store) {
     struct store_queue *queue = &core->store_queue;
     uint64_t now = core->window.now;
-    uint64_t slot = rate_slot(core->timing.drain, queue->slot, max_u64(first_drain_cycle(core, store), now));
-    uint64_t cycle = rate_cycle(core->timing.drain, slot);
+    uint64_t slot = slot_from(queue->slot, max_u64(first_drain_cycle(core, store), now));
+    uint64_t cycle = slot_cycle(slot);
     enum attempt attempt = access_attempt(core, queue->attempt, store->address, &queue->physical, store->pc,
                                           CAUSE_STORE, store->size, cycle);
     if (attempt != ATTEMPT_HIT && (cycle > now || buffer_is_full(core))) {
@@ -79,7 +79,7 @@ static ALWAYS_INLINE bool send_store(struct core *core, struct store *store) {
         return false;
     }
     queue->attempt = ATTEMPT_UNTRANSLATED;
-    queue->slot = slot + 1;
+    queue->slot = slot_after(&core->timing.drain, slot);
     queue->sent++;
     if (LIKELY(attempt == ATTEMPT_HIT))
         mark_written(core, store, cycle + core->timing.data_hit_latency);

@@ -28,7 +28,7 @@ enum mark {
     /* What the reader must do. */
     MARK_ENTERS_WINDOW = 1 << 8, /* it may lie in another fetch block, line or decoded window than the one before */
     MARK_NEW_REGISTERS = 1 << 9,
-    MARK_LISTS_OPERANDS = 1 << 10,
+    MARK_NOT_QUICK = 1 << 10,
     /* What happened to it. */
     MARK_MISPREDICTED = 1 << 11,
     MARK_LEAVES_LINE = 1 << 12, /* mispredicted, and the right path starts in another line */
@@ -68,7 +68,8 @@ struct uop {
     uint8_t updated_base; /* a destination that is only the stepped address, and so does not wait for the load */
     uint8_t takes[POOL_COUNT];
     uint8_t file, results; /* for a quick shape: the pool of its results, and how many it takes there */
-    uint8_t shape, op, branch, length;
+    uint8_t shape, op, branch;
+    uint8_t length, stated_length; /* the trace's is 0 if unknown */
     uint8_t operand_count, store_entries;
 };
 _Static_assert(sizeof(struct uop) == 64, "one host cache line");

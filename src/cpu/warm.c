@@ -45,7 +45,8 @@ static void warm_records(struct core *core, const struct block *block, size_t co
     }
     if (end == block->length && uops[end - 1].branch) {
         core->reader.jumped = -(uint64_t)block->taken;
-        branch_unit_predict(core->branch_unit, &block->code[end - 1], block->taken, block->target);
+        branch_unit_predict(core->branch_unit, uops[end - 1].pc, uops[end - 1].stated_length, uops[end - 1].branch,
+                            block->taken, block->target);
     }
 }
 

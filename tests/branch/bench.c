@@ -30,8 +30,7 @@ void bench_destroy(struct bench *bench) {
 }
 
 enum prediction bench_branch(struct bench *bench, enum branch_kind kind, uint64_t pc, uint64_t target) {
-    return branch_unit_predict(bench->unit, &(struct instruction){.pc = pc, .length = 4, .branch = kind}, target,
-                               target);
+    return branch_unit_predict(bench->unit, pc, 4, kind, target, target);
 }
 
 bool bench_misses(struct bench *bench, uint64_t pc, bool taken) {

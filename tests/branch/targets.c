@@ -102,11 +102,11 @@ Test(targets, the_return_stack_overflows) {
 Test(targets, call_lengths_are_learnt) {
     bench = bench_create("bimodal", "kind_from=predecode");
     const struct instruction call = {.pc = 0x100, .branch = BRANCH_CALL};
-    branch_unit_predict(bench.unit, &call, true, 0x900);
+    branch_unit_predict(bench.unit, call.pc, call.length, call.branch, true, 0x900);
     WRONG(BRANCH_RETURN, 0x900, 0x105);
-    branch_unit_predict(bench.unit, &call, true, 0x900);
+    branch_unit_predict(bench.unit, call.pc, call.length, call.branch, true, 0x900);
     WRONG(BRANCH_RETURN, 0x900, 0x7000); /* a long jump teaches nothing */
-    branch_unit_predict(bench.unit, &call, true, 0x900);
+    branch_unit_predict(bench.unit, call.pc, call.length, call.branch, true, 0x900);
     RIGHT(BRANCH_RETURN, 0x900, 0x105);
 }
 

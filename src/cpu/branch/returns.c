@@ -14,10 +14,10 @@ void return_stack_init(struct return_stack *stack, struct component *owner, cons
     component_keep(owner, &stack->state, sizeof stack->state);
 }
 
-void return_stack_push(struct return_stack *stack, const struct instruction *call) {
+void return_stack_push(struct return_stack *stack, struct call call) {
     stack->state.top = stack->state.top + 1 < stack->capacity ? stack->state.top + 1 : 0;
     stack->state.depth += stack->state.depth < stack->capacity;
-    stack->calls[stack->state.top] = (struct call){call->pc, call->length};
+    stack->calls[stack->state.top] = call;
 }
 
 static bool has_top(const struct return_stack *stack) {

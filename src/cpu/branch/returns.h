@@ -20,7 +20,7 @@ struct return_stack {
 };
 
 void return_stack_init(struct return_stack *stack, struct component *owner, const struct branch_config *config);
-void return_stack_push(struct return_stack *stack, const struct instruction *call);
+void return_stack_push(struct return_stack *stack, struct call call);
 /* Leaves *target alone if it has no prediction. */
 void return_stack_predict(const struct return_stack *stack, uint64_t *target);
 void return_stack_pop(struct return_stack *stack, uint64_t true_target);

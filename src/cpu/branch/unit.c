@@ -107,35 +107,35 @@ static NEVER_INLINE enum prediction judge(struct branch_unit *unit, const struct
     return decode_acts ? PREDICTION_FIXED_AT_DECODE : PREDICTION_WRONG;
 }
 
-static ALWAYS_INLINE void learn_target(struct branch_unit *unit, const struct instruction *branch,
-                                       enum branch_kind kind, uint64_t target) {
+static ALWAYS_INLINE void learn_target(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
+                                       uint64_t target) {
     if (kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL)
-        return_stack_push(&unit->returns, branch);
+        return_stack_push(&unit->returns, (struct call){pc, length});
     else if (kind == BRANCH_RETURN)
         return_stack_pop(&unit->returns, target);
     if (is_indirect(kind))
-        indirect_learn(&unit->indirect, branch->pc, target);
+        indirect_learn(&unit->indirect, pc, target);
 }
 
-static ALWAYS_INLINE enum prediction predict(struct branch_unit *unit, const struct instruction *branch,
+static ALWAYS_INLINE enum prediction predict(struct branch_unit *unit, uint64_t pc, unsigned length,
                                              enum branch_kind kind, bool taken, uint64_t target) {
-    const struct strata_branch outcome = {branch->pc, target, kind, taken};
+    const struct strata_branch outcome = {pc, target, kind, taken};
     bool predecoded = unit->config.kind_from == KIND_FROM_PREDECODE;
     bool uses_btb = !predecoded || is_direct(kind) || kind == BRANCH_OTHER;
-    struct btb_entry *entry = uses_btb ? btb_find(&unit->btb, branch->pc) : NULL;
+    struct btb_entry *entry = uses_btb ? btb_find(&unit->btb, pc) : NULL;
 
     bool guessed_taken;
     uint64_t guessed_target;
     if (LIKELY(predecoded || (entry && entry->kind == kind))) {
-        guessed_taken = !may_fall_through(kind) || unit->predictor.predict(&unit->context, branch->pc);
-        guessed_target = guess_target(unit, branch->pc, kind, entry);
+        guessed_taken = !may_fall_through(kind) || unit->predictor.predict(&unit->context, pc);
+        guessed_target = guess_target(unit, pc, kind, entry);
     } else {
         /* The entry is missing, or another branch's. */
         enum branch_kind believed = entry ? entry->kind : kind;
-        bool direction = (may_fall_through(kind) || may_fall_through(believed)) &&
-                         unit->predictor.predict(&unit->context, branch->pc);
+        bool direction =
+            (may_fall_through(kind) || may_fall_through(believed)) && unit->predictor.predict(&unit->context, pc);
         guessed_taken = direction || !may_fall_through(believed);
-        guessed_target = entry ? guess_target(unit, branch->pc, believed, entry) : FALLS_THROUGH;
+        guessed_target = entry ? guess_target(unit, pc, believed, entry) : FALLS_THROUGH;
     }
     enum prediction verdict = PREDICTION_RIGHT;
     if (UNLIKELY((guessed_taken != taken) | (taken & (guessed_target != target))))
@@ -146,20 +146,24 @@ static ALWAYS_INLINE enum prediction predict(struct branch_unit *unit, const str
         entry->target = taken ? target : entry->target;
     } else if (uses_btb && taken) {
         unit->stats.btb_misses++;
-        btb_insert(&unit->btb, branch->pc, kind, target);
+        btb_insert(&unit->btb, pc, kind, target);
     }
-    learn_target(unit, branch, kind, target);
+    learn_target(unit, pc, length, kind, target);
     if (kind == BRANCH_CONDITIONAL || unit->config.indirect_history_of == HISTORY_OF_ALL)
         indirect_note_outcome(&unit->indirect, taken);
     unit->predictor.update(&unit->context, &outcome);
     return verdict;
 }
 
-enum prediction branch_unit_predict(struct branch_unit *unit, const struct instruction *branch, bool taken,
-                                    uint64_t target) {
+enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
+                                    bool taken, uint64_t target) {
     if (UNLIKELY(!unit->predictor.predict))
         return PREDICTION_RIGHT;
-    if (LIKELY(branch->branch == BRANCH_CONDITIONAL))
-        return predict(unit, branch, BRANCH_CONDITIONAL, taken, target);
-    return predict(unit, branch, branch->branch, taken, target);
+    if (LIKELY(kind == BRANCH_CONDITIONAL))
+        return predict(unit, pc, length, BRANCH_CONDITIONAL, taken, target);
+    return predict(unit, pc, length, kind, taken, target);
+}
+
+void branch_unit_expect(const struct branch_unit *unit, uint32_t pc) {
+    __builtin_prefetch(btb_set(&unit->btb, pc));
 }

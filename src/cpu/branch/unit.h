@@ -17,6 +17,8 @@ struct branch_unit *branch_unit_create(struct component *core, const struct bran
                                        const struct trace_info *info);
 void branch_unit_destroy(struct branch_unit *unit);
 
-/* Predicts one branch, then learns from it. Branches come in program order. */
-enum prediction branch_unit_predict(struct branch_unit *unit, const struct instruction *branch, bool taken,
-                                    uint64_t target);
+/* Predicts one branch, then learns from it. Branches come in program order. An unknown length is 0. */
+enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
+                                    bool taken, uint64_t target);
+/* Starts the host's own cache miss for a branch that is to come; the low half of its PC is enough. */
+void branch_unit_expect(const struct branch_unit *unit, uint32_t pc);
