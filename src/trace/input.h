@@ -25,8 +25,6 @@ struct input *input_open(const char *path, struct error *error);
 struct input *input_open_within(struct input *outer, uint64_t size, struct error *error);
 /* A copy of bytes that are in memory; they are not unpacked. */
 struct input *input_from_memory(const char *name, const void *bytes, size_t size);
-/* From now on a compressed regular file is unpacked ahead of the reader, on a thread of its own. */
-void input_read_ahead(struct input *input);
 /* Harmless on NULL. */
 void input_close(struct input *input);
 

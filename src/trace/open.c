@@ -1,6 +1,7 @@
 /* Turns a path into a trace source, by way of the native reader or a format from the registry. */
 #include "trace/open.h"
 
+#include "trace/formats/ahead.h"
 #include "trace/formats/drmemtrace.h"
 #include "trace/formats/registry.h"
 #include "trace/formats/text.h"
@@ -51,8 +52,7 @@ static struct trace_source *open_foreign(struct input *input, const struct trace
     }
     if (!format->recognise && format->sampled_facts)
         reader->source.info.facts = text_try(format, input).facts;
-    input_read_ahead(input);
-    return &reader->source;
+    return reader_run_ahead(reader);
 }
 
 static struct trace_source *open_input(const char *path, struct input *input, const struct trace_options *options,

@@ -282,6 +282,16 @@ def test_damage_where_a_second_stream_starts_is_found(strata, long_trace, packer
     assert "cut short or damaged" in strata("info", write(strata, packed + b"?" + packed[1:]), status=1).stderr
 
 
+def test_reading_ahead_tells_only_of_what_the_region_reaches(strata):
+    log = "==7== Lackey\n" + "I  00000400,3\n" * 30_000
+    wrong_total = write(strata, zstd((log + "==7==   guest instrs:  1\n").encode()), "total")
+    broken = write(strata, zstd((log + "I  04,999\n").encode()), "broken")
+    assert "the file holds 30000" in strata("info", wrong_total).stderr
+    assert "broken:30002:" in strata("info", broken, status=1).stderr
+    for trace in (wrong_total, broken):
+        assert strata("dump", "--limit", 25_000, trace).stderr == ""
+
+
 def test_a_wrong_gzip_checksum_is_found(strata):
     packed = bytearray(gzip.compress(b"2 4a0\n" * 100_000))
     packed[-6] ^= 1

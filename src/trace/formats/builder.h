@@ -59,7 +59,8 @@ static inline void builder_take(struct builder *builder, bool timed, struct batc
     builder_start(builder);
 }
 
-/* Adds a whole block whose records lie elsewhere. The caller adds its addresses. */
+/* Adds a whole block whose records lie elsewhere; if it has an id, they must last as long as the reader. The caller
+ * adds its addresses. */
 static ALWAYS_INLINE bool builder_block(struct builder *builder, struct block block) {
     if (UNLIKELY(builder->record >= builder->records + BUILDER_BATCH ||
                  builder->block == builder->blocks + BUILDER_BATCH)) {

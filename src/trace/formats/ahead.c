@@ -1,0 +1,177 @@
+/* Batches are copied into a ring of parcels. The helper owns the reader and fills them; the consumer holds one at a
+ * time. A reader's blocks that have an id keep their records for as long as it lives, so those are not copied. */
+#include "trace/formats/ahead.h"
+
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum { RING_PARCELS = 6, PARCEL_BATCHES = 1024, PARCEL_BYTES = 1 << 18 };
+
+struct parcel {
+    struct batch batches[PARCEL_BATCHES];
+    size_t count, used_bytes;
+    struct warnings warnings; /* from its last batch */
+    double progress;
+    bool failed; /* after its batches */
+    _Alignas(uint64_t) uint8_t bytes[PARCEL_BYTES + sizeof(struct builder)];
+};
+
+struct ahead {
+    struct trace_source source;
+    struct reader *reader;
+    struct warnings *warnings;
+    struct error failure;
+    struct parcel *held; /* NULL before the first */
+    size_t given;        /* of its batches */
+
+    pthread_t helper;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    uint64_t filled, taken; /* parcels so far */
+    bool closing;
+    struct parcel parcels[RING_PARCELS];
+};
+
+static struct ahead *ahead_of(const struct trace_source *source) {
+    return CONTAINER_OF(source, struct ahead, source);
+}
+
+static void *pack(struct parcel *parcel, const void *bytes, size_t size) {
+    void *copy = parcel->bytes + parcel->used_bytes;
+    parcel->used_bytes += size;
+    return bytes ? memcpy(copy, bytes, size) : NULL;
+}
+
+static void pack_batch(struct parcel *parcel, struct batch *batch) {
+    struct block *blocks = pack(parcel, batch->blocks, batch->block_count * sizeof *blocks);
+    for (size_t i = 0; i < batch->block_count; i++)
+        if (!blocks[i].id)
+            blocks[i].code = pack(parcel, blocks[i].code, blocks[i].length * sizeof *blocks[i].code);
+    batch->blocks = blocks;
+    batch->addresses = pack(parcel, batch->addresses, batch->address_count * sizeof *batch->addresses);
+    if (batch->times)
+        batch->times = pack(parcel, batch->times, batch->address_count * sizeof *batch->times);
+}
+
+static bool ends_trace(const struct parcel *parcel) {
+    return parcel->failed || parcel->batches[parcel->count - 1].marker.kind == MARKER_END;
+}
+
+/* An empty batch ends it, as that is the consumer's chance to be interrupted. */
+static void fill(struct ahead *ahead, struct parcel *parcel) {
+    struct trace_source *source = &ahead->reader->source;
+    parcel->count = parcel->used_bytes = 0;
+    ahead->reader->options.warnings = &parcel->warnings;
+    for (bool more = true; more;) {
+        struct batch *batch = &parcel->batches[parcel->count];
+        if ((parcel->failed = !trace_next(source, batch, &ahead->failure)))
+            break;
+        pack_batch(parcel, batch);
+        more = ++parcel->count < PARCEL_BATCHES && parcel->used_bytes < PARCEL_BYTES && batch->block_count &&
+               !parcel->warnings.count && !ends_trace(parcel);
+    }
+    parcel->progress = source->ops->progress(source);
+}
+
+static void *run_helper(void *context) {
+    struct ahead *ahead = context;
+    pthread_mutex_lock(&ahead->lock);
+    for (bool ended = false; !ended && !ahead->closing;) {
+        if (ahead->filled - ahead->taken == RING_PARCELS - 1) {
+            pthread_cond_wait(&ahead->changed, &ahead->lock);
+            continue;
+        }
+        struct parcel *parcel = &ahead->parcels[ahead->filled % RING_PARCELS];
+        pthread_mutex_unlock(&ahead->lock);
+        fill(ahead, parcel);
+        ended = ends_trace(parcel);
+        pthread_mutex_lock(&ahead->lock);
+        ahead->filled++;
+        pthread_cond_signal(&ahead->changed);
+    }
+    pthread_mutex_unlock(&ahead->lock);
+    return NULL;
+}
+
+static void take_parcel(struct ahead *ahead) {
+    pthread_mutex_lock(&ahead->lock);
+    while (ahead->filled == ahead->taken)
+        pthread_cond_wait(&ahead->changed, &ahead->lock);
+    ahead->held = &ahead->parcels[ahead->taken++ % RING_PARCELS];
+    pthread_cond_signal(&ahead->changed);
+    pthread_mutex_unlock(&ahead->lock);
+    ahead->given = 0;
+}
+
+static bool next_batch(struct trace_source *source, struct batch *batch, struct error *error) {
+    struct ahead *ahead = ahead_of(source);
+    if (!ahead->held || (ahead->given == ahead->held->count && !ends_trace(ahead->held)))
+        take_parcel(ahead);
+    struct parcel *parcel = ahead->held;
+    bool has_batch = ahead->given < parcel->count;
+    *batch = has_batch ? parcel->batches[ahead->given++] : (struct batch){.marker.kind = MARKER_END};
+    if (ahead->given == parcel->count) {
+        for (size_t i = 0; i < parcel->warnings.count; i++)
+            warnings_add(ahead->warnings, "%s", parcel->warnings.messages[i]);
+        warnings_free(&parcel->warnings);
+    }
+    if (has_batch || !parcel->failed)
+        return true;
+    *error = ahead->failure;
+    return false;
+}
+
+static double progress(const struct trace_source *source) {
+    const struct parcel *parcel = ahead_of(source)->held;
+    return parcel ? parcel->progress : 0;
+}
+
+static void free_ahead(struct ahead *ahead) {
+    for (size_t i = 0; i < RING_PARCELS; i++)
+        warnings_free(&ahead->parcels[i].warnings);
+    pthread_mutex_destroy(&ahead->lock);
+    pthread_cond_destroy(&ahead->changed);
+    free(ahead);
+}
+
+static void close_ahead(struct trace_source *source) {
+    struct ahead *ahead = ahead_of(source);
+    pthread_mutex_lock(&ahead->lock);
+    ahead->closing = true;
+    pthread_cond_signal(&ahead->changed);
+    pthread_mutex_unlock(&ahead->lock);
+    pthread_join(ahead->helper, NULL);
+    trace_close(&ahead->reader->source);
+    free_ahead(ahead);
+}
+
+/* Signals belong to the caller's threads. */
+static bool start_helper(struct ahead *ahead) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&ahead->helper, NULL, run_helper, ahead) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+struct trace_source *reader_run_ahead(struct reader *reader) {
+    static const struct trace_source_ops ops = {.next = next_batch, .progress = progress, .close = close_ahead};
+    const struct input *input = reader->input;
+    if (!input->packed || !input->regular || input->ended)
+        return &reader->source;
+    struct ahead *ahead = allocate(1, sizeof *ahead);
+    ahead->source = reader->source;
+    ahead->source.ops = &ops;
+    ahead->reader = reader;
+    ahead->warnings = reader->options.warnings;
+    pthread_mutex_init(&ahead->lock, NULL);
+    pthread_cond_init(&ahead->changed, NULL);
+    if (start_helper(ahead))
+        return &ahead->source;
+    free_ahead(ahead);
+    return &reader->source;
+}
