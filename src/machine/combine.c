@@ -8,7 +8,8 @@ static bool check_parts(const struct run_result *parts, const double *weights, s
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
         if (!parts[i].counters || !counters_match(parts[i].counters, parts[0].counters))
-            return error_set(error, "the regions ran on machines with different parts; set machine.cores to 1");
+            return error_set(error,
+                             "the regions have different numbers of threads, and so of cores; set machine.cores to 1");
         if (!(weights[i] >= 0 && isfinite(weights[i])))
             return error_set(error, "a region's weight is %g; make it zero or more", weights[i]);
         sum += weights[i];
@@ -37,6 +38,18 @@ static void weigh(const struct run_result *parts, const double *weights, size_t 
     }
 }
 
+/* Every part has its own word on unfilled caches, so only the heaviest is heard. */
+static void gather_warnings(const struct run_result *parts, const double *weights, size_t count,
+                            struct warnings *warnings) {
+    size_t heaviest = 0;
+    for (size_t i = 0; i < count; i++)
+        heaviest = weights[i] > weights[heaviest] ? i : heaviest;
+    for (size_t part = 0; part < count; part++)
+        for (size_t i = 0; i < parts[part].warnings.count; i++)
+            if (part == heaviest || !is_unfilled_warning(parts[part].warnings.messages[i]))
+                warnings_add(warnings, "%s", parts[part].warnings.messages[i]);
+}
+
 bool run_results_combine(const struct run_result *parts, const double *weights, size_t count, struct run_result *whole,
                          struct error *error) {
     *whole = (struct run_result){0};
@@ -54,8 +67,7 @@ bool run_results_combine(const struct run_result *parts, const double *weights, 
     for (const struct run_result *part = parts; part < parts + count; part++) {
         whole->simulated += part->simulated;
         whole->host_seconds += part->host_seconds;
-        for (size_t i = 0; i < part->warnings.count; i++)
-            warnings_add(&whole->warnings, "%s", part->warnings.messages[i]);
     }
+    gather_warnings(parts, weights, count, &whole->warnings);
     return true;
 }

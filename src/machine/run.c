@@ -55,6 +55,12 @@ static bool finish_observers(struct attempt *attempt, struct error *error) {
     return true;
 }
 
+#define UNFILLED_WARNING "never filled: "
+
+bool is_unfilled_warning(const char *message) {
+    return strncmp(message, UNFILLED_WARNING, strlen(UNFILLED_WARNING)) == 0;
+}
+
 /* Sets fill unevenly, so a cache that is nearly full counts as filled. */
 static void warn_of_unfilled_caches(const struct attempt *attempt) {
     static const double FILLED = 0.9;
@@ -181,7 +187,8 @@ static bool run_regions(const struct run_request *request, struct run_result *re
     for (size_t i = 0; done && i < request->region_count; i++) {
         one.region = request->regions[i].region;
         weights[i] = request->regions[i].weight;
-        done = make_attempt(&(struct attempt){.request = &one, .result = &parts[i]}, error);
+        done = make_attempt(&(struct attempt){.request = &one, .result = &parts[i]}, error) ||
+               error_prefix(error, "the region at instruction %ju", (uintmax_t)(one.region.skip + one.region.warmup));
     }
     done = done && run_results_combine(parts, weights, request->region_count, result, error);
     for (size_t i = 0; i < request->region_count; i++)

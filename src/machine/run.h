@@ -94,8 +94,8 @@ struct what_if {
     double ipc, speedup;
 };
 
-/* How the warning about caches that never filled begins. */
-#define UNFILLED_WARNING "never filled: "
+/* Whether this is the warning that some caches never filled, which differs a little from run to run. */
+bool is_unfilled_warning(const char *message);
 
 /* A zeroed result is empty. All but the host's figures is the same on every run. */
 struct run_result {

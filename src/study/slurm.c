@@ -28,14 +28,7 @@ static const char *list_tasks(struct listing *listing, const char *cluster, stru
     free(listing->text);
     listing->cluster = text_copy(cluster);
     char *user = text_format("--user=%u", (unsigned)getuid()), *clusters = text_format("--clusters=%s", cluster);
-    char *words[] = {"squeue",
-                     "--noheader",
-                     "--all",
-                     "--array",
-                     "--format=%F %K %T",
-                     "--states=PENDING,RUNNING,SUSPENDED,CONFIGURING,COMPLETING",
-                     user,
-                     clusters};
+    char *words[] = {"squeue", "--noheader", "--all", "--array", "--format=%F %K %T", user, clusters};
     listing->text = subprocess_output(&(struct texts){words, COUNT_OF(words) - !*cluster, 0}, error);
     free(user);
     free(clusters);

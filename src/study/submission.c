@@ -95,7 +95,7 @@ static bool write_script(const char *path, struct error *error) {
     fputs("#!/bin/sh\n"
           "# Usage: job.sh WORKING-FOLDER STRATA STUDY PLAN FIRST-TASK\n"
           "cd \"$1\" || exit\n"
-          "exec \"$2\" sweep -o \"$3\" -j \"${SLURM_CPUS_PER_TASK:-1}\" --task \"$(($5 + SLURM_ARRAY_TASK_ID)):$4\"\n",
+          "exec \"$2\" sweep -o \"$3\" -j \"${SLURM_CPUS_ON_NODE:-1}\" --task \"$(($5 + SLURM_ARRAY_TASK_ID)):$4\"\n",
           output.file);
     return output_commit(&output, error);
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,9 +23,20 @@ static char *text_in(int descriptor) {
     return text;
 }
 
+/* A user's standing filters for squeue would hide our jobs, and a waiting sbatch would hold back the next array. */
+static char **environment_for_slurm(void) {
+    size_t count = 0, capacity = 0;
+    char **kept = NULL;
+    for (char **entry = environ; *entry; entry++)
+        if (fnmatch("@(SQUEUE_*|SBATCH_WAIT=*)", *entry, FNM_EXTMATCH) != 0)
+            APPEND(kept, count, capacity) = *entry;
+    APPEND(kept, count, capacity) = NULL;
+    return kept;
+}
+
 /* Returns an errno value. */
 static int run(const struct texts *words, int output, int messages, int *status) {
-    char **arguments = allocate(words->count + 1, sizeof *arguments);
+    char **arguments = allocate(words->count + 1, sizeof *arguments), **environment = environment_for_slurm();
     memcpy(arguments, words->items, words->count * sizeof *arguments);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -32,10 +44,11 @@ static int run(const struct texts *words, int output, int messages, int *status)
     pid_t child;
     int problem = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     problem = problem ? problem : posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
-    problem = problem ? problem : posix_spawnp(&child, words->items[0], &actions, NULL, arguments, environ);
+    problem = problem ? problem : posix_spawnp(&child, words->items[0], &actions, NULL, arguments, environment);
     while (!problem && waitpid(child, status, 0) < 0)
         problem = errno == EINTR ? 0 : errno;
     posix_spawn_file_actions_destroy(&actions);
+    free(environment);
     free(arguments);
     return problem;
 }

@@ -1,4 +1,4 @@
-/* Runs another program, with no shell in between. */
+/* Runs one of Slurm's programs, with no shell in between. */
 #pragma once
 
 #include "study/study.h"

@@ -22,7 +22,9 @@ def test_regions_stand_for_the_whole_in_either_format(strata, trace, tmp_path):
     picked = strata.result("simpoint", "-o", "regions", trace)
     assert sum(region["weight"] for region in picked["phases"]["regions"]) == pytest.approx(1)
     assert picked["stats"]["phases.simulated"] < 0.2 * picked["stats"]["instructions"]
-    estimate = strata.stats("run", "--regions", "regions", trace)
+    result = strata.result("run", "--regions", "regions", trace)
+    estimate = result["stats"]
+    assert len(result["warnings"]) == 1
     assert 1 / estimate["ipc"] == pytest.approx(cpi(strata, trace), rel=0.03)
     assert estimate == strata.stats("run", "--regions", f"regions/{trace.name}.simpoints", "--region-length",
                                     picked["stats"]["phases.interval_length"], trace)
@@ -52,4 +54,5 @@ def test_failures_say_why_and_leave_no_files(strata, trace, tmp_path):
     (tmp_path / "a.weights").write_text("1 0\n")
     assert "--region-length" in strata("run", "--regions", "a.simpoints", trace, status=1).stderr
     assert "--region-warmup" in strata("run", "--regions", "a.simpoints", "--warmup", 5, trace, status=1).stderr
-    strata("run", "--regions", "a.simpoints", "--region-length", "1M", trace, status=1)
+    beyond = strata("run", "--regions", "a.simpoints", "--region-length", "1M", trace, status=1)
+    assert "the region at instruction 900000000" in beyond.stderr

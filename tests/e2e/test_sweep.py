@@ -339,8 +339,8 @@ def test_slurm_gives_the_same_table_from_awkward_paths(strata, corpus, slurm):
 def test_slurm_resubmits_only_what_is_lost(strata, corpus, slurm):
     words = ["sweep", *VARY, "corpus", "-o", "study", "--slurm"]
     held = [*words, "--pack", 4, "--sbatch=--hold", "--no-wait"]
-    strata(*held, env=slurm.env)
-    assert "submitted" not in strata(*held, env=slurm.env).stderr
+    strata(*held, env=slurm.env | {"SBATCH_WAIT": "1"}, timeout=60)
+    assert "submitted" not in strata(*held, env=slurm.env | {"SQUEUE_NAMES": "other", "SQUEUE_STATES": "R"}).stderr
     assert "12 in Slurm's queue, 0 to run" in strata("sweep", "--status", "-o", "study", env=slurm.env).stdout
     jobs = slurm("squeue", "--noheader", "--array", "--states=PENDING", "--format=%i").split()
     with subprocess.Popen([strata.path, *words], cwd=strata.folder, env=slurm.env, stdout=subprocess.DEVNULL,

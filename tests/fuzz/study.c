@@ -2,7 +2,6 @@
  * folder's study.json and a point's result. Names have no slash, so nothing outside the scratch folder is looked at. */
 #include "base/memory.h"
 #include "report/result.h"
-#include "report/text.h"
 #include "strata/study_file.h"
 #include "study/axes.h"
 #include "study/corpus.h"
@@ -14,14 +13,22 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static const char file_name[] = "study.json";
+static char folder[] = "/tmp/strata-fuzz-XXXXXX", *file_name;
 
-static void enter_scratch_folder(void) {
-    static char folder[] = "/tmp/strata-fuzz-XXXXXX";
-    static bool entered;
-    if (!entered && (!mkdtemp(folder) || chdir(folder) != 0))
+static void remove_folder(void) {
+    unlink(file_name);
+    rmdir(folder);
+}
+
+static void write_file(const uint8_t *data, size_t size) {
+    if (!file_name) {
+        if (!mkdtemp(folder) || atexit(remove_folder) != 0)
+            abort();
+        file_name = text_format("%s/study.json", folder);
+    }
+    FILE *file = fopen(file_name, "we");
+    if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
         abort();
-    entered = true;
 }
 
 static void try_study_file(void) {
@@ -44,26 +51,19 @@ static void try_axes(struct study *study, char *text) {
 
 static void try_result(void) {
     struct run_result result;
-    FILE *sink = fopen("/dev/null", "we");
-    if (report_result_read(file_name, &result, &(struct error){0}) && sink)
-        report_text_stats(&result.stats, sink);
-    if (sink)
-        fclose(sink);
+    report_result_read(file_name, &result, &(struct error){0});
     run_result_free(&result);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!size || memchr(data, '/', size))
         return -1;
-    enter_scratch_folder();
-    FILE *file = fopen(file_name, "we");
-    if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
-        abort();
+    write_file(data, size);
     char *text = memcpy(allocate(size + 1, 1), data, size);
     struct study described = {.shapes_lock = PTHREAD_MUTEX_INITIALIZER}, stored = described;
     try_study_file();
     try_result();
-    manifest_read(".", &stored, &(struct error){0});
+    manifest_read(folder, &stored, &(struct error){0});
     /* Only plain text is tried as a list, and none that could climb out of the folder. */
     if (!memmem(data, size, "..", 2) && strlen(text) == size)
         corpus_add_list(&described, file_name, &(struct error){0});

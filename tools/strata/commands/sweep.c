@@ -129,7 +129,7 @@ static void print_messages(const struct study *study) {
     size_t unfilled = 0;
     for (const struct study_point *point = study->points; point < study->points + study->point_count; point++) {
         for (size_t i = 0; i < point->warnings.count; i++) {
-            if (strncmp(point->warnings.messages[i], UNFILLED_WARNING, strlen(UNFILLED_WARNING)) == 0)
+            if (is_unfilled_warning(point->warnings.messages[i]))
                 unfilled++;
             else if (warnings.count <= MOST_MESSAGES)
                 warnings_add(&warnings, "%s", point->warnings.messages[i]);
