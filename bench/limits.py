@@ -26,8 +26,9 @@ def long_run(strata: Path) -> None:
         program = Path(folder) / "endless"
         measure.run("riscv64-linux-gnu-gcc", "-O2", "-static", measure.ROOT / "tests/e2e/programs/endless.c",
                     "-o", program)
-        few, many = (json.loads(measure.run(strata, "run", "--json", "-", "--warmup", "1M", "--limit", limit, "--",
-                                            program).output)["stats"] for limit in (short, short * scale))
+        few, many = (json.loads(measure.run(strata, "run", "--json", "-", "-s", "machine.cores=1", "--warmup", "1M",
+                                            "--limit", limit, "--", program).output)["stats"]
+                     for limit in (short, short * scale))
     exact = all(many[name] == scale * few[name] for name in ("instructions", "loads", "stores", "branch.count"))
     measure.verdict("a long run", f"{many['instructions']} instructions in {many['cycles']} cycles; "
                     f"a short one predicts {scale * few['cycles']}",

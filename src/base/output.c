@@ -3,19 +3,31 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static FILE *open_temporary(struct output *output) {
+/* The new file takes the permissions of the one that it replaces, which may be NULL. */
+static FILE *open_temporary(struct output *output, const struct stat *replaced) {
     /* Random, not the process id: hosts that share a file system may write one path at once. */
     unsigned tag = 0;
-    if (getentropy(&tag, sizeof tag) != 0)
+    if (getentropy(&tag, sizeof tag) != 0 || (replaced && access(output->path, W_OK) != 0))
         return NULL;
     output->temporary = text_format("%s.%08x.partial", output->path, tag);
-    return fopen(output->temporary, "wxe");
+    FILE *file = fopen(output->temporary, "wxe");
+    if (file && replaced)
+        fchmod(fileno(file), replaced->st_mode & 0777); /* some file systems have none */
+    return file;
+}
+
+/* Such a name may lead to a regular file that the shell opened, which must not be replaced. */
+static int descriptor_named(const char *path) {
+    if (strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0)
+        return (int)strtol(path + strlen("/dev/fd/"), NULL, 10);
+    return strcmp(path, "/dev/stdout") == 0 ? STDOUT_FILENO : strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
 }
 
 static void release(struct output *output) {
@@ -26,17 +38,21 @@ static void release(struct output *output) {
 
 bool output_open(struct output *output, const char *path, struct error *error) {
     struct stat status;
+    bool exists = stat(path, &status) == 0;
     *output = (struct output){0};
     if (strcmp(path, "-") == 0) {
         *output = (struct output){.file = stdout, .path = text_copy("standard output")};
-    } else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+    } else if (exists && descriptor_named(path) >= 0) {
+        output->path = text_copy(path);
+        output->file = fdopen(fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, 0), "w");
+    } else if (exists && !S_ISREG(status.st_mode)) {
         output->path = text_copy(path);
         output->file = fopen(path, "we");
     } else {
         /* Replace what a link points at, not the link. */
         char *target = realpath(path, NULL);
         output->path = target ? target : text_copy(path);
-        output->file = open_temporary(output);
+        output->file = open_temporary(output, exists ? &status : NULL);
     }
     if (output->file)
         return true;

@@ -60,6 +60,12 @@ def stopped(process, number):
         process.kill()
 
 
+def bound_by_permissions(strata, arguments):
+    unprivileged = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.getuid() == 0)
+    return subprocess.run([*unprivileged, strata.path, *arguments], cwd=strata.folder, text=True,
+                          stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
+
+
 def limit_file_size():
     resource.setrlimit(resource.RLIMIT_FSIZE, (4, 4))
 
@@ -76,12 +82,25 @@ def test_a_full_disk(strata, folder, command):
 def test_an_unwritable_folder(strata, folder, command):
     (folder / "locked").mkdir(0o555)
     before = contents(folder)
-    unprivileged = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.getuid() == 0)
-    done = subprocess.run([*unprivileged, strata.path, *words(command, OUT="locked/out")], cwd=folder, text=True,
-                          stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
+    done = bound_by_permissions(strata, words(command, OUT="locked/out"))
     assert done.returncode == 1 and "locked/out" in done.stderr and "permissions" in done.stderr
     assert not done.stdout, "the work was done before its output was tried"
     assert contents(folder) == before
+
+
+def test_a_files_permissions_are_respected_and_kept(strata, folder):
+    (folder / "out").chmod(0o400)
+    assert "permissions" in bound_by_permissions(strata, words("run --json OUT IN")).stderr
+    assert (folder / "out").read_text() == "earlier work"
+    (folder / "out").chmod(0o600)
+    strata(*words("run --json OUT IN"))
+    assert (folder / "out").stat().st_mode & 0o777 == 0o600 and (folder / "out").read_text().startswith("{")
+
+
+def test_a_log_that_the_shell_appends_to_is_kept(strata, folder):
+    with open(folder / "out", "a") as log:
+        strata("info", "--json", "/dev/stderr", "in", capture_output=False, stdout=subprocess.DEVNULL, stderr=log)
+    assert (folder / "out").read_text().startswith("earlier work{")
 
 
 @pytest.mark.parametrize("command", WRITERS + ["sweep -o OUT IN"])

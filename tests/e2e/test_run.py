@@ -3,8 +3,10 @@ import json
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
+from conftest import ROOT
 from machines import check_sums, overrides, read_settings, undefined, write_accesses, write_champsim
 
 PROGRAM = "tests/e2e/programs/varied.c"
@@ -133,6 +135,37 @@ def test_what_if_gains_are_those_of_the_runs_that_it_names(strata, foreign):
         stats = strata.stats("run", *row["overrides"].split(), foreign)
         assert row["ipc"] == stats["ipc"]
         assert row["speedup"] == pytest.approx(result["stats"]["seconds"] / stats["seconds"])
+
+
+@pytest.mark.parametrize("command, unit", [("run -s machine.cores=1 --limit 1T -- PROGRAM", "instructions"),
+                                           ("sweep --vary core.rob=1..2000+1 -o study TRACE", "points")])
+def test_a_terminal_shows_progress_and_time_left(strata, compiled, command, unit):
+    names = {"PROGRAM": compiled("tests/e2e/programs/endless.c"), "TRACE": ROOT / "traces/demo.strata"}
+    screen, terminal = os.openpty()
+    with subprocess.Popen([strata.path, *(names.get(word, word) for word in command.split())], cwd=strata.folder,
+                          stdout=subprocess.DEVNULL, stderr=terminal) as process, open(screen, "rb", 0) as shown:
+        os.close(terminal)
+        try:
+            text = ""
+            while not re.search(rf"\r\[[#-]+\] +\d+% .* {unit}  \d+:\d\d:\d\d left", text):
+                assert len(text) < 10000
+                text += shown.read(100).decode()
+        finally:
+            process.kill()
+
+
+def shape(value):
+    if isinstance(value, dict):
+        return {(name, *rest) for name, member in value.items() for rest in shape(member)}
+    return {(type(value).__name__,)}
+
+
+def test_a_result_keeps_all_that_its_first_version_had(strata):
+    first = ROOT / "tests/fixtures/machine/v1.result.json"
+    strata("run", "--limit", "20K", "--interval", "10K", "--json", "r.json", ROOT / "traces/demo.strata")
+    today = json.loads((strata.folder / "r.json").read_text())
+    assert not shape(without_host(json.loads(first.read_text()))) - shape(today)
+    assert "ipc" in strata("compare", first, "r.json").stdout.lower()
 
 
 def test_bad_outputs_fail_before_the_run_and_lose_nothing(strata, program):
