@@ -10,7 +10,7 @@ void driver_schedule(struct driver *driver, uint64_t cycle) {
 }
 
 void driver_resume(struct driver *driver, uint64_t cycle) {
-    uint64_t cycles = driver->talks.cycles | driver->moves.cycles;
+    uint64_t cycles = driver->talks.cycles | driver->injections.cycles | driver->agenda.cycles;
     unsigned turn = cycle % ALARM_CYCLES;
     driver->next_step = UINT64_MAX;
     if (cycles)
@@ -33,7 +33,9 @@ static ALWAYS_INLINE void ring(struct driver *driver, struct alarm *alarm, uint6
 }
 
 void driver_move_flits(struct driver *driver, uint64_t cycle) {
-    ring(driver, &driver->moves, cycle, mesh_step);
+    ring(driver, &driver->injections, cycle, injection_step);
+    if (agenda_has(&driver->agenda, cycle))
+        mesh_step(driver, cycle);
 }
 
 static void fire(struct component *component, struct event *event) {
@@ -55,6 +57,14 @@ static void destroy(struct component *component) {
     free(((struct driver *)component)->parcels);
 }
 
+static void create_agenda(struct driver *driver) {
+    size_t room = (size_t)noc_node_count(&driver->noc->config) * DIRECTIONS * driver->noc->port_vcs + 1;
+    struct turn *turns = component_allocate(&driver->component, room * ALARM_CYCLES * NEEDS, sizeof *turns);
+    for (unsigned cycle = 0; cycle < ALARM_CYCLES; cycle++)
+        for (enum lane_need need = 0; need < NEEDS; need++, turns += room)
+            driver->agenda.lists[cycle][need] = (struct turn_list){turns, turns};
+}
+
 struct driver *driver_create(const struct placement *placement, struct noc *noc) {
     static const struct component_ops ops = {.fire = fire, .destroy = destroy, .per_queue = true};
     struct placement own = *placement;
@@ -65,7 +75,9 @@ struct driver *driver_create(const struct placement *placement, struct noc *noc)
     driver->next_step = UINT64_MAX;
     driver->node_words = divide_up(noc_node_count(&noc->config), 64);
     driver->talks.nodes = component_allocate(&driver->component, ALARM_CYCLES * driver->node_words, sizeof(uint64_t));
-    driver->moves.nodes = component_allocate(&driver->component, ALARM_CYCLES * driver->node_words, sizeof(uint64_t));
+    driver->injections.nodes =
+        component_allocate(&driver->component, ALARM_CYCLES * driver->node_words, sizeof(uint64_t));
+    create_agenda(driver);
     event_init(&driver->step, &driver->component, 0, PRIORITY_DEFAULT);
     driver_grow_pool(driver); /* index 0, which is never used */
     return driver;

@@ -77,8 +77,8 @@ static bool receive(struct port *port, const struct packet *packet) {
         return false;
     }
     if (node->noc->config.topology == NOC_MESH) {
-        mesh_send(node, index);
-        node_wake_router(node, driver->parcels[index].due);
+        injection_add(node, index);
+        node_wake_to_inject(node, driver->parcels[index].due);
     } else {
         crossbar_send(node, index);
     }
@@ -174,8 +174,8 @@ static void deliver_refused(struct endpoint *endpoint, enum channel channel, uin
         parcel_release(node->driver, parcel_list_pop(node->driver, refused));
         node->state.refused--;
     }
-    if (!refused->first && node->router.occupied_ports)
-        node_wake_router(node, cycle);
+    if (!refused->first && node->awaited_ports & 1U << LOCAL)
+        mesh_wake_heads(node, cycle);
 }
 
 void node_talk(struct node *node, uint64_t cycle) {

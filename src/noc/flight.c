@@ -27,7 +27,7 @@ static void leave_marks(const struct noc *noc, const struct flight *flight) {
         if (port == LOCAL)
             return;
         node = node->neighbours[port];
-        input = lane_number(opposite(port), output % MAX_PORT_VCS);
+        input = far_lane(output);
     }
 }
 
@@ -96,14 +96,14 @@ static void requeue(struct driver *driver, const struct flight *flight, uint64_t
             .packet.destination = flight->destination, .flits = flight->flits, .vnet = flight->vnet, .ghost = true};
     }
     driver->parcels[index].due = flight->injected;
-    mesh_send(driver->noc->nodes[flight->source], index);
+    injection_add(driver->noc->nodes[flight->source], index);
 }
 
 static void replay(struct driver *driver, uint64_t end) {
     unsigned woken = 0;
     for (uint64_t cycle = flight_at(driver, 0)->injected; cycle < end || woken < driver->flight_count; cycle++) {
         for (; woken < driver->flight_count && flight_at(driver, woken)->injected == cycle; woken++)
-            node_wake_router(driver->noc->nodes[flight_at(driver, woken)->source], cycle);
+            node_wake_to_inject(driver->noc->nodes[flight_at(driver, woken)->source], cycle);
         if (cycle < end)
             driver_move_flits(driver, cycle);
     }

@@ -1,238 +1,102 @@
-/* A cycle of an input-queued wormhole router. Both allocators are separable, input first, with one iteration.
- * A flit or a credit is written straight into its slot at the neighbour, stamped with the cycle of its arrival; only a
- * neighbour in another partition gets a message. A router that can do nothing sleeps until one of them arrives. */
-#include "noc/node.h"
+/* A cycle of all of a queue's input-queued wormhole routers. Both allocators are separable, input first, with one
+ * iteration. Each stage is one pass over the lanes that have their turn, whatever their router: the bidders leave their
+ * claims at an arbiter, and the next pass finds the winners, which clear them. This takes less than half the
+ * instructions of a loop over each router's ports and channels. */
+#include "noc/links.h"
 
-#include <string.h>
+enum { TOP_CLAIM = 256 };
 
-static const uint64_t SLOT_TAKEN = UINT64_MAX;
-
-/* A message's kind holds its type, the lane and the slot. */
-enum { CREDIT, FLIT, TAIL, TYPE_BITS = 2, LANE_BITS = 8 };
-
-/* What is ready in one cycle. */
-struct bids {
-    unsigned ready; /* front flits that may act and have not yet left */
-    bool changed;   /* something was granted, so the rest may fare better in the next cycle */
-    unsigned head_count;
-    struct {
-        uint8_t input, output;
-    } heads[LANES];
-    uint32_t switch_ports;
-    uint32_t switch_vcs[DIRECTIONS];
-};
-
-static inline uint8_t next_slot(const struct noc *noc, unsigned slot) {
-    return slot + 1 == noc->vc_flits ? 0 : slot + 1;
+static inline void stake(uint16_t *arbiter, struct turn *turn, unsigned distance) {
+    turn->claim = TOP_CLAIM - distance;
+    *arbiter = max_u64(*arbiter, turn->claim);
 }
 
-static inline struct flit *front_flit(const struct node *node, unsigned lane) {
-    return &node->flits[slot_index(node->noc, lane, node->router.lanes[lane].front)];
-}
-
-static inline struct flit make_flit(const struct noc *noc, unsigned destination, uint32_t parcel) {
-    struct place place = noc->places[destination];
-    return (struct flit){.parcel = parcel, .destination = destination, .x = place.x, .y = place.y};
-}
-
-static inline void accept_flit(struct node *node, unsigned lane, unsigned slot, struct flit flit, uint64_t arrival) {
-    flit.ready = arrival;
-    node->flits[slot_index(node->noc, lane, slot)] = flit;
-    node->router.occupied[lane / MAX_PORT_VCS] |= 1U << lane % MAX_PORT_VCS;
-    node->router.occupied_ports |= 1U << lane / MAX_PORT_VCS;
-    node_wake_router(node, arrival);
-}
-
-static inline void accept_credit(struct node *node, unsigned lane, unsigned slot, uint64_t arrival) {
-    node->credits[slot_index(node->noc, lane, slot)] = arrival;
-    if (node->router.starved)
-        node_wake_router(node, arrival);
-}
-
-void mesh_fire(struct node *node, const struct event *event) {
-    unsigned type = event->kind & low_mask(TYPE_BITS), lane = event->kind >> TYPE_BITS & low_mask(LANE_BITS);
-    unsigned slot = event->kind >> (TYPE_BITS + LANE_BITS);
-    uint64_t cycle = component_cycle(&node->component);
-    const struct packet *packet = message_packet(event);
-    if (type == CREDIT)
-        accept_credit(node, lane, slot, cycle);
-    else if (type == FLIT)
-        accept_flit(node, lane, slot, make_flit(node->noc, event->payload, 0), cycle);
-    else
-        accept_flit(node, lane, slot,
-                    make_flit(node->noc, packet->destination, node_unpack(node, packet, event->payload)), cycle);
-}
-
-static uint16_t message_kind(unsigned type, unsigned lane, unsigned slot) {
-    return (slot << LANE_BITS | lane) << TYPE_BITS | type;
-}
-
-static void post_flit(struct node *node, struct node *to, unsigned lane, unsigned slot, struct flit flit,
-                      uint64_t arrival) {
-    tick_t when = arrival * node->component.period;
-    node->state.posted_before = when + 1;
-    if (!flit.parcel) {
-        message_post(&node->component, &to->component, when, message_kind(FLIT, lane, slot), flit.destination, NULL);
-        return;
-    }
-    const struct parcel *parcel = &node->driver->parcels[flit.parcel];
-    message_post(&node->component, &to->component, when, message_kind(TAIL, lane, slot), (uint32_t)parcel->created,
-                 &parcel->packet);
-    parcel_release(node->driver, flit.parcel);
-}
-
-/* The lane at the other end of the link. */
-static inline unsigned far_lane(unsigned lane) {
-    return lane_number(opposite(lane / MAX_PORT_VCS), lane % MAX_PORT_VCS);
-}
-
-static ALWAYS_INLINE void send_flit(struct node *node, unsigned output, struct flit flit, uint64_t arrival) {
-    struct node *to = node->neighbours[output / MAX_PORT_VCS];
-    unsigned slot = node->router.lanes[output].back;
-    node->router.lanes[output].back = next_slot(node->noc, slot);
-    node->credits[slot_index(node->noc, output, slot)] = SLOT_TAKEN;
-    if (LIKELY(node->near & 1U << output / MAX_PORT_VCS))
-        accept_flit(to, far_lane(output), slot, flit, arrival);
-    else
-        post_flit(node, to, far_lane(output), slot, flit, arrival);
-}
-
-static inline void send_credit(struct node *node, unsigned input, unsigned slot, uint64_t arrival) {
-    struct node *to = node->neighbours[input / MAX_PORT_VCS];
-    if (LIKELY(node->near & 1U << input / MAX_PORT_VCS))
-        accept_credit(to, far_lane(input), slot, arrival);
-    else
-        message_post(&node->component, &to->component, arrival * node->component.period,
-                     message_kind(CREDIT, far_lane(input), slot), 0, NULL);
-}
-
-/* If not, arranges to be woken when there is one. */
-static inline bool has_credit(struct node *node, unsigned output, uint64_t cycle) {
-    uint64_t free_from = node->credits[slot_index(node->noc, output, node->router.lanes[output].back)];
-    if (LIKELY(free_from <= cycle))
-        return true;
-    if (free_from == SLOT_TAKEN)
-        node->router.starved = true;
-    else
-        node_wake_router(node, free_from);
-    return false;
-}
-
-void mesh_send(struct node *node, uint32_t parcel) {
-    unsigned vnet = node->driver->parcels[parcel].vnet;
-    parcel_list_append(node->driver, &node->state.queues[vnet].parcels, parcel);
-    node->state.queues[vnet].count++;
-    node->state.sending |= 1U << vnet;
-}
-
-/* A new packet takes the next channel that has room. */
-static bool find_injection_vc(struct node *node, unsigned vnet, uint64_t cycle) {
-    struct send_queue *queue = &node->state.queues[vnet];
-    if (queue->flits_sent)
-        return has_credit(node, lane_number(LOCAL, queue->vc), cycle);
-    for (uint32_t vcs = node->noc->vnet_vcs[vnet]; vcs;) {
-        unsigned vc = round_robin(vcs, queue->vc + 1);
-        if (has_credit(node, lane_number(LOCAL, vc), cycle)) {
-            queue->vc = vc;
-            return true;
-        }
-        vcs &= ~(1U << vc);
-    }
-    return false;
-}
-
-static bool inject_from(struct node *node, unsigned vnet, uint64_t cycle) {
-    struct send_queue *queue = &node->state.queues[vnet];
-    const struct parcel *parcel = &node->driver->parcels[queue->parcels.first];
-    if (parcel->due > cycle || !find_injection_vc(node, vnet, cycle))
+static inline bool wins(uint16_t *arbiter, const struct turn *turn) {
+    if (UNLIKELY(*arbiter != turn->claim))
         return false;
-    uint32_t tail = 0;
-    if (++queue->flits_sent == parcel->flits) {
-        tail = parcel_list_pop(node->driver, &queue->parcels);
-        queue->flits_sent = 0;
-        node->state.sending &= ~((uint32_t)!queue->parcels.first << vnet);
-        node_free_room(node, vnet, cycle);
-    }
-    send_flit(node, lane_number(LOCAL, queue->vc), make_flit(node->noc, parcel->packet.destination, tail),
-              cycle + node->noc->injection_delay);
+    *arbiter = 0;
     return true;
 }
 
-/* One flit a cycle, with the virtual networks taking turns. */
-static void inject(struct node *node, uint64_t cycle) {
-    for (uint32_t vnets = node->state.sending; vnets;) {
-        unsigned vnet = round_robin(vnets, node->router.vnet_pointer);
-        if (inject_from(node, vnet, cycle)) {
-            node->router.vnet_pointer = vnet + 1;
-            if (node->state.sending)
-                node_wake_router(node, cycle + 1);
-            return;
-        }
-        vnets &= ~(1U << vnet);
-    }
+static void put_head_to_sleep(struct node *node, unsigned input, enum direction port) {
+    node->sleeping_heads[input / MAX_PORT_VCS] |= 1U << input % MAX_PORT_VCS;
+    node->awaited_ports |= 1U << port;
 }
 
-static inline void bid_for_switch(struct node *node, struct bids *bids, unsigned input, uint64_t cycle) {
-    unsigned output = node->router.lanes[input].output;
-    if (output / MAX_PORT_VCS != LOCAL && !has_credit(node, output, cycle))
-        return;
-    bids->switch_ports |= 1U << input / MAX_PORT_VCS;
-    bids->switch_vcs[input / MAX_PORT_VCS] |= 1U << input % MAX_PORT_VCS;
+void mesh_wake_heads(struct node *node, uint64_t cycle) {
+    node->awaited_ports = 0;
+    for (unsigned port = 0; port < DIRECTIONS; port++)
+        for (uint32_t *vcs = &node->sleeping_heads[port]; *vcs; *vcs &= *vcs - 1)
+            agenda_add(&node->driver->agenda, NEEDS_LANE,
+                       (struct turn){node, lane_number(port, __builtin_ctz(*vcs)), 0}, cycle);
 }
 
 /* A packet for a receiver that is refusing stays in its buffer, which is what pushes back on the senders. */
-static inline void bid_for_lane(struct node *node, struct bids *bids, unsigned input, const struct flit *head) {
-    const struct noc *noc = node->noc;
+static inline bool bid_for_lane(const struct noc *noc, struct turn *turn) {
+    struct node *node = turn->node;
+    struct router *router = &node->router;
+    const struct flit *head = front_flit(node, turn->input);
     enum direction port = route(node->x, node->y, head->x, head->y);
-    unsigned vnet = noc->vc_vnet[input % MAX_PORT_VCS];
-    uint32_t free = noc->vnet_vcs[vnet] & ~node->router.held[port];
-    if (!free || (UNLIKELY(node->state.refused) && port == LOCAL &&
-                  noc->endpoints[head->destination]->state.refused[vnet_channel(vnet)].first))
-        return;
-    bids->heads[bids->head_count].input = input;
-    bids->heads[bids->head_count++].output = router_choose_lane(&node->router, input, port, free);
-}
-
-static inline void collect_bids(struct node *node, struct bids *bids, uint64_t cycle) {
-    struct router *router = &node->router;
-    for (uint32_t ports = router->occupied_ports; ports; ports &= ports - 1) {
-        unsigned port = __builtin_ctz(ports);
-        for (uint32_t vcs = router->occupied[port]; vcs; vcs &= vcs - 1) {
-            unsigned input = lane_number(port, __builtin_ctz(vcs));
-            const struct flit *flit = front_flit(node, input);
-            if (flit->ready - 1 >= cycle) /* empty, or still on the link */
-                continue;
-            bids->ready++;
-            if (router->lanes[input].holds)
-                bid_for_switch(node, bids, input, cycle);
-            else
-                bid_for_lane(node, bids, input, flit);
-        }
+    unsigned vnet = noc->vc_vnet[turn->input % MAX_PORT_VCS];
+    uint32_t free = noc->vnet_vcs[vnet] & ~router->held[port];
+    if (UNLIKELY(!free) || (UNLIKELY(node->state.refused) && port == LOCAL &&
+                            noc->endpoints[head->destination]->state.refused[vnet_channel(vnet)].first)) {
+        put_head_to_sleep(node, turn->input, port);
+        return false;
     }
+    unsigned output = router_choose_lane(router, turn->input, port, free);
+    router->lanes[turn->input].output = output;
+    stake(&router->lanes[output].claim, turn, (turn->input - router->lanes[output].grant_pointer) % TOP_CLAIM);
+    return true;
 }
 
-static inline bool wins_lane(const struct router *router, const struct bids *bids, unsigned input, unsigned output) {
-    uint8_t pointer = router->lanes[output].grant_pointer;
-    for (unsigned i = 0; i < bids->head_count; i++)
-        if (bids->heads[i].output == output && (uint8_t)(bids->heads[i].input - pointer) < (uint8_t)(input - pointer))
-            return false;
-    return !(router->held[output / MAX_PORT_VCS] & 1U << output % MAX_PORT_VCS);
-}
-
-static inline void allocate_lanes(struct node *node, struct bids *bids, uint64_t cycle) {
-    struct router *router = &node->router;
-    for (unsigned i = 0; i < bids->head_count; i++) {
-        unsigned input = bids->heads[i].input, output = bids->heads[i].output;
-        if (bids->head_count > 1 && !wins_lane(router, bids, input, output))
+static inline void allocate_lanes(struct driver *driver, struct turn_list heads, uint64_t cycle) {
+    struct turn *end = heads.first;
+    for (const struct turn *turn = heads.first; turn != heads.end; turn++) {
+        *end = *turn;
+        end += bid_for_lane(driver->noc, end);
+    }
+    for (const struct turn *turn = heads.first; turn != end; turn++) {
+        struct router *router = &turn->node->router;
+        unsigned output = router->lanes[turn->input].output;
+        if (!wins(&router->lanes[output].claim, turn)) {
+            agenda_add(&driver->agenda, NEEDS_LANE, *turn, cycle + 1);
             continue;
+        }
         router->held[output / MAX_PORT_VCS] |= 1U << output % MAX_PORT_VCS;
-        router->lanes[input].holds = true;
-        router->lanes[input].output = output;
-        router_note_lane_grant(router, input, output);
-        bids->changed = true;
-        if (!node->noc->vc_delay)
-            bid_for_switch(node, bids, input, cycle);
+        router->lanes[turn->input].need = NEEDS_SWITCH;
+        router_note_lane_grant(router, turn->input, output);
+        agenda_add(&driver->agenda, NEEDS_SWITCH, *turn, cycle + driver->noc->vc_delay);
     }
+}
+
+/* An input port takes turns among outputs, and then among its channels that want the same one. */
+static inline bool bid_at_input(struct agenda *agenda, struct turn *turn, uint64_t cycle) {
+    struct router *router = &turn->node->router;
+    unsigned port = turn->input / MAX_PORT_VCS, output = router->lanes[turn->input].output;
+    uint64_t *credit = next_credit(turn->node, output);
+    if (UNLIKELY(*credit > cycle) && output / MAX_PORT_VCS != LOCAL) {
+        if (*credit == SLOT_TAKEN)
+            *credit = SLOT_AWAITED;
+        else
+            agenda_add(agenda, NEEDS_SWITCH, *turn, *credit);
+        return false;
+    }
+    stake(&router->input_claims[port], turn,
+          lane_number((output / MAX_PORT_VCS - router->output_pointer[port]) % 8,
+                      (turn->input - router->vc_pointer[port]) % MAX_PORT_VCS));
+    return true;
+}
+
+static inline bool bid_at_output(struct agenda *agenda, struct turn *turn, uint64_t cycle) {
+    struct router *router = &turn->node->router;
+    unsigned port = turn->input / MAX_PORT_VCS, output_port = router->lanes[turn->input].output / MAX_PORT_VCS;
+    if (!wins(&router->input_claims[port], turn)) {
+        agenda_add(agenda, NEEDS_SWITCH, *turn, cycle + 1);
+        return false;
+    }
+    stake(&router->output_claims[output_port], turn, (port - router->input_pointer[output_port]) % 8);
+    return true;
 }
 
 static void eject(struct node *node, uint32_t parcel, uint64_t cycle) {
@@ -243,76 +107,54 @@ static void eject(struct node *node, uint32_t parcel, uint64_t cycle) {
         node_expect(node, parcel, cycle + node->noc->hop_delay, cycle);
 }
 
-/* Returns whether the flit behind it is ready too. */
-static inline bool traverse(struct node *node, unsigned input, uint64_t cycle) {
+static inline void traverse(struct agenda *agenda, struct turn turn, uint64_t cycle) {
+    struct node *node = turn.node;
     const struct noc *noc = node->noc;
     struct router *router = &node->router;
-    struct lane *lane = &router->lanes[input];
-    unsigned port = input / MAX_PORT_VCS, output = lane->output, output_port = output / MAX_PORT_VCS;
-    struct flit *front = front_flit(node, input), flit = *front;
+    struct lane *lane = &router->lanes[turn.input];
+    unsigned output = lane->output, output_port = output / MAX_PORT_VCS, slot = lane->front;
+    struct flit *front = front_flit(node, turn.input), flit = *front;
     front->ready = 0;
-    send_credit(node, input, lane->front, cycle + noc->credit_delay);
-    lane->front = next_slot(noc, lane->front);
-    lane->holds = !flit.parcel;
+    lane->front = next_slot(noc, slot);
+    lane->need = flit.parcel ? NEEDS_LANE : NEEDS_SWITCH;
+    uint64_t next_ready = front_flit(node, turn.input)->ready;
+    agenda_add_if(agenda, next_ready, lane->need, turn, max_u64(next_ready, cycle + 1));
     router->held[output_port] &= ~((uint32_t)(flit.parcel != 0) << output % MAX_PORT_VCS);
-    router_note_switch_grant(router, input, output_port);
+    router_note_switch_grant(router, turn.input, output_port);
     node->link_stats.flits[output_port]++;
+    send_credit(node, turn.input, slot, cycle + noc->credit_delay);
     if (output_port != LOCAL)
         send_flit(node, output, flit, cycle + noc->hop_delay);
     else if (flit.parcel)
         eject(node, flit.parcel, cycle);
-    uint64_t next_ready = front_flit(node, input)->ready;
-    router->occupied[port] &= ~((uint32_t)!next_ready << input % MAX_PORT_VCS);
-    router->occupied_ports &= ~((uint32_t)!router->occupied[port] << port);
-    return next_ready - 1 < cycle;
+    if (UNLIKELY(node->awaited_ports & 1U << output_port) && flit.parcel)
+        mesh_wake_heads(node, cycle + 1);
 }
 
-/* An input port takes turns among outputs, and then among its channels that want the same one. */
-static inline unsigned choose_input_lane(const struct router *router, unsigned port, uint32_t vcs) {
-    unsigned chosen = __builtin_ctz(vcs);
-    if (LIKELY(!(vcs & (vcs - 1))))
-        return lane_number(port, chosen);
-    for (unsigned least = UINT32_MAX; vcs; vcs &= vcs - 1) {
-        unsigned vc = __builtin_ctz(vcs), output_port = router->lanes[lane_number(port, vc)].output / MAX_PORT_VCS;
-        unsigned distance = lane_number((output_port - router->output_pointer[port]) % 8,
-                                        (vc - router->vc_pointer[port]) % MAX_PORT_VCS);
-        chosen = distance < least ? vc : chosen;
-        least = min_u64(least, distance);
+static inline void allocate_switch(struct agenda *agenda, struct turn_list movers, uint64_t cycle) {
+    struct turn *bidders_end = movers.first, *end = movers.first;
+    for (const struct turn *turn = movers.first; turn != movers.end; turn++) {
+        *bidders_end = *turn;
+        bidders_end += bid_at_input(agenda, bidders_end, cycle);
     }
-    return lane_number(port, chosen);
-}
-
-static inline void allocate_switch(struct node *node, struct bids *bids, uint64_t cycle) {
-    const struct router *router = &node->router;
-    uint8_t chosen[DIRECTIONS] = {0}, requests[DIRECTIONS] = {0};
-    uint32_t outputs = 0;
-    for (uint32_t ports = bids->switch_ports; ports; ports &= ports - 1) {
-        unsigned port = __builtin_ctz(ports);
-        chosen[port] = choose_input_lane(router, port, bids->switch_vcs[port]);
-        unsigned output_port = router->lanes[chosen[port]].output / MAX_PORT_VCS;
-        requests[output_port] |= 1U << port;
-        outputs |= 1U << output_port;
+    for (const struct turn *turn = movers.first; turn != bidders_end; turn++) {
+        *end = *turn;
+        end += bid_at_output(agenda, end, cycle);
     }
-    bids->changed |= outputs != 0;
-    for (; outputs; outputs &= outputs - 1) {
-        unsigned output_port = __builtin_ctz(outputs);
-        unsigned port = round_robin(requests[output_port], router->input_pointer[output_port]);
-        bids->ready -= !traverse(node, chosen[port], cycle);
+    for (const struct turn *turn = movers.first; turn != end; turn++) {
+        struct router *router = &turn->node->router;
+        if (wins(&router->output_claims[router->lanes[turn->input].output / MAX_PORT_VCS], turn))
+            traverse(agenda, *turn, cycle);
+        else
+            agenda_add(agenda, NEEDS_SWITCH, *turn, cycle + 1);
     }
 }
 
-void mesh_step(struct node *node, uint64_t cycle) {
-    struct bids bids;
-    bids.ready = bids.head_count = bids.switch_ports = 0;
-    bids.changed = false;
-    memset(bids.switch_vcs, 0, sizeof bids.switch_vcs);
-    node->router.next_cycle = cycle + 1;
-    node->router.starved = false;
-    collect_bids(node, &bids, cycle);
-    if (node->state.sending)
-        inject(node, cycle);
-    allocate_lanes(node, &bids, cycle);
-    allocate_switch(node, &bids, cycle);
-    if (bids.changed && bids.ready)
-        node_wake_router(node, cycle + 1);
+void mesh_step(struct driver *driver, uint64_t cycle) {
+    struct turn_list *lists = driver->agenda.lists[cycle % ALARM_CYCLES];
+    allocate_lanes(driver, lists[NEEDS_LANE], cycle);
+    allocate_switch(&driver->agenda, lists[NEEDS_SWITCH], cycle);
+    for (enum lane_need need = 0; need < NEEDS; need++)
+        lists[need].end = lists[need].first;
+    driver->agenda.cycles &= ~(UINT64_C(1) << cycle % ALARM_CYCLES);
 }

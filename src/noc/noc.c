@@ -1,7 +1,7 @@
 /* Builds the network, and gives its nodes their life cycle. */
 #include "base/memory.h"
 #include "kernel/simulation.h"
-#include "noc/node.h"
+#include "noc/links.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 static void fire(struct component *component, struct event *event) {
     struct node *node = (struct node *)component;
     if (node->noc->config.topology == NOC_MESH)
-        mesh_fire(node, event);
+        link_fire(node, event);
     else
         crossbar_fire(node, event);
 }
@@ -21,13 +21,19 @@ static void settle(struct component *component) {
     node->stats.node_cycles = node->link_stats.router_cycles = component_cycle(component);
 }
 
+unsigned node_occupied_lane(const struct node *node, unsigned lane) {
+    while (lane < LANES && !(node->flits && lane % MAX_PORT_VCS < node->noc->port_vcs && front_flit(node, lane)->ready))
+        lane++;
+    return lane;
+}
+
 static bool busy(const struct component *component) {
     const struct node *node = (const struct node *)component;
-    bool holds = node->router.occupied_ports || node->state.arriving.first || node->state.refused || node->state.owed;
+    bool holds = node->state.arriving.first || node->state.refused || node->state.owed;
     holds |= component_now(component) < node->state.posted_before;
     for (unsigned vnet = 0; vnet < VNETS; vnet++)
         holds |= node->state.queues[vnet].count != 0;
-    return holds;
+    return holds || node_occupied_lane(node, 0) < LANES;
 }
 
 static void dump(const struct component *component, FILE *stream) {
@@ -36,14 +42,12 @@ static void dump(const struct component *component, FILE *stream) {
     for (unsigned vnet = 0; vnet < VNETS; vnet++)
         if (node->state.queues[vnet].count)
             fprintf(stream, "  %" PRIu32 " %s to send\n", node->state.queues[vnet].count, vnets[vnet]);
-    for (unsigned number = 0; number < LANES; number++) {
+    for (unsigned number = 0; (number = node_occupied_lane(node, number)) < LANES; number++) {
         const struct lane *lane = &node->router.lanes[number];
         unsigned port = number / MAX_PORT_VCS, vc = number % MAX_PORT_VCS;
-        if (node->router.occupied[port] & 1U << vc)
-            fprintf(stream, "  %s input, channel %u (%s): a flit for endpoint %u waits for %s\n", direction_names[port],
-                    vc, vnets[node->noc->vc_vnet[vc]],
-                    node->flits[slot_index(node->noc, number, lane->front)].destination,
-                    lane->holds ? direction_names[lane->output / MAX_PORT_VCS] : "a channel");
+        fprintf(stream, "  %s input, channel %u (%s): a flit for endpoint %u waits for %s\n", direction_names[port], vc,
+                vnets[node->noc->vc_vnet[vc]], front_flit(node, number)->destination,
+                lane->need == NEEDS_SWITCH ? direction_names[lane->output / MAX_PORT_VCS] : "a channel");
     }
     for (size_t i = 0; i < node->endpoint_count; i++)
         for (unsigned channel = 0; channel < CHANNEL_COUNT; channel++)
@@ -100,6 +104,8 @@ static void configure(struct noc *noc, const struct noc_config *config) {
         noc->vc_vnet[vc] = vc / config->vcs;
         noc->vnet_vcs[noc->vc_vnet[vc]] |= 1U << vc;
     }
+    for (unsigned lane = 0; lane < LANES; lane++)
+        noc->first_slots[lane] = (lane / MAX_PORT_VCS * noc->port_vcs + lane % MAX_PORT_VCS) * noc->vc_flits;
     /* With a buffer shorter than the credit loop, even a lone packet stalls. */
     noc->allows_flights =
         config->topology == NOC_MESH && noc->vc_flits >= noc->hop_delay + noc->vc_delay + noc->credit_delay;

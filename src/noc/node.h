@@ -5,8 +5,8 @@
  * and it does not matter how early a neighbour hands a flit or a credit over. Results rest on both. */
 #pragma once
 
+#include "noc/agenda.h"
 #include "noc/noc.h"
-#include "noc/router.h"
 
 /* One for each channel, and this, so that a shared cache's requests never wait behind requests to it. */
 enum { VNET_FROM_SHARED = CHANNEL_COUNT };
@@ -60,6 +60,8 @@ struct node {
     uint32_t near;                       /* a bit for each neighbour in the same partition */
     struct flit *flits;                  /* the router's input buffers */
     uint64_t *credits; /* for each slot of the buffers that it feeds, the cycle from which it is free */
+    /* Input lanes whose head waits for a channel or a receiver, and a bit for each output port that they want. */
+    uint32_t sleeping_heads[DIRECTIONS], awaited_ports;
     struct node_state {
         uint32_t sending;            /* a bit for each send queue that holds a parcel */
         uint32_t owed, refused;      /* the totals over the send queues and over the endpoints */
@@ -78,7 +80,6 @@ struct node {
 };
 
 /* Which nodes to step in each of the next cycles. */
-enum { ALARM_CYCLES = 64 };
 struct alarm {
     uint64_t cycles;
     uint64_t *nodes; /* `node_words` for each cycle */
@@ -98,7 +99,7 @@ struct driver {
     struct noc *noc;
     struct event step;
     uint64_t next_step; /* the cycle for which `step` is scheduled, UINT64_MAX if none, or 0 while stepping */
-    struct alarm talks, moves;
+    struct alarm talks, injections;
     unsigned node_words;
     struct parcel *parcels;
     size_t parcel_count, parcel_capacity;
@@ -108,6 +109,7 @@ struct driver {
     uint64_t quiet_from; /* by when every credit is back */
     uint32_t first_flight, flight_count;
     struct flight flights[MAX_FLIGHTS];
+    struct agenda agenda;
 };
 
 struct place {
@@ -125,12 +127,17 @@ struct noc {
     unsigned port_vcs, vc_flits;
     uint32_t vnet_vcs[VNETS]; /* masks */
     uint8_t vc_vnet[MAX_PORT_VCS];
+    uint32_t first_slots[LANES];
     bool allows_flights;
     unsigned endpoint_count;
     struct node *nodes[NOC_MAX_NODES];
     struct place places[NOC_MAX_ENDPOINTS];
     struct endpoint *endpoints[NOC_MAX_ENDPOINTS];
 };
+
+/* noc.c */
+/* The next input lane from this one on that has a flit in front, or LANES. */
+unsigned node_occupied_lane(const struct node *node, unsigned lane);
 
 /* driver.c */
 struct driver *driver_create(const struct placement *placement, struct noc *noc);
@@ -141,17 +148,21 @@ void driver_resume(struct driver *driver, uint64_t cycle);
 void driver_move_flits(struct driver *driver, uint64_t cycle);
 void driver_grow_pool(struct driver *driver);
 
+static inline void driver_step_by(struct driver *driver, uint64_t cycle) {
+    if (cycle < driver->next_step)
+        driver_schedule(driver, cycle);
+}
+
 /* The cycle must be less than ALARM_CYCLES ahead. */
 static inline void node_wake(struct node *node, struct alarm *alarm, uint64_t cycle) {
     struct driver *driver = node->driver;
     alarm->cycles |= UINT64_C(1) << cycle % ALARM_CYCLES;
     alarm->nodes[cycle % ALARM_CYCLES * driver->node_words + node->number / 64] |= UINT64_C(1) << node->number % 64;
-    if (cycle < driver->next_step)
-        driver_schedule(driver, cycle);
+    driver_step_by(driver, cycle);
 }
 
-static inline void node_wake_router(struct node *node, uint64_t cycle) {
-    node_wake(node, &node->driver->moves, cycle);
+static inline void node_wake_to_inject(struct node *node, uint64_t cycle) {
+    node_wake(node, &node->driver->injections, cycle);
 }
 
 /* A cycle that is too far from `now` is reached in several wakes. */
@@ -197,10 +208,17 @@ uint32_t node_unpack(struct node *node, const struct packet *packet, uint32_t cr
 void node_expect(struct node *node, uint32_t parcel, uint64_t due, uint64_t now);
 void node_free_room(struct node *node, unsigned vnet, uint64_t cycle);
 
+/* injection.c */
+void injection_add(struct node *node, uint32_t parcel);
+void injection_step(struct node *node, uint64_t cycle);
+
 /* mesh.c */
-void mesh_send(struct node *node, uint32_t parcel);
-void mesh_step(struct node *node, uint64_t cycle);
-void mesh_fire(struct node *node, const struct event *event);
+void mesh_step(struct driver *driver, uint64_t cycle);
+/* From inside a step: gives the node's sleeping heads a turn. */
+void mesh_wake_heads(struct node *node, uint64_t cycle);
+
+/* links.c */
+void link_fire(struct node *node, const struct event *event);
 
 /* flight.c */
 /* Takes the parcel if it is sure to meet no other. */
@@ -219,9 +237,9 @@ void node_restored(struct component *component);
 
 /* Where a lane's slot is, in a node's `flits` or `credits`. */
 static inline size_t slot_index(const struct noc *noc, unsigned lane, unsigned slot) {
-    return (lane / MAX_PORT_VCS * noc->port_vcs + lane % MAX_PORT_VCS) * noc->vc_flits + slot;
+    return noc->first_slots[lane] + slot;
 }
 
 static inline size_t slot_count(const struct noc *noc) {
-    return slot_index(noc, lane_number(DIRECTIONS, 0), 0);
+    return (size_t)DIRECTIONS * noc->port_vcs * noc->vc_flits;
 }

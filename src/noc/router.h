@@ -13,25 +13,26 @@ struct flit {
     uint8_t x, y; /* of the destination's node */
 };
 
+/* What an input lane's front flit needs next. */
+enum lane_need { NEEDS_LANE, NEEDS_SWITCH, NEEDS };
+
+/* No field is a byte, as a store to one would make the compiler reload everything. Claims are 0 between cycles. */
 struct lane {
     /* As an input. */
-    uint8_t front;  /* the slot of its oldest flit */
-    uint8_t output; /* the lane that its packet holds, if `holds` */
-    bool holds;
-    uint8_t choice_pointer; /* over output lanes */
+    uint16_t front;          /* the slot of its oldest flit */
+    uint16_t need;           /* enum lane_need */
+    uint16_t output;         /* the lane that its packet asks for or holds */
+    uint16_t choice_pointer; /* over output lanes */
     /* As an output. Ejection needs no credits, so LOCAL's `back` and credits are those of injection. */
-    uint8_t back;          /* the slot downstream that the next flit fills */
-    uint8_t grant_pointer; /* over input lanes */
-    uint8_t unused[2];
+    uint16_t back;          /* the slot downstream that the next flit fills */
+    uint16_t grant_pointer; /* over input lanes */
+    uint16_t claim, unused;
 };
 
 struct router {
-    uint64_t next_cycle; /* the first that it has not been stepped in */
-    uint32_t occupied_ports;
-    uint32_t occupied[DIRECTIONS]; /* input channels with a flit in their front slot */
-    uint32_t held[DIRECTIONS];     /* output channels that a packet holds */
-    uint8_t vc_pointer[DIRECTIONS], output_pointer[DIRECTIONS], input_pointer[DIRECTIONS], vnet_pointer;
-    bool starved; /* waits for a credit that is not yet on its way */
+    uint32_t held[DIRECTIONS]; /* output channels that a packet holds */
+    uint16_t vc_pointer[DIRECTIONS], output_pointer[DIRECTIONS], input_pointer[DIRECTIONS], vnet_pointer;
+    uint16_t input_claims[DIRECTIONS], output_claims[DIRECTIONS];
     struct lane lanes[LANES];
 };
 
@@ -39,14 +40,15 @@ static inline unsigned lane_number(unsigned port, unsigned vc) {
     return port * MAX_PORT_VCS + vc;
 }
 
-static inline enum direction opposite(enum direction direction) {
-    return direction == LOCAL ? LOCAL : direction ^ 1;
+/* The lane at the other end of the link. */
+static inline unsigned far_lane(unsigned lane) {
+    return lane ^ (lane < lane_number(LOCAL, 0)) * MAX_PORT_VCS;
 }
 
-/* Along the row, then along the column. */
+/* Along the row, then along the column. A table, since the host cannot predict the way. */
 static inline enum direction route(unsigned x, unsigned y, unsigned to_x, unsigned to_y) {
-    enum direction across = to_x > x ? EAST : WEST, down = to_y > y ? SOUTH : NORTH;
-    return to_x != x ? across : to_y != y ? down : LOCAL;
+    static const uint8_t ways[3][3] = {{WEST, WEST, WEST}, {NORTH, LOCAL, SOUTH}, {EAST, EAST, EAST}};
+    return ways[(to_x >= x) + (to_x > x)][(to_y >= y) + (to_y > y)];
 }
 
 /* The first of the requests at or after the pointer, which is at most 32, wrapping round. */
@@ -57,12 +59,17 @@ static inline unsigned round_robin(uint32_t requests, unsigned pointer) {
 /* Which of a port's free channels an input lane asks for. */
 static inline unsigned router_choose_lane(const struct router *router, unsigned input, unsigned port, uint32_t free) {
     unsigned pointer = router->lanes[input].choice_pointer;
-    return lane_number(port, round_robin(free, pointer / MAX_PORT_VCS == port ? pointer % MAX_PORT_VCS : 0));
+    return lane_number(port, round_robin(free, pointer % MAX_PORT_VCS * (pointer / MAX_PORT_VCS == port)));
 }
 
 static inline void router_note_lane_grant(struct router *router, unsigned input, unsigned output) {
     router->lanes[input].choice_pointer = output + 1;
     router->lanes[output].grant_pointer = input + 1;
+}
+
+/* The input lane whose packet holds this output lane. */
+static inline unsigned router_holder(const struct router *router, unsigned output) {
+    return router->lanes[output].grant_pointer - 1;
 }
 
 static inline void router_note_switch_grant(struct router *router, unsigned input, unsigned output_port) {
