@@ -53,10 +53,9 @@ uint64_t checkpoint_layout(const struct simulation *simulation) {
     for (size_t i = 0; i < simulation->component_count; i++)
         if (is_saved(simulation->components[i]))
             mix_in_component(&hash, simulation->components[i]);
-    for (const struct stat_group *group = simulation->groups; group < simulation->groups + simulation->group_count;
-         group++)
-        for (const struct stat_counter *counter = group->table->counters;
-             is_saved(group->owner) && counter && counter->name; counter++)
+    for (size_t i = 0; i < simulation->group_count; i++)
+        for (const struct stat_counter *counter = simulation->groups[i].table->counters;
+             is_saved(simulation->groups[i].owner) && counter && counter->name; counter++)
             mix_in_text(&hash, counter->name);
     return hash;
 }
@@ -113,8 +112,8 @@ static bool restore_event(struct simulation *simulation, struct snapshot *snapsh
     struct component *owner = find_saved(simulation, saved->owner);
     bool fits = count_queue ? saved->state == EVENT_COUNTING
                             : saved->state < EVENT_COUNTING && saved->when >= simulation_now(simulation) &&
-                                  saved->when != TICK_NEVER;
-    if (!owner || !fits || saved->priority > PRIORITY_EXIT)
+                                  saved->when <= TICK_NEVER / 2;
+    if (!owner || !owner->ops->fire || !fits || saved->priority > PRIORITY_EXIT)
         return false;
     struct message message = {.event = {.when = saved->when,
                                         .order = saved->order,
@@ -131,6 +130,8 @@ static bool restore_event(struct simulation *simulation, struct snapshot *snapsh
     if (saved->number >= owner->holdings->event_count || event_is_scheduled(owner->holdings->events[saved->number]))
         return false;
     struct event *event = owner->holdings->events[saved->number];
+    if (event->kind != saved->kind)
+        return false;
     *event = message.event;
     if (count_queue)
         count_queue_insert(count_queue, event);

@@ -43,6 +43,15 @@ void snapshot_count(struct snapshot *snapshot, size_t *count, size_t item_bytes)
         *count = 0;
 }
 
+/* A search in a map that has no free slot would never end. */
+static bool is_sound(const struct map *map) {
+    size_t used = 0;
+    for (size_t i = 0; i < map->capacity; i++)
+        used += map->slots[i].key != 0;
+    bool shaped = map->capacity != 1 && !(map->capacity & (map->capacity - 1));
+    return shaped && used + map->has_zero == map->count && 2 * used <= map->capacity;
+}
+
 /* The slots are copied as they lie, so that a restored map is walked in the same order. */
 void snapshot_map(struct snapshot *snapshot, struct map *map) {
     uint64_t has_zero = map->has_zero;
@@ -56,4 +65,8 @@ void snapshot_map(struct snapshot *snapshot, struct map *map) {
     if (snapshot->restoring && map->capacity)
         map->slots = allocate(map->capacity, sizeof *map->slots);
     snapshot_bytes(snapshot, map->slots, map->capacity * sizeof *map->slots);
+    if (snapshot->restoring && !is_sound(map)) {
+        map_free(map);
+        snapshot_fail(snapshot, &(struct error){"a saved table is not sound"});
+    }
 }

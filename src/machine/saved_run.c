@@ -2,6 +2,7 @@
 
 #include "base/fingerprint.h"
 #include "base/memory.h"
+#include "model_digest.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,11 +19,11 @@ static void put_option(FILE *stream, const char *key, uint64_t value) {
     fprintf(stream, "option%c%s%c%ju%c", 0, key, 0, (uintmax_t)value, 0);
 }
 
-static bool put_input(FILE *stream, const struct run_input *input, struct error *error) {
+static bool put_file(FILE *stream, const char *kind, const char *key, const char *path, struct error *error) {
     struct fingerprint fingerprint;
-    if (!fingerprint_path(input->path, &fingerprint, error))
+    if (!fingerprint_path(path, &fingerprint, error))
         return false;
-    put(stream, "input", input->path, fingerprint.text);
+    put(stream, kind, key, fingerprint.text);
     return true;
 }
 
@@ -35,7 +36,7 @@ bool label_describe(struct label *label, const struct run_request *request, stru
         return error_from_errno(error, "checkpoint", "describe the run");
     bool done = true;
     for (size_t i = 0; done && i < request->input_count; i++)
-        done = put_input(stream, &request->inputs[i], error);
+        done = put_file(stream, "input", request->inputs[i].path, request->inputs[i].path, error);
     put_option(stream, "the number of inputs", request->input_count);
     put_option(stream, "--skip", request->region.skip);
     put_option(stream, "--warmup", request->region.warmup);
@@ -47,6 +48,10 @@ bool label_describe(struct label *label, const struct run_request *request, stru
     struct settings settings = machine_config_settings(request->config);
     for (size_t i = 0; i < settings.count; i++)
         put(stream, "setting", settings.items[i].key, settings.items[i].text);
+    for (size_t i = 0; done && i < settings.count; i++)
+        if (settings.items[i].is_file)
+            done = put_file(stream, "plugin", settings.items[i].key, settings.items[i].text, error);
+    put(stream, "models", MODEL_DIGEST, "");
     settings_free(&settings);
     fclose(stream);
     return done;
@@ -102,6 +107,9 @@ bool label_matches(const struct label *label, const struct checkpoint *checkpoin
         if (is_kind(&was, "input"))
             return error_set(error, "%s: it was saved from %.500s, and %.500s has other content; give the same trace",
                              checkpoint->path, was.key, is.key);
+        if (is_kind(&was, "plugin"))
+            return error_set(error, "%s: the plugin of %.100s has changed since it was saved; put the old one back",
+                             checkpoint->path, was.key);
         return error_set(
             error,
             "%s: it was saved with %.100s at '%.200s', not '%.200s'; give --restore alone to repeat the saved run",
@@ -109,6 +117,13 @@ bool label_matches(const struct label *label, const struct checkpoint *checkpoin
     }
     return check_own_settings(label, &saved, checkpoint->path, error) &&
            check_own_settings(&saved, label, checkpoint->path, error);
+}
+
+bool label_names_these_models(const struct checkpoint *checkpoint, struct error *error) {
+    const struct label saved = {checkpoint->label, checkpoint->label_bytes};
+    struct fact found;
+    return find_counterpart(&saved, &(struct fact){"models", MODEL_DIGEST, ""}, 0, &found) ||
+           error_set(error, "%s comes from a version of strata with other models", checkpoint->path);
 }
 
 bool checkpoint_open(struct checkpoint *checkpoint, const char *path, struct error *error) {

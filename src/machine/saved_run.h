@@ -14,6 +14,8 @@ struct label {
 bool label_describe(struct label *label, const struct run_request *request, struct error *error);
 /* Names the first difference. A setting that only one of the two knows of is none. */
 bool label_matches(const struct label *label, const struct checkpoint *checkpoint, struct error *error);
+/* Whether the models of this program wrote the state, which means nothing to any others. */
+bool label_names_these_models(const struct checkpoint *checkpoint, struct error *error);
 
 /* Free the checkpoint whether or not this succeeds. */
 bool checkpoint_open(struct checkpoint *checkpoint, const char *path, struct error *error);

@@ -9,6 +9,7 @@
 #include "cpu/core.h"
 #include "machine/attempt.h"
 #include "machine/request_feeder.h"
+#include "machine/saved_run.h"
 
 enum { STRETCH_CYCLES = 1 << 17, DRAIN_CYCLES = 32, WARMING_PIECE = 1 << 14 };
 #define NO_TARGET UINT64_MAX
@@ -34,7 +35,9 @@ struct conductor {
     uint64_t peak_ipc; /* of all the cores together */
     uint64_t save_at;
     struct {
-        bool counting; /* the shared window is open */
+        uint64_t warming_turns; /* done so far */
+        bool timed;             /* any warming without timing is over */
+        bool counting;          /* the shared window is open */
         uint64_t next_sample;
     } state;
 };
@@ -151,28 +154,60 @@ static void create_conductor(struct attempt *attempt) {
     component_keep(&conductor->component, counters->values, counters->value_count * sizeof *counters->values);
 }
 
+static bool restore(struct attempt *attempt, struct error *error) {
+    attempt->restore_failed = !label_names_these_models(attempt->restored, error) ||
+                              !checkpoint_restore(attempt->restored, attempt->machine.simulation, error);
+    return !attempt->restore_failed;
+}
+
+static bool save(struct attempt *attempt, struct error *error) {
+    const char *path = attempt->request->checkpoint.save;
+    struct output output;
+    if (!output_open(&output, path, error))
+        return false;
+    if (checkpoint_save(attempt->machine.simulation, attempt->label, attempt->label_bytes, output.file) ||
+        ferror(output.file))
+        return output_commit(&output, error);
+    output_abandon(&output);
+    return error_set(error, "%s: the machine is too large for a checkpoint; run it without one", path);
+}
+
+/* Between stretches, when the machine can be saved. */
+static bool pause_briefly(struct attempt *attempt, struct error *error) {
+    const struct run_request *request = attempt->request;
+    if (committed(attempt) >= attempt->conductor->save_at) {
+        attempt->conductor->save_at = NO_TARGET;
+        if (!save(attempt, error))
+            return false;
+    }
+    if (attempt_may_go_on(attempt, progress_made(attempt), error))
+        return true;
+    if (request->checkpoint.save && save(attempt, error))
+        error_set(error, "interrupted; go on with `strata run --restore %s`", request->checkpoint.save);
+    return false;
+}
+
 /* The cores take turns, each doing the same share of its own part, so that they meet in the shared caches. */
 static bool warm_without_timing(struct attempt *attempt, struct error *error) {
     uint64_t warmup = attempt->request->region.warmup, turns = divide_up(warmup, WARMING_PIECE);
-    for (uint64_t turn = 0; turn < turns; turn++) {
-        uint64_t before = committed(attempt);
+    while (attempt->conductor->state.warming_turns < turns) {
+        uint64_t before = committed(attempt), turn = attempt->conductor->state.warming_turns++;
         for (unsigned core = 0; core < attempt->machine.core_count; core++) {
             uint64_t own = attempt->feeds.kind == FEED_THREADS ? attempt->feeds.thread_warmups[core] : warmup;
             if (!core_warm(attempt->machine.cores[core], own / turns + (turn < own % turns), error))
                 return false;
         }
-        if (!attempt_may_go_on(attempt, committed(attempt), error))
-            return false;
         if (committed(attempt) == before && attempt->feeds.kind == FEED_ONE)
             break;
+        if (!pause_briefly(attempt, error))
+            return false;
     }
     return true;
 }
 
-static bool start(struct attempt *attempt, struct error *error) {
+static bool start_timing(struct attempt *attempt, struct error *error) {
     const struct run_request *request = attempt->request;
     enum feed_kind kind = attempt->feeds.kind;
-    simulation_start(attempt->machine.simulation);
     bool untimed = request->warm_without_timing && kind != FEED_REQUESTS;
     if (untimed && !warm_without_timing(attempt, error))
         return false;
@@ -184,20 +219,16 @@ static bool start(struct attempt *attempt, struct error *error) {
         if (kind == FEED_MIX)
             schedule_commit_event(attempt->conductor->meters[core], METER_END, attempt->feeds.lengths[core]);
     }
+    attempt->conductor->state.timed = true;
     return true;
 }
 
-static bool restore(struct attempt *attempt, struct error *error) {
-    attempt->restore_failed = !checkpoint_restore(attempt->restored, attempt->machine.simulation, error);
-    return !attempt->restore_failed;
-}
-
-static bool save(struct attempt *attempt, struct error *error) {
-    struct output output;
-    if (!output_open(&output, attempt->request->checkpoint.save, error))
+static bool start(struct attempt *attempt, struct error *error) {
+    if (!attempt->restored)
+        simulation_start(attempt->machine.simulation);
+    else if (!restore(attempt, error))
         return false;
-    checkpoint_save(attempt->machine.simulation, attempt->label, attempt->label_bytes, output.file);
-    return output_commit(&output, error);
+    return attempt->conductor->state.timed || start_timing(attempt, error);
 }
 
 /* One quantum after the last core's region began, or ended; TICK_NEVER until each has. */
@@ -243,21 +274,6 @@ static void act_on_counts(struct attempt *attempt, tick_t now) {
         uint64_t interval = attempt->result->series.interval, late = total - conductor->state.next_sample;
         conductor->state.next_sample = more ? total + interval - late % interval : NO_TARGET;
     }
-}
-
-/* Between stretches, when the machine can be saved. */
-static bool pause_briefly(struct attempt *attempt, struct error *error) {
-    const struct run_request *request = attempt->request;
-    if (committed(attempt) >= attempt->conductor->save_at) {
-        attempt->conductor->save_at = NO_TARGET;
-        if (!save(attempt, error))
-            return false;
-    }
-    if (attempt_may_go_on(attempt, progress_made(attempt), error))
-        return true;
-    if (request->checkpoint.save && save(attempt, error))
-        error_set(error, "interrupted; go on with `strata run --restore %s`", request->checkpoint.save);
-    return false;
 }
 
 static bool run_region(struct attempt *attempt, struct error *error) {
@@ -316,8 +332,8 @@ static void close_windows(struct attempt *attempt) {
 
 bool run_with_timing(struct attempt *attempt, struct error *error) {
     create_conductor(attempt);
-    if (!(attempt->restored ? restore(attempt, error) : start(attempt, error)) || !run_region(attempt, error) ||
-        !check_lengths(attempt, error) || (attempt->feeds.kind != FEED_MIX && !drain(attempt, error)))
+    if (!start(attempt, error) || !run_region(attempt, error) || !check_lengths(attempt, error) ||
+        (attempt->feeds.kind != FEED_MIX && !drain(attempt, error)))
         return false;
     if (attempt->conductor->save_at != NO_TARGET)
         warnings_add(&attempt->result->warnings, "no checkpoint was saved: the run ended before --checkpoint-at");

@@ -1,7 +1,7 @@
 /* A cycle of all of a queue's input-queued wormhole routers. Both allocators are separable, input first, with one
  * iteration. Each stage is one pass over the lanes that have their turn, whatever their router: the bidders leave their
- * claims at an arbiter, and the next pass finds the winners, which clear them. This takes less than half the
- * instructions of a loop over each router's ports and channels. */
+ * claims at an arbiter, and the next pass finds the winners, which clear them. The host mispredicts a fifth as many
+ * branches as in a loop over each router's ports and channels. */
 #include "noc/links.h"
 
 enum { TOP_CLAIM = 256 };

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-
+from conftest import ROOT, Strata
 from machines import overrides, write_accesses, write_champsim
 
 PROGRAM = "tests/e2e/programs/varied.c"
@@ -67,6 +67,22 @@ def test_a_restored_run_does_only_the_rest_and_can_be_saved_again(strata, progra
     third = strata.result("run", "--restore", "c")
     assert whole["stats"] == second["stats"] == third["stats"]
     assert whole["host"]["kernel"]["events"] > second["host"]["kernel"]["events"] > third["host"]["kernel"]["events"]
+
+
+@pytest.mark.parametrize("kind", ["one", "mix", "threads"])
+def test_a_checkpoint_can_fall_inside_a_warm_up_without_timing(strata, inputs, kind):
+    paths = inputs["one"][0] * 2 if kind == "mix" else inputs[kind][0]
+    words = ["--warmup", "50K", "--warmup-mode", "cache", "--limit", "3K", *paths]
+    unbroken = outcome(strata, *words)
+    assert outcome(strata, "--checkpoint", "c", "--checkpoint-at", 20000, *words) == unbroken
+    assert outcome(strata, "--restore", "c") == unbroken
+
+
+def test_a_checkpoint_of_an_earlier_release_is_replayed():
+    strata = Strata(ROOT / "tests/fixtures/machine")
+    restored = strata.result("run", "--restore", "v1.checkpoint")
+    assert (restored["stats"]["loads"], restored["stats"]["stores"], restored["config"]["l2.ways"]) == (12, 4, 8)
+    assert any("replayed from its start" in warning for warning in restored["warnings"])
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])

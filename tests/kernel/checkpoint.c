@@ -120,6 +120,21 @@ Test(checkpoint, every_cut_and_flip_is_an_error) {
     free(bytes);
 }
 
+Test(checkpoint, a_full_map_is_refused) {
+    struct ring saved = start(1), ring = build(1);
+    struct checkpoint checkpoint;
+    simulation_run(saved.simulation, 5000, &error);
+    struct map *map = &saved.timers[1]->seen;
+    for (size_t i = 0; i < map->capacity; i++)
+        map->slots[i].key = i + 1;
+    checkpoint_take(&checkpoint, saved.simulation);
+    cr_assert_not(checkpoint_restore(&checkpoint, ring.simulation, &error));
+    cr_assert(strstr(error.message, "not sound"), "%s", error.message);
+    checkpoint_free(&checkpoint);
+    simulation_destroy(saved.simulation);
+    simulation_destroy(ring.simulation);
+}
+
 Test(checkpoint, another_layout_is_refused) {
     size_t size;
     char *bytes = save(1, 1000, &size);
