@@ -24,6 +24,13 @@ static ALWAYS_INLINE bool cache_quick_touch(struct cache *cache, uint64_t number
     return true;
 }
 
+/* Whether this cache and all below it are unwatched, plain, write-allocate caches with one line size and no inclusion.
+ */
+bool cache_stack_is_simple(const struct cache *cache);
+/* Does a demand access, hit or miss, at the top of such a stack. On a newly prefetched line it does nothing and fails.
+ */
+bool cache_simple_access(struct cache *cache, uint64_t number, enum packet_cause cause);
+
 /* What the functional path of an upper port does. The packet becomes its answer. */
 void cache_access_now(struct cache *cache, struct packet *packet);
 /* The same, with no training of this cache's prefetcher. */

@@ -16,6 +16,7 @@ enum use { USE_READ, USE_WRITE, USE_OTHER, USE_COUNT };
 struct recent_lines {
     uint64_t lines[USE_COUNT][RECENT_SETS];
     uint64_t mask;
+    bool simple; /* the cache's misses need no packets */
 };
 
 struct plan {
@@ -141,13 +142,19 @@ static void forget(struct recent_lines *recent, uint64_t first_line, uint64_t li
         *recent_entry(recent, USE_READ, line) = *recent_entry(recent, USE_WRITE, line) = NO_LINE;
 }
 
+/* Fails, and changes nothing, if the access needs more than that. */
+static ALWAYS_INLINE bool access_quickly(const struct recent_lines *recent, struct cache *cache, uint64_t line,
+                                         enum packet_cause cause) {
+    return LIKELY(recent->simple) ? cache_simple_access(cache, line, cause) : cache_quick_hit(cache, line, cause);
+}
+
 static NEVER_INLINE void run_step(struct stand_in *core, const struct step *step, uint64_t address) {
     struct recent_lines *recent = &core->planner->data;
     struct cache *cache = core->parts.data;
     uint64_t line = address >> cache->line_shift;
     uint64_t more_lines = ((address & (cache->config.line - 1)) + step->last_offset) >> cache->line_shift;
     if (more_lines || step->use == USE_OTHER ||
-        !cache_quick_hit(cache, line, step->use == USE_WRITE ? CAUSE_STORE : CAUSE_LOAD)) {
+        !access_quickly(recent, cache, line, step->use == USE_WRITE ? CAUSE_STORE : CAUSE_LOAD)) {
         stand_in_run_operand(core, step->pc, step->operand, address);
         forget(recent, line, 1 + more_lines);
         return;
@@ -193,20 +200,23 @@ static NEVER_INLINE const uint64_t *run_with_fetch_misses(struct stand_in *core,
                                                           const struct plan *plan, size_t waiting,
                                                           const uint64_t *addresses) {
     const uint32_t *list = core->planner->list;
+    struct recent_lines *recent = &core->planner->code;
+    struct cache *cache = core->parts.fetch;
     uint64_t line = NO_LINE;
     for (const struct instruction *record = block->code; record < block->code + block->length; record++) {
         if (last_line_of(core, record) == line) {
-            core->parts.fetch->state.requests[CAUSE_FETCH]++;
+            cache->state.requests[CAUSE_FETCH]++;
         } else {
             addresses = run_steps(core, list, waiting, addresses);
             list += waiting;
             waiting = 0;
-            stand_in_fetch(core, record);
             line = last_line_of(core, record);
+            if (record->pc >> cache->line_shift != line || !access_quickly(recent, cache, line, CAUSE_FETCH))
+                stand_in_fetch(core, record);
         }
         waiting += record->operand_count;
     }
-    forget(&core->planner->code, plan->first_line, plan->last_line - plan->first_line + 1);
+    forget(recent, plan->first_line, plan->last_line - plan->first_line + 1);
     return run_steps(core, list, waiting, addresses);
 }
 
@@ -267,6 +277,8 @@ static const struct block *run_planned(struct stand_in *core, const struct block
 
 const uint64_t *planner_run(struct stand_in *core, const struct block *blocks, size_t count,
                             const uint64_t *addresses) {
+    core->planner->code.simple = core->parts.fetch && cache_stack_is_simple(core->parts.fetch);
+    core->planner->data.simple = cache_stack_is_simple(core->parts.data);
     for (const struct block *block = blocks; block != blocks + count;) {
         if (plan_of(core, block)->state == PLAN_IMPOSSIBLE) {
             addresses = stand_in_run_block(core, block++, addresses);

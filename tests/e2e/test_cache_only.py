@@ -115,14 +115,16 @@ def test_planned_blocks_count_as_single_records_do(strata, records, seed):
     rng = random.Random(seed)
     (strata.folder / "t").write_text("".join(f"{kind} {address:x},{size}\n" for kind, address, size in records))
     strata("convert", "--from", "lackey", "t", "-o", "t.strata")
-    inclusive = rng.random() < 0.2
+    one_line_size = seed % 3 > 0
     words = ["--mode", "cache", "-c", "cachegrind", "--warmup", rng.randrange(5000), *shape("llc", 4096, 4, 64),
+             *rng.choice([[], [*sets(machine__private_caches="l1i+l1d,l2"), *shape("l2", 2048, 2, 64)]]),
              *sets(counting__spanning=rng.choice(["each", "once", "first"]),
                    counting__modify=rng.choice(["both", "read"]), l1d__write_policy="back",
-                   l1d__write_allocate=rng.choice(["on", "on", "off"]),
-                   llc__inclusion="inclusive" if inclusive else "neither")]
+                   llc__write_policy=rng.choice(["back", "discard"]), llc__replacement=rng.choice(["lru", "fifo"]),
+                   l1d__write_allocate=rng.choice(["on", "on", "on", "off"]),
+                   llc__inclusion="inclusive" if seed % 6 == 1 else "neither")]
     for name in ("l1i", "l1d"):
-        ways, line = rng.choice([1, 2, 5]), 64 if inclusive else rng.choice([4, 16, 64])
+        ways, line = rng.choice([1, 2, 5]), 64 if one_line_size else rng.choice([4, 16, 64])
         words += [*shape(name, ways * line * rng.choice([1, 8, 256]), ways, line),
                   *rng.choice([[], ["-s", f"{name}.replacement=fifo"], ["-s", f"{name}.replacement.write_hits=off"]])]
     assert strata.stats("run", *words, "t.strata") == strata.stats("run", *words, "--from", "lackey", "t")
