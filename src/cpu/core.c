@@ -81,7 +81,7 @@ static void create_front_end(struct core *core) {
         core->decoded[set].order = narrow_empty((unsigned)config->decoded_cache_ways);
     core->reader.units_left = core->setup.limit;
     core->reader.line = core->reader.jumped = UINT64_MAX;
-    core->fetch.wait = FETCH_FOR_CYCLE;
+    fetch_wait_for(core, FETCH_FOR_CYCLE);
     core->fetch.stray_cycle = NEVER;
 }
 
@@ -92,9 +92,10 @@ static void create_pools(struct core *core) {
     pools[POOL_FP].size = config->fp_registers ? config->fp_registers - config->architectural_registers : 1;
     pools[POOL_LOAD].size = config->load_queue;
     uint64_t largest = max_u64(max_u64(pools[POOL_INT].size, pools[POOL_FP].size), pools[POOL_LOAD].size);
-    core->pool_mask = round_up_to_power_of_two(largest + MAX_DESTINATIONS + 1) - 1;
-    for (unsigned kind = 0; kind < POOL_COUNT; kind++)
-        STATE(core, takers[kind], core->pool_mask + 1);
+    core->pool_stretch = 4 * largest + (core->timing.read_ahead + 2) * MAX_DESTINATIONS;
+    STATE(core, takers, POOL_COUNT * core->pool_stretch);
+    for (uint64_t kind = 0; kind < POOL_COUNT; kind++)
+        pools[kind].end = kind * core->pool_stretch + largest + 1;
 }
 
 static void create_window(struct core *core) {
@@ -125,7 +126,7 @@ static void create_units(struct core *core) {
         core->units.headroom += LANE(lane) * (low_mask(LANE_BITS - 1) - limits[lane]);
     for (unsigned cycle = 0; cycle < UNIT_RING; cycle++)
         core->units.ring[cycle] = core->units.headroom;
-    core->units.queue_size = config->issue_queue;
+    core->units.vacancies = (int64_t)config->issue_queue;
 }
 
 static void create_store_queue(struct core *core) {

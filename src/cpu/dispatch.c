@@ -30,7 +30,7 @@ static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, uint64_t number,
         max_u64(max_u64(entry->ready, core->window.floor), commit_cycle(core, holder) + core->timing.release_latency);
     if (store_entries(uop, shape))
         cycle = max_u64(cycle, stores_room_cycle(core, store_entries(uop, shape)));
-    if (UNLIKELY(core->units.queued >= core->units.queue_size))
+    if (UNLIKELY(core->units.vacancies <= 0))
         cycle = max_u64(cycle, units_next_vacancy(&core->units));
     if (shape >= SHAPE_GENERAL && uop->shape == SHAPE_SERIAL)
         cycle = max_u64(cycle, drained_cycle(core, uop->op != OP_CSR));
@@ -67,6 +67,16 @@ static NEVER_INLINE void propagate(struct core *core) {
         retire_plan(core);
     else
         window->watched = min_u64(core->store_queue.awaited, core->retire.milestone);
+}
+
+/* The same after the newest instruction's commit, which most often only lets a store drain. */
+static NEVER_INLINE void follow_commit(struct core *core) {
+    struct window *window = &core->window;
+    if (core->store_queue.awaited < window->committing)
+        stores_drain(core);
+    window->watched = min_u64(core->store_queue.awaited, core->retire.milestone);
+    if (UNLIKELY(window->woken || window->watched < window->committing))
+        propagate(core);
 }
 
 /* Books an issue cycle for a quick path. Fails if `ready` is UNRESOLVED or the cycle is out of reach. */
@@ -181,9 +191,8 @@ static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struc
                                        enum shape shape) {
     struct window *window = &core->window;
     const struct uop *uop = entry->uop;
-    if (UNLIKELY(core->units.queued >= core->units.queue_size || now > core->units.swept + SWEEP_LAG))
+    if (UNLIKELY(--core->units.vacancies < 0 || now > core->units.swept + SWEEP_LAG))
         units_sweep(&core->units, now + core->timing.issue_delay);
-    core->units.queued++;
 
     if (shape >= SHAPE_GENERAL && uop->shape == SHAPE_SERIAL && now > entry->ready && window->floor < now)
         blame(core, STALL_SERIALIZE);
@@ -196,12 +205,13 @@ static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struc
         entry->notes.marks |= MARK_HELD_BACK;
     }
     window->next = number + 1;
+    core->fetch.room++;
     bool resolved = schedule(core, number, entry, now, shape) || entry->completed != UNRESOLVED;
     if (resolved && window->committing == number) {
         window->commit_slot = commit(core, entry, window->commit_slot);
         window->committing = number + 1;
         if (number >= window->watched)
-            propagate(core);
+            follow_commit(core);
     }
 }
 
@@ -293,8 +303,10 @@ static NEVER_INLINE void serve(struct core *core) {
     retire_fire_due(core);
     window->next_action = NEVER;
     agenda_run(core);
-    propagate(core);
-    fetch_serve(core);
+    if (window->woken || core->store_queue.wake <= window->now)
+        propagate(core);
+    if (min_u64(core->fetch.wake, core->fetch.stray_cycle) != NEVER || core->fetch.room > 0)
+        fetch_serve(core);
     core_plan(core, min_u64(min_u64(agenda_next(core), core->retire.wake), core->store_queue.wake));
 }
 

@@ -13,17 +13,10 @@ enum {
     PREFETCHES_PER_LINE = 2, /* while fetch hits; the predictor gains one line on it each time */
 };
 
-/* Returns false, for the caller to pass on. */
-static bool wait_for(struct core *core, enum fetch_wait wait) {
-    core->fetch.wait = wait;
-    core->fetch.depth = 0;
-    return false;
-}
-
 static bool wait_until(struct core *core, uint64_t cycle) {
     core->fetch.wake = cycle;
     core_plan(core, cycle);
-    return wait_for(core, FETCH_FOR_CYCLE);
+    return fetch_wait_for(core, FETCH_FOR_CYCLE);
 }
 
 static bool send(struct core *core, enum core_port port, enum packet_kind kind, enum packet_cause cause,
@@ -73,11 +66,11 @@ static bool read_line(struct core *core, struct entry *entry, uint64_t address, 
         entry->notes.front = STALL_FETCH;
         if (!fetch->translated) {
             bool asked = send(core, PORT_FETCH_MMU, PACKET_TRANSLATE, CAUSE_FETCH, address, address, 0);
-            return wait_for(core, asked ? FETCH_FOR_TRANSLATION : FETCH_FOR_RETRY);
+            return fetch_wait_for(core, asked ? FETCH_FOR_TRANSLATION : FETCH_FOR_RETRY);
         }
         if (!send(core, PORT_FETCH, PACKET_READ, CAUSE_FETCH, address, fetch->physical,
                   (uint32_t)(entry - core->entries)))
-            return wait_for(core, FETCH_FOR_RETRY);
+            return fetch_wait_for(core, FETCH_FOR_RETRY);
         DEBUG_LOG(&core->component, DEBUG_CORE, "fetch of %#" PRIx64 " misses", address);
         fetch->misses++;
         core->lines_asked[entry - core->entries] = now;
@@ -109,7 +102,7 @@ static void fall_through(struct core *core, const struct uop *branch) {
 static void redirect_at_decode(struct core *core, const struct entry *entry) {
     if (core->fetch.misses) {
         core->fetch.penalty = core->config.decode_redirect_penalty;
-        wait_for(core, FETCH_FOR_ALL_LINES);
+        fetch_wait_for(core, FETCH_FOR_ALL_LINES);
     } else {
         fetch_resume(core, entry->ready - core->timing.decode_latency + core->config.decode_redirect_penalty);
     }
@@ -130,7 +123,7 @@ void fetch_marked(struct core *core, struct entry *entry) {
     }
     if (UNLIKELY(*marks & (MARK_STRADDLES | MARK_NEEDS_NEXT_LINE))) {
         if (entry->ready >= NEVER && *marks & MARK_NEEDS_NEXT_LINE) {
-            wait_for(core, FETCH_FOR_ALL_LINES);
+            fetch_wait_for(core, FETCH_FOR_ALL_LINES);
             return;
         }
         if (*marks & MARK_STRADDLES)
@@ -143,14 +136,15 @@ void fetch_marked(struct core *core, struct entry *entry) {
     entry->ready += cycle;
     fetch->slot = slot_after(&core->timing.fetch, fetch->slot);
     fetch->cursor++;
+    fetch->room--;
     if (*marks & MARK_FALLS_THROUGH && !fetch->misses)
         fall_through(core, uop);
     if (*marks & MARK_HOLDS_FETCH)
-        wait_for(core, FETCH_FOR_BRANCH);
+        fetch_wait_for(core, FETCH_FOR_BRANCH);
     else if (UNLIKELY(*marks & MARK_FIXED_AT_DECODE))
         redirect_at_decode(core, entry);
     else if (UNLIKELY(fetch->misses >= core->config.fetch_misses))
-        wait_for(core, FETCH_FOR_A_LINE);
+        fetch_wait_for(core, FETCH_FOR_A_LINE);
 }
 
 void fetch_refill(struct core *core) {
@@ -160,7 +154,7 @@ void fetch_refill(struct core *core) {
     bool stopped_short = core->reader.tail < core->window.next + core->timing.read_ahead;
     fetch->refill_at = core->reader.tail - (stopped_short ? 0 : core->config.fetch_prefetch);
     if (fetch->cursor == core->reader.tail)
-        wait_for(core, FETCH_FOR_READER);
+        fetch_wait_for(core, FETCH_FOR_READER);
 }
 
 void fetch_serve(struct core *core) {

@@ -15,7 +15,7 @@ static ALWAYS_INLINE uint64_t fetch_slot(const struct core *core, const struct e
 
 static ALWAYS_INLINE void fetch_run(struct core *core) {
     struct fetch *fetch = &core->fetch;
-    while (fetch->cursor < core->window.next + fetch->depth) {
+    while (fetch->room > 0) {
         struct entry *entry = entry_at(core, fetch->cursor);
         if (UNLIKELY(fetch->cursor >= fetch->refill_at)) {
             fetch_refill(core);
@@ -26,8 +26,16 @@ static ALWAYS_INLINE void fetch_run(struct core *core) {
             entry->ready += slot_cycle(slot);
             fetch->slot = slot_after(&core->timing.fetch, slot);
             fetch->cursor++;
+            fetch->room--;
         }
     }
+}
+
+/* Returns false, for the caller to pass on. */
+static inline bool fetch_wait_for(struct core *core, enum fetch_wait wait) {
+    core->fetch.wait = wait;
+    core->fetch.room = INT32_MIN;
+    return false;
 }
 
 /* Ends a wait; the next fetch is in that cycle or later. */
@@ -36,7 +44,7 @@ static inline void fetch_resume(struct core *core, uint64_t cycle) {
     fetch->wait = FETCH_RUNNING;
     fetch->wake = NEVER;
     fetch->slot = slot_from(fetch->slot, cycle);
-    fetch->depth = core->timing.fetch_queue;
+    fetch->room = (int64_t)(core->window.next + core->timing.fetch_queue - fetch->cursor);
 }
 
 /* The branch that held fetch has completed. */

@@ -111,9 +111,9 @@ struct agenda_item {
     uint32_t place;  /* in the ring */
 };
 
-/* A ring remembers which instruction took each entry. */
 struct pool {
-    uint64_t taken, size;
+    uint64_t end; /* of its list of takers */
+    uint64_t size;
 };
 
 /* A marker that dispatch must pass before the instruction with that number. */
@@ -171,7 +171,7 @@ enum fetch_wait {
 
 struct fetch {
     uint64_t cursor, slot;
-    uint64_t depth;     /* how far it may get ahead of dispatch: the queue's size, or 0 while it waits */
+    int64_t room;       /* in the queue; far below 0 while fetch waits */
     uint64_t refill_at; /* the reader runs when the cursor gets here */
     uint64_t wake;
     uint64_t prefetched;                                 /* the first entry that fetch-directed prefetch has not seen */
@@ -204,7 +204,7 @@ struct window {
 struct store_queue {
     uint64_t released, sent, tail; /* store numbers, in that order */
     uint64_t awaited;              /* the instruction whose commit the drain waits for */
-    uint64_t slot, wake;
+    uint64_t slot, wake, last_release;
     uint64_t buffered;
     uint64_t set_age; /* memory instructions since the store sets were forgotten */
     uint64_t physical;
@@ -265,8 +265,9 @@ struct core {
     uint64_t *woken; /* a bit for each parked instruction that can go on */
 
     struct store *stores;
-    uint64_t mask, store_mask, pool_mask;
-    uint64_t *takers[POOL_COUNT];
+    uint64_t mask, store_mask;
+    uint64_t *takers;
+    uint64_t pool_stretch;
     struct edge *edges;
     struct access *accesses;
     struct agenda_item *agenda;

@@ -1,6 +1,7 @@
 #include "cpu/reader.h"
 
 #include "cpu/decode.h"
+#include "cpu/pools.h"
 #include "cpu/retire.h"
 
 #include <inttypes.h>
@@ -77,27 +78,15 @@ static ALWAYS_INLINE void predict(struct core *core, const struct block *block, 
         note_misprediction(core, block, entry, prediction);
 }
 
-/* Returns the instruction whose commit leaves `count` entries free. It notes the first `most` takers whatever the
- * count, which spares a branch. */
-static ALWAYS_INLINE uint64_t pool_take(struct core *core, enum pool_kind kind, unsigned count, unsigned most,
-                                        uint64_t number) {
-    struct pool *pool = &core->reader.pools[kind];
-    uint64_t *takers = core->takers[kind], taken = pool->taken, mask = core->pool_mask;
-    uint64_t holder = takers[(taken + count - 1 - pool->size) & mask];
-    pool->taken = taken + count;
-    for (unsigned i = 0; i < most; i++)
-        takers[(taken + i) & mask] = number;
-    return holder;
-}
-
 static NEVER_INLINE uint64_t read_unusual(struct core *core, uint64_t number, struct uop *uop,
                                           const struct instruction *code, const uint64_t *address) {
     if (uop->notes.marks & MARK_NEW_REGISTERS)
         decode_note_registers(core, uop);
     for (unsigned i = 0; i < uop->operand_count; i++)
         core->operands[number & core->mask][i] = (struct memory_operand){address[i], code->operands[i]};
-    return max_u64(pool_take(core, POOL_INT, uop->takes[POOL_INT], MAX_DESTINATIONS, number),
-                   pool_take(core, POOL_FP, uop->takes[POOL_FP], MAX_DESTINATIONS, number));
+    return max_u64(
+        pool_take(core->takers, &core->reader.pools[POOL_INT], uop->takes[POOL_INT], MAX_DESTINATIONS, number),
+        pool_take(core->takers, &core->reader.pools[POOL_FP], uop->takes[POOL_FP], MAX_DESTINATIONS, number));
 }
 
 static ALWAYS_INLINE void pass_records(struct core *core, const struct block *block, size_t count, bool counted) {
@@ -118,17 +107,17 @@ static ALWAYS_INLINE uint64_t front_latency(const struct core *core) {
 static ALWAYS_INLINE void read_records(struct core *core, const struct block *block, size_t offset, size_t count) {
     struct reader *reader = &core->reader;
     struct uop *uops = decode_block(core, block), *uop = uops + offset;
-    uint64_t number = reader->tail, latency = front_latency(core);
+    uint64_t number = reader->tail, latency = front_latency(core), *takers = core->takers;
     struct entry *first = entry_at(core, number), *entry = first, *end = first + count;
     const uint64_t *address = core->cursor.address;
     do {
         uint64_t holder = UNLIKELY(uop->notes.marks & (MARK_NEW_REGISTERS | MARK_NOT_QUICK))
                               ? read_unusual(core, number, uop, &block->code[uop - uops], address)
-                              : pool_take(core, uop->file, uop->results, QUICK_DESTINATIONS, number);
-        holder = max_u64(holder, pool_take(core, POOL_LOAD, uop->takes[POOL_LOAD], 1, number));
+                              : pool_take(takers, &reader->pools[uop->file], uop->results, QUICK_DESTINATIONS, number);
+        holder = max_u64(holder, pool_take(takers, &reader->pools[POOL_LOAD], uop->takes[POOL_LOAD], 1, number));
         entry->reach = (uint32_t)min_u64(number++ - holder, core->timing.rob);
         entry->uop = uop;
-        entry->address = *(uop->operand_count ? address : &uop->pc);
+        entry->address = *(uop->operand_count ? address : (const uint64_t *)uop);
         entry->notes = uop->notes;
         if (uop->notes.marks & MARK_ENTERS_WINDOW) {
             entry->notes.marks |= place(core, uop);
@@ -235,6 +224,7 @@ void reader_fill(struct core *core) {
     uint64_t end = core->window.next + core->timing.read_ahead;
     struct error error;
     retire_until(core, core->window.next - 1 - core->timing.rob); /* frees the entries */
+    pools_make_room(core);
     while (reader->tail < end && !reader->ended && reader->markers - core->window.markers < MARKER_RING) {
         const struct block *block;
         if (!reader_seek(core, &block, &error)) {

@@ -47,27 +47,37 @@ static void tell_probes(struct core *core, uint64_t end) {
     }
 }
 
-/* At most TALLY_SPAN entries that lie side by side. */
-static void count_entries(struct core *core, const struct entry *entry, uint64_t count) {
+/* At most TALLY_SPAN entries that lie side by side. Only the first to commit in a cycle can follow empty slots. */
+static void count_entries(struct core *core, const struct entry *first, uint64_t count) {
     struct retire *retire = &core->retire;
+    const struct entry *leaders[TALLY_SPAN + 1], *end = first + count, *counted = first;
+    size_t leader_count = 0;
     union tally sum = {.word = 0};
+    for (const struct entry *entry = first; entry < end; entry++) {
+        leaders[leader_count] = entry;
+        leader_count += entry->commit_slot % RATE_PLACES == 0;
+        sum.word += entry->uop->tally.word;
+        if (UNLIKELY(entry->notes.marks & MARK_MISPREDICTED))
+            retire->mispredicted[entry->uop->branch]++;
+    }
     uint64_t slot = retire->slot;
-    for (const struct entry *end = entry + count; entry < end; entry++) {
+    for (size_t i = 0; i < leader_count; i++) {
+        const struct entry *entry = leaders[i];
         struct charge charges[MAX_CHARGES];
-        if (LIKELY(!(entry->notes.marks & (MARK_MISPREDICTED | MARK_MISSED_TLB | MARK_HELD_BACK)))) {
+        slot += (uint64_t)(entry - counted);
+        counted = entry + 1;
+        if (LIKELY(!(entry->notes.marks & (MARK_MISSED_TLB | MARK_HELD_BACK)))) {
             charge(core, entry, &slot, 0, charges);
         } else {
             charge(core, entry, &slot, entry->notes.marks, charges);
             retire->slots[charges[1].stall] += charges[1].slots;
-            retire->mispredicted[entry->uop->branch] += !!(entry->notes.marks & MARK_MISPREDICTED);
         }
         retire->slots[charges[0].stall] += charges[0].slots;
         retire->slots[charges[2].stall] += charges[2].slots;
-        sum.word += entry->uop->tally.word;
     }
     retire->slots[STALL_BASE] += count;
     retire->cursor += count;
-    retire->slot = slot;
+    retire->slot = slot + (uint64_t)(end - counted);
     retire->units += sum.counted;
     core->stats.instructions += sum.counted;
     core->stats.loads += sum.loads;

@@ -25,9 +25,11 @@ static ALWAYS_INLINE void mark_written(struct core *core, struct store *store, u
     store->written = cycle;
     if (UNLIKELY(store->waiters))
         issue_wake_waiters(core, store->waiters, cycle);
-    for (; queue->released < queue->sent && store_at(core, queue->released)->written != NEVER; queue->released++)
-        store_at(core, queue->released)->released =
-            max_u64(store_at(core, queue->released)->written, store_at(core, queue->released - 1)->released);
+    if (store != store_at(core, queue->released))
+        return;
+    do
+        store->released = queue->last_release = max_u64(store->written, queue->last_release);
+    while (++queue->released < queue->sent && (store = store_at(core, queue->released))->written != NEVER);
 }
 
 void stores_take_answer(struct core *core, const struct access *access, uint64_t cycle) {

@@ -56,9 +56,8 @@ static ALWAYS_INLINE void stores_add(struct core *core, uint64_t instruction, ui
 
 /* When the queue has room for `count` more, or is empty if it is smaller than that. */
 static inline uint64_t stores_room_cycle(const struct core *core, unsigned count) {
-    uint64_t size = core->timing.store_queue;
-    return store_at(core, core->store_queue.tail + min_u64(count, size) - 1 - size)->released +
-           core->timing.release_latency;
+    uint64_t size = core->timing.store_queue, entries = count == 1 ? 1 : min_u64(count, size);
+    return store_at(core, core->store_queue.tail + entries - 1 - size)->released + core->timing.release_latency;
 }
 
 static inline uint16_t *store_set_of(const struct core *core, uint64_t pc) {

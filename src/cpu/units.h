@@ -25,9 +25,9 @@ enum {
 
 struct units {
     uint64_t headroom; /* in each lane, 63 less its limit: the word of a cycle with no bookings */
-    uint64_t swept;    /* cycles before this are cleared, and those who left in them no longer count as queued */
+    uint64_t swept;    /* cycles before this are cleared, and those who left in them count as vacancies */
     uint64_t latest;   /* nothing is booked after this */
-    uint64_t queued, queue_size;
+    int64_t vacancies; /* in the issue queue */
     uint64_t ring[UNIT_RING];
 };
 
@@ -42,8 +42,11 @@ static inline void units_book(struct units *units, uint64_t cycle, uint64_t need
 
 /* The first cycle from `ready` that has room, or one that is out of reach. */
 static inline uint64_t units_find(const struct units *units, uint64_t ready, uint64_t needs, uint64_t now) {
-    while (UNLIKELY(!units_fit(units, ready, needs)) && ready < now + BOOKING_REACH)
+    if (LIKELY(units_fit(units, ready, needs)))
+        return ready;
+    do
         ready++;
+    while (!units_fit(units, ready, needs) && ready < now + BOOKING_REACH);
     return ready;
 }
 
@@ -53,7 +56,7 @@ static inline void units_sweep(struct units *units, uint64_t before) {
         left += units->ring[cycle % UNIT_RING] >> LEAVING_SHIFT;
         units->ring[cycle % UNIT_RING] = units->headroom;
     }
-    units->queued -= left;
+    units->vacancies += (int64_t)left;
     units->swept = max_u64(units->swept, before);
 }
 
