@@ -33,6 +33,13 @@ static inline uint64_t *map_find(struct map *map, uint64_t key) {
     return NULL;
 }
 
+/* Has the host start to fetch the slot that a search for the key will read first. GCC deletes calls of a
+ * function that only prefetches, so this and any wrapper must be inlined. */
+static ALWAYS_INLINE void map_expect(const struct map *map, uint64_t key) {
+    if (map->slots)
+        __builtin_prefetch(&map->slots[map_home(map, key)]);
+}
+
 /* Adds a key that is absent, with the value 0. */
 uint64_t *map_insert(struct map *map, uint64_t key);
 

@@ -145,9 +145,17 @@ static void turn(struct dram_channel *channel, uint64_t cycle) {
     devices_turn_around(channel, cycle);
     review_turn(channel);
     state->stale = true;
-    for (uint32_t bank = 0; bank < spec->banks && !spec->bank_queue; bank++)
-        if (channel->banks[bank].lists[LIST_READS].length | channel->banks[bank].lists[LIST_WRITES].length)
-            scheduler_review_bank(channel, bank);
+    if (spec->bank_queue)
+        return;
+    /* Which banks have requests is too random to branch on. */
+    uint8_t busy[MAX_CHANNEL_BANKS];
+    uint32_t count = 0;
+    for (uint32_t bank = 0; bank < spec->banks; bank++) {
+        busy[count] = (uint8_t)bank;
+        count += (channel->banks[bank].lists[LIST_READS].length | channel->banks[bank].lists[LIST_WRITES].length) != 0;
+    }
+    while (count)
+        scheduler_review_bank(channel, busy[--count]);
 }
 
 /* Issuing commands. */

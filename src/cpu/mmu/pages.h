@@ -27,3 +27,8 @@ bool pages_find(struct pages *pages, uint64_t page, uint64_t *frame);
 uint64_t pages_map(struct pages *pages, uint64_t page);
 /* The address of a 4 KiB page table, given its level and its number on that level. */
 uint64_t pages_table(const struct pages *pages, unsigned level, uint64_t number);
+
+/* A hint to the host that the page will soon be looked for. */
+static ALWAYS_INLINE void pages_expect(const struct pages *pages, uint64_t page) {
+    map_expect(&pages->frames, page + 1);
+}
