@@ -106,8 +106,15 @@ struct strata_predictor {
     void (*update)(const struct strata_context *context, const struct strata_branch *branch);
 };
 
+#ifdef __cplusplus
+#define STRATA_C_LINKAGE extern "C"
+#else
+#define STRATA_C_LINKAGE
+#endif
+
 /* Ends a plugin's source: names the struct strata_replacement, strata_prefetcher or strata_predictor that it offers. */
 #define STRATA_PLUGIN(definition)                                                                                      \
-    __attribute__((visibility("default"))) const struct strata_policy *const strata_plugin = &(definition).policy
+    STRATA_C_LINKAGE __attribute__((visibility("default"))) const struct strata_policy *const strata_plugin =          \
+        &(definition).policy
 
 #endif

@@ -169,6 +169,17 @@ def test_a_faulty_plugin_is_a_clear_error(prefix, installed, trace, old, new, me
     assert "faulty.so" in error and message in error
 
 
+def test_a_plugin_can_be_cxx_and_a_wild_victim_is_a_clear_error(prefix, installed, trace):
+    (installed.folder / "wild.cc").write_text("""
+        #include <strata/strata.h>
+        static const strata_replacement wild = {
+            {STRATA_PLUGIN_VERSION, STRATA_REPLACEMENT, "wild"},
+            [](const strata_context *context, const strata_access *) { return context->ways; }};
+        STRATA_PLUGIN(wild);""")
+    run("c++", "-shared", "-fPIC", f"-I{prefix}/include", "wild.cc", "-o", "wild.so", cwd=installed.folder)
+    assert "wild chose way 12 of 12" in installed("run", "-s", "l1d.replacement=wild.so", trace, status=1).stderr
+
+
 def test_a_file_that_is_no_whole_plugin_is_a_clear_error(prefix, installed, trace):
     plugin = build_example(prefix, "prefetcher.c", installed.folder / "cut.so")
     plugin.write_bytes(plugin.read_bytes()[:5000])
