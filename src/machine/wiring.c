@@ -319,7 +319,8 @@ bool machine_wire(struct attempt *attempt, struct error *error) {
     struct machine *machine = &attempt->machine;
     const struct machine_plan *plan = machine_config_plan(attempt->request->config);
     *machine = (struct machine){.plan = plan, .quantum = 1};
-    struct wiring wiring = {.attempt = attempt, .machine = machine, .plan = plan, .hierarchy = &plan->hierarchy};
+    struct wiring wiring = {
+        .attempt = attempt, .machine = machine, .plan = plan, .hierarchy = &plan->hierarchy, .nodes = 1};
     if (!lay_out(&wiring, error))
         return false;
     machine->simulation = simulation_create(plan->machine.tick_frequency, wiring.partitions);

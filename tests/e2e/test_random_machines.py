@@ -2,11 +2,12 @@
 import json
 import os
 import random
+import re
 import subprocess
 
 import pytest
 from conftest import Strata
-from machines import check_sums, overrides, read_settings, undefined, write_accesses, write_champsim
+from machines import addresses, check_sums, overrides, read_settings, undefined, write_accesses, write_champsim
 
 HIERARCHIES = [("l1i+l1d, l2", "llc")] * 4 + [
     ("l1i+l1d", "llc"), ("l1", "l2, llc"), ("l1i+l1d, l2", "none"), ("l1i+l1d", "none"), ("none", "llc"),
@@ -51,7 +52,26 @@ def random_machine(rng, settings, threaded):
             is_policy = key.endswith(("replacement", "prefetcher", "predictor", "kind"))
             if chosen and rng.random() < (0.5 if is_policy else share / 4 if key.endswith("perfect") else share):
                 values[key] = random_value(rng, setting)
-    return values
+    return values | rare_choices(rng, settings)
+
+
+def rare_choices(rng, settings):
+    """An odd mesh, one core unlike the rest, a clock for the shared caches and one DRAM timing."""
+    own = rng.choice([row for row in settings if row.key.startswith("core.")])
+    timing = rng.choice([row.key for row in settings if re.fullmatch(r"dram\.(cl|cwl|t(?!ck|refi)\w+)", row.key)])
+    choices = [{"noc.width": rng.choice([1, 2, 7]), "noc.height": rng.choice([6, 7])},
+               {own.key.replace("core.", "core.1."): random_value(rng, own)},
+               {"machine.shared_frequency": f"{rng.choice([333, 1700, 9000])}MHz"}, {timing: rng.choice([1, 7, 90])}]
+    return {key: value for choice in choices if rng.random() < 0.25 for key, value in choice.items()}
+
+
+def write_requests(path, rng):
+    clock, data, lines = 0, addresses(rng), []
+    for _ in range(LENGTH):
+        clock += rng.choice([0, 0, 1, 9, 200])
+        lines.append(f"{next(data):#x} {rng.choice(['READ', 'READ', 'WRITE'])} {clock}\n")
+    path.write_text("".join(lines))
+    return path
 
 
 def run_dropping_refused_settings(strata, values, words):
@@ -72,7 +92,7 @@ def run_dropping_refused_settings(strata, values, words):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STRATA_MACHINES", 40))))
 def test_random_machine(strata, settings, recorded, tmp_path, seed):
     rng = random.Random(seed)
-    kind = rng.choice(["one", "one", "bare", "program", "mix", "threads", "threaded program"])
+    kind = rng.choice(["one", "one", "bare", "program", "mix", "threads", "threaded program", "requests"])
     values = random_machine(rng, settings, "thread" in kind)
     warmup = rng.choice([0, 0, 500])
     words = ["--warmup", warmup, "--limit", LENGTH - warmup, "--warmup-mode", rng.choice(["timing", "cache"])]
@@ -81,12 +101,14 @@ def test_random_machine(strata, settings, recorded, tmp_path, seed):
         words += [write_champsim(tmp_path / f"{core}.champsim", seed + core, LENGTH) for core in cores]
     elif kind in ("bare", "threads"):
         words += [write_accesses(tmp_path / "accesses.csv", seed, LENGTH, 1 if kind == "bare" else rng.randint(2, 6))]
+    elif kind == "requests":
+        words[4:] = [write_requests(tmp_path / "requests", rng)]
     elif kind == "program":
         words += ["--skip", rng.randrange(50000), recorded("tests/e2e/programs/varied.c")]
     else:
         words[3] = 30000
         words += [recorded("tests/e2e/programs/varied.c", "threads", flags=("-pthread",))]
-    timed = rng.random() < 0.85 or values["machine.private_caches"] == values["machine.shared_caches"]
+    timed = rng.random() < 0.85 or kind == "requests" or not any(key.endswith(".line") for key in values)
     words += ["--mode", "timing" if timed else "cache"]
     result = run_dropping_refused_settings(strata, values, words)
     check_sums(result, drained=kind != "mix" and not warmup)

@@ -18,8 +18,6 @@ const struct param itlb_params[] = {
 };
 
 const struct param dtlb_params[] = {
-#include "cpu/mmu/tlb_params.def"
-
 #include "cpu/mmu/dtlb_params.def"
     {0},
 };

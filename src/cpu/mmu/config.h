@@ -9,7 +9,6 @@ enum table_sharing { TABLES_SHARED, TABLES_PRIVATE };
 #define PARAM PARAM_FIELD
 struct tlb_config {
 #include "cpu/mmu/dtlb_params.def"
-#include "cpu/mmu/tlb_params.def"
 };
 
 struct stlb_config {
