@@ -60,7 +60,11 @@ static void take_port(struct cache *cache, tick_t start) {
 void cache_answer(struct cache *cache, const struct packet *answer, uint32_t port, tick_t when) {
     if (UNLIKELY(cache->directory))
         directory_grant(cache->directory, answer);
-    cache_enqueue(cache, QUEUE_ANSWERS, answer, port, when)->destination = answer->source;
+    struct port *above = cache->uppers[port].peer;
+    if (above->ops->receive_at)
+        above->ops->receive_at(above, answer, when);
+    else
+        cache_enqueue(cache, QUEUE_ANSWERS, answer, port, when)->destination = answer->source;
 }
 
 static void note_wait(struct cache *cache, const struct packet *packet, tick_t ticks) {

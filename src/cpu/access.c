@@ -1,7 +1,6 @@
 #include "cpu/access.h"
 
-#include "cpu/issue.h"
-#include "cpu/stores.h"
+#include "cpu/drain.h"
 #include "kernel/probe.h"
 
 #include <inttypes.h>
@@ -65,7 +64,7 @@ static void finish_line(struct core *core, uint32_t index, uint64_t cycle) {
     if (access->owner == FOR_INSTRUCTION)
         issue_take_data(core, access->number, cycle, access->level);
     else
-        stores_take_answer(core, access, cycle);
+        drain_take_answer(core, access, cycle);
     access->next = core->window.free_access;
     core->window.free_access = index;
     core->window.accesses--;
@@ -155,12 +154,12 @@ void agenda_run(struct core *core) {
     }
 }
 
-static bool receive(struct port *port, const struct packet *packet) {
+static void receive_at(struct port *port, const struct packet *packet, tick_t when) {
     struct core *core = (struct core *)port->owner;
-    if (packet_channel(packet) != CHANNEL_RESPONSE || packet->cause == CAUSE_PREFETCH)
-        return true;
+    if (packet->cause == CAUSE_PREFETCH)
+        return;
     struct access *access = &core->accesses[packet->tag];
-    uint64_t cycle = core_wake(core);
+    uint64_t cycle = core_wake_at(core, when);
     PROBE(port->owner, spent, port->owner, packet,
           port->index == PORT_DATA_MMU   ? "translate"
           : access->cause == CAUSE_STORE ? "store"
@@ -178,6 +177,11 @@ static bool receive(struct port *port, const struct packet *packet) {
         }
     }
     agenda_add_access(core, packet->tag, cycle);
+}
+
+static bool receive(struct port *port, const struct packet *packet) {
+    if (packet_channel(packet) == CHANNEL_RESPONSE)
+        receive_at(port, packet, component_now(port->owner));
     return true;
 }
 
@@ -186,4 +190,4 @@ static void retry(struct port *port, enum channel channel) {
     core_wake((struct core *)port->owner);
 }
 
-const struct port_ops data_port_ops = {.receive = receive, .retry = retry};
+const struct port_ops data_port_ops = {.receive = receive, .receive_at = receive_at, .retry = retry};

@@ -69,8 +69,8 @@ static void create_ring(struct core *core) {
     STATE(core, parked, places);
     STATE(core, woken, places / WOKEN_WORD);
     /* Numbering starts past a ROB's worth of zeroed entries, which read as committed long ago. */
-    core->retire.cursor = core->window.committing = core->window.next = core->fetch.cursor = core->reader.tail =
-        round_up_to_power_of_two(core->config.rob + 64);
+    core->retire.cursor = core->window.freed = core->window.committing = core->window.next = core->fetch.cursor =
+        core->reader.tail = round_up_to_power_of_two(core->config.rob + 64);
 }
 
 static void create_front_end(struct core *core) {
@@ -87,15 +87,13 @@ static void create_front_end(struct core *core) {
 
 static void create_pools(struct core *core) {
     const struct core_config *config = &core->config;
-    struct pool *pools = core->reader.pools;
-    pools[POOL_INT].size = config->int_registers - config->architectural_registers;
-    pools[POOL_FP].size = config->fp_registers ? config->fp_registers - config->architectural_registers : 1;
-    pools[POOL_LOAD].size = config->load_queue;
-    uint64_t largest = max_u64(max_u64(pools[POOL_INT].size, pools[POOL_FP].size), pools[POOL_LOAD].size);
-    core->pool_stretch = 4 * largest + (core->timing.read_ahead + 2) * MAX_DESTINATIONS;
-    STATE(core, takers, POOL_COUNT * core->pool_stretch);
-    for (uint64_t kind = 0; kind < POOL_COUNT; kind++)
-        pools[kind].end = kind * core->pool_stretch + largest + 1;
+    uint16_t *sizes = core->window.sizes.counts;
+    sizes[POOL_ROB] = (uint16_t)config->rob;
+    sizes[POOL_INT] = (uint16_t)(config->int_registers - config->architectural_registers);
+    sizes[POOL_FP] = (uint16_t)(config->fp_registers ? config->fp_registers - config->architectural_registers : 0);
+    sizes[POOL_LOAD] = (uint16_t)config->load_queue;
+    for (unsigned kind = 0; kind < POOL_COUNT; kind++)
+        core->window.used.counts[kind] = POOL_FULL - 1 - sizes[kind];
 }
 
 static void create_window(struct core *core) {
@@ -162,8 +160,8 @@ static void init(struct component *component) {
     core_learn_ports((struct core *)component);
 }
 
-uint64_t core_wake(struct core *core) {
-    uint64_t cycle = component_cycle(&core->component);
+uint64_t core_wake_at(struct core *core, tick_t when) {
+    uint64_t cycle = divide_up(when, core->timing.period);
     core_plan(core, cycle);
     core_clock_wake(core->setup.clock, core->clock_place, cycle * core->timing.period);
     return cycle;
@@ -198,7 +196,9 @@ static void dump(const struct component *component, FILE *stream) {
             window->next - window->committing, core->store_queue.tail - core->store_queue.released, window->accesses);
     if (window->committing < window->next)
         fprintf(stream, "the oldest is at %#" PRIx64 ", with address %#" PRIx64 "\n",
-                entry_at(core, window->committing)->uop->pc, entry_at(core, window->committing)->address);
+                entry_at(core, window->committing)->uop->pc,
+                entry_at(core, window->committing)->uop->operand_count ? entry_at(core, window->committing)->address
+                                                                       : 0);
     if (window->next == window->next_marker && marker->kind == MARKER_WAIT)
         fprintf(stream, "waits for thread %" PRIu32 " to pass point %" PRIu64 "\n", marker->thread, marker->value);
 }
@@ -213,7 +213,7 @@ static void checkpoint_entries(struct core *core, struct snapshot *snapshot) {
         if (((place - core->retire.cursor) & core->mask) >= core->reader.tail - core->retire.cursor)
             continue;
         if (!restoring)
-            decode_detach(core, place, place + 1);
+            decode_detach(core, entry, 1);
         entry->uop = &core->own_uops[place];
         snapshot_bytes(snapshot, &core->own_uops[place], sizeof *entry->uop);
     }

@@ -63,8 +63,11 @@ static bool all_seen(const struct core *core, const uint8_t *registers, unsigned
 
 static void note_registers(struct core *core, const uint8_t *registers, unsigned most) {
     for (unsigned i = 0; i < most && registers[i]; i++) {
-        struct pool *pool = &core->reader.pools[pool_of(core, registers[i])];
-        pool->size -= !core->registers_seen[registers[i]] && pool->size > MAX_DESTINATIONS;
+        enum pool_kind pool = pool_of(core, registers[i]);
+        if (!core->registers_seen[registers[i]] && core->window.sizes.counts[pool] > MAX_DESTINATIONS) {
+            core->window.sizes.counts[pool]--;
+            core->window.used.counts[pool]++;
+        }
         core->registers_seen[registers[i]] = true;
     }
 }
@@ -83,8 +86,7 @@ static unsigned decode_destinations(const struct core *core, const struct instru
         if (number == info->stack_pointer && core->timing.folds_stack && steps_stack_pointer(info, code))
             continue;
         uop->destinations[count++] = number;
-        uop->file = pool_of(core, number);
-        uop->results = ++uop->takes[uop->file];
+        uop->takes.counts[pool_of(core, number)]++;
         if (uop->tally.loads && code->op == OP_MOVE && code->address_source_count && code->destination_count > 1 &&
             number == code->sources[0])
             uop->updated_base = number;
@@ -102,12 +104,12 @@ static void decode_operands(const struct core *core, const struct instruction *c
     uop->store_entries = waits_for_stores ? 0 : uop->tally.stores;
     /* Whatever is not just a queued store makes an access when it issues. */
     for (unsigned i = 0; i < code->operand_count; i++)
-        uop->takes[POOL_LOAD] |= code->operands[i].kind != ACCESS_STORE || waits_for_stores;
+        uop->takes.counts[POOL_LOAD] |= code->operands[i].kind != ACCESS_STORE || waits_for_stores;
 }
 
 static enum shape shape_of(const struct instruction *code, const struct uop *uop, unsigned destinations) {
     if (code->source_count > QUICK_SOURCES || destinations > QUICK_DESTINATIONS || code->operand_count > 1 ||
-        uop->results < destinations || uop->updated_base || uop->address_sources < code->source_count)
+        uop->updated_base || uop->address_sources < code->source_count)
         return SHAPE_GENERAL;
     if (!code->operand_count)
         return SHAPE_COMPUTE;
@@ -121,6 +123,7 @@ static void decode(const struct core *core, const struct instruction *code, stru
     unsigned facts = core->setup.source->info.facts;
     *uop = (struct uop){
         .pc = code->pc,
+        .takes.counts[POOL_ROB] = 1,
         .op = code->op,
         .branch = code->branch,
         .length = code->length ? code->length : 1,
@@ -154,8 +157,8 @@ static void decode(const struct core *core, const struct instruction *code, stru
     } else if (class.divides && !config->pipelined_divide) {
         uop->shape = SHAPE_GENERAL;
     }
-    if (uop->shape >= SHAPE_GENERAL)
-        uop->notes.marks |= MARK_NOT_QUICK;
+    if (uop->shape >= SHAPE_GENERAL && uop->operand_count)
+        uop->notes.marks |= MARK_LISTS_OPERANDS;
     if (!config->architectural_registers &&
         !(all_seen(core, uop->sources, code->source_count) && all_seen(core, uop->destinations, destinations)))
         uop->notes.marks |= MARK_NEW_REGISTERS;
@@ -175,11 +178,12 @@ static void decode_all(const struct core *core, const struct block *block, struc
     }
 }
 
-void decode_detach(struct core *core, uint64_t first, uint64_t end) {
-    for (uint64_t number = first; number < end; number++) {
-        struct uop *own = &core->own_uops[number & core->mask];
-        *own = *entry_at(core, number)->uop;
-        entry_at(core, number)->uop = own;
+void decode_detach(struct core *core, struct entry *first, size_t count) {
+    for (struct entry *entry = first; entry < first + count; entry++) {
+        struct uop *own = &core->own_uops[entry - core->entries];
+        if (entry->uop)
+            *own = *entry->uop;
+        entry->uop = own;
     }
 }
 
@@ -195,7 +199,7 @@ struct uop *decode_new_block(struct core *core, const struct block *block) {
         size_t known = cache->id_capacity;
         cache->blocks = reserve(cache->blocks, &cache->id_capacity, block->id + 1, sizeof *cache->blocks);
         if (cache->used + block->length > CACHED_UOPS) {
-            decode_detach(core, core->retire.cursor, core->reader.tail);
+            decode_detach(core, core->entries, core->mask + 1);
             cache->used = SCRATCH_UOPS;
             known = 0;
         }

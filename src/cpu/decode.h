@@ -17,8 +17,8 @@ static inline bool decode_is_passing(const struct core *core, const struct uop *
     return uops == core->uop_cache.uops;
 }
 
-/* Gives the entries from `first` to before `end` their own copies of their uops. */
-void decode_detach(struct core *core, uint64_t first, uint64_t end);
+/* Gives entries that lie side by side their own copies of their uops. */
+void decode_detach(struct core *core, struct entry *first, size_t count);
 /* Takes a physical register out of use for each architectural one that the uop is the first to name. */
 void decode_note_registers(struct core *core, struct uop *uop);
 void uop_cache_free(struct uop_cache *cache);

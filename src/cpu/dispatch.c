@@ -1,6 +1,6 @@
 /* The core's main loop. It goes from instruction to instruction, not from cycle to cycle: the clock jumps to the next
  * dispatch, or to whatever falls due before it. */
-#include "cpu/access.h"
+#include "cpu/drain.h"
 #include "cpu/fetch.h"
 #include "cpu/issue.h"
 #include "cpu/retire.h"
@@ -12,22 +12,47 @@
 static uint64_t drained_cycle(const struct core *core, bool with_stores) {
     if (core->window.committing < core->window.next)
         return NEVER;
-    return max_u64(commit_cycle(core, core->window.next - 1), with_stores ? stores_empty_cycle(core) : 0);
+    return max_u64(commit_cycle(core, core->window.next - 1), with_stores ? drain_empty_cycle(core) : 0);
 }
 
 static ALWAYS_INLINE unsigned store_entries(const struct uop *uop, enum shape shape) {
     return shape < SHAPE_GENERAL ? shape == SHAPE_STORE : uop->store_entries;
 }
 
-/* The earliest cycle for its dispatch, the width apart, going by what is known now. */
-static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, uint64_t number, const struct entry *entry,
-                                             enum shape shape) {
+static ALWAYS_INLINE bool pools_overflow(uint64_t used) {
+    return used & (UINT64_MAX / UINT16_MAX * POOL_FULL);
+}
+
+/* Gives back the entries of the oldest instructions until the uop fits, and holds dispatch until they are free. Those
+ * that are free by then follow at once, so a window with room to spare seldom comes here. */
+static ALWAYS_INLINE bool make_room(struct core *core, const struct uop *uop) {
+    struct window *window = &core->window;
+    const struct entry *entries = core->entries, *entry;
+    uint64_t number = window->freed, end = window->committing, mask = core->mask;
+    uint64_t used = window->used.word + uop->takes.word;
+    do {
+        if (number == end) {
+            window->freed = number;
+            window->used.word = used - uop->takes.word;
+            return false;
+        }
+        entry = &entries[number++ & mask];
+        used -= entry->uop->takes.word;
+    } while (pools_overflow(used));
+    uint64_t release = core->timing.release_latency;
+    uint64_t slot = window->dispatch_slot = slot_from(window->dispatch_slot, slot_cycle(entry->commit_slot) + release);
+    uint64_t too_late = slot_from(0, slot_cycle(slot) + 1 - release);
+    for (; number < end && (entry = &entries[number & mask])->commit_slot < too_late; number++)
+        used -= entry->uop->takes.word;
+    window->freed = number;
+    window->used.word = used - uop->takes.word;
+    return true;
+}
+
+/* The earliest cycle for its dispatch, going by what is known now, apart from what `dispatch_slot` covers. */
+static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, const struct entry *entry, enum shape shape) {
     const struct uop *uop = entry->uop;
-    uint64_t holder = number - entry->reach;
-    if (UNLIKELY(holder >= core->window.committing))
-        return NEVER;
-    uint64_t cycle =
-        max_u64(max_u64(entry->ready, core->window.floor), commit_cycle(core, holder) + core->timing.release_latency);
+    uint64_t cycle = entry->ready;
     if (store_entries(uop, shape))
         cycle = max_u64(cycle, stores_room_cycle(core, store_entries(uop, shape)));
     if (UNLIKELY(core->units.vacancies <= 0))
@@ -61,22 +86,12 @@ static NEVER_INLINE void propagate(struct core *core) {
             issue_resume_woken(core);
         commit_resolved(core);
         if (core->store_queue.awaited < window->committing || core->store_queue.wake <= window->now)
-            stores_drain(core);
+            drain_run(core);
     } while (window->woken);
     if (core->retire.milestone < window->committing)
         retire_plan(core);
     else
         window->watched = min_u64(core->store_queue.awaited, core->retire.milestone);
-}
-
-/* The same after the newest instruction's commit, which most often only lets a store drain. */
-static NEVER_INLINE void follow_commit(struct core *core) {
-    struct window *window = &core->window;
-    if (core->store_queue.awaited < window->committing)
-        stores_drain(core);
-    window->watched = min_u64(core->store_queue.awaited, core->retire.milestone);
-    if (UNLIKELY(window->woken || window->watched < window->committing))
-        propagate(core);
 }
 
 /* Books an issue cycle for a quick path. Fails if `ready` is UNRESOLVED or the cycle is out of reach. */
@@ -183,8 +198,7 @@ static ALWAYS_INLINE bool schedule(struct core *core, uint64_t number, struct en
 
 /* Notes why dispatch had to wait until now, for the instructions that find the ROB empty. */
 static void blame(struct core *core, enum stall cause) {
-    core->window.floor = core->window.now;
-    core->window.floor_cause = cause;
+    hold_dispatch(core, core->window.now, cause);
 }
 
 static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struct entry *entry, uint64_t now,
@@ -205,13 +219,18 @@ static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struc
         entry->notes.marks |= MARK_HELD_BACK;
     }
     window->next = number + 1;
+    window->used.word += uop->takes.word;
     core->fetch.room++;
     bool resolved = schedule(core, number, entry, now, shape) || entry->completed != UNRESOLVED;
     if (resolved && window->committing == number) {
         window->commit_slot = commit(core, entry, window->commit_slot);
         window->committing = number + 1;
-        if (number >= window->watched)
-            follow_commit(core);
+        if (shape == SHAPE_STORE && core->store_queue.awaited == number && number < core->retire.milestone) {
+            drain_newest(core, slot_cycle(entry->commit_slot));
+            window->watched = core->retire.milestone;
+        } else if (number >= window->watched) {
+            propagate(core);
+        }
     }
 }
 
@@ -229,7 +248,7 @@ static ALWAYS_INLINE bool advance_to(struct core *core, uint64_t cycle, const ti
 /* If it returns false, `cycle` is the earliest in which the instruction might be dispatched. */
 static ALWAYS_INLINE bool dispatch_as(struct core *core, uint64_t number, struct entry *entry, const tick_t *horizon,
                                       uint64_t *cycle, enum shape shape) {
-    uint64_t slot = slot_from(core->window.dispatch_slot, dispatch_bound(core, number, entry, shape));
+    uint64_t slot = slot_from(core->window.dispatch_slot, dispatch_bound(core, entry, shape));
     uint64_t now = *cycle = slot_cycle(slot);
     if (UNLIKELY(now >= core->window.next_action) || !advance_to(core, now, horizon))
         return false;
@@ -248,7 +267,7 @@ static NEVER_INLINE bool pass_marker(struct core *core, const tick_t *horizon, u
     uint64_t bound = marker.kind != MARKER_WAIT                         ? drained_cycle(core, true)
                      : sync_can_pass(core, marker.thread, marker.value) ? component_cycle(&core->component)
                                                                         : NEVER;
-    *cycle = max_u64(max_u64(bound, window->floor), slot_cycle(window->dispatch_slot));
+    *cycle = window->stopped ? NEVER : max_u64(bound, slot_cycle(window->dispatch_slot));
     if (*cycle >= window->next_action || !advance_to(core, *cycle, horizon))
         return false;
     blame(core, STALL_SYNC);
@@ -277,7 +296,9 @@ static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *hori
         if (UNLIKELY(number == core->window.next_marker)) {
             if (!pass_marker(core, horizon, &unusual_cycle))
                 return unusual_cycle;
-        } else if (UNLIKELY(number == core->fetch.cursor)) {
+        } else if (UNLIKELY(number == core->fetch.cursor) ||
+                   (UNLIKELY(pools_overflow(core->window.used.word + entry->uop->takes.word)) &&
+                    (core->window.stopped || !make_room(core, entry->uop)))) {
             return NEVER;
         } else if (entry->uop->shape == SHAPE_COMPUTE) {
             if (!dispatch_as(core, number, entry, horizon, &cycle, SHAPE_COMPUTE))

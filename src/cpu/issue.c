@@ -70,11 +70,15 @@ void issue_take_data(struct core *core, uint64_t number, uint64_t cycle, unsigne
         issue_wake(core, number & core->mask);
 }
 
-static void hold_dispatch(struct core *core, uint64_t cycle, enum stall cause) {
-    if (cycle > core->window.floor) {
-        core->window.floor = cycle;
-        core->window.floor_cause = cause;
-    }
+static void hold_longer(struct core *core, uint64_t cycle, enum stall cause) {
+    if (cycle > core->window.floor)
+        hold_dispatch(core, cycle, cause);
+}
+
+/* An in-order core dispatches nothing until it knows when its newest instruction issues. A full ROB makes it look. */
+static void stop_dispatch(struct core *core, bool stopped) {
+    core->window.stopped = stopped;
+    core->window.used.counts[POOL_ROB] += stopped ? core->config.rob : -core->config.rob;
 }
 
 static NEVER_INLINE void finish_serial(struct core *core, uint64_t number) {
@@ -82,7 +86,7 @@ static NEVER_INLINE void finish_serial(struct core *core, uint64_t number) {
     if (core->window.barrier == (UNRESOLVED | number))
         core->window.barrier = entry->completed;
     if (entry->uop->op == OP_CSR || entry->uop->op == OP_SYSCALL)
-        hold_dispatch(core, entry->completed, STALL_SERIALIZE);
+        hold_longer(core, entry->completed, STALL_SERIALIZE);
 }
 
 static ALWAYS_INLINE void finish(struct core *core, uint64_t number, struct entry *entry, const struct parked *parked,
@@ -116,7 +120,7 @@ static void check_for_violation(struct core *core, struct entry *entry, struct p
         store_sets_learn(core, entry->uop->pc, parked->supplier_pc);
         forwarded += core->config.violation_penalty;
         entry->notes.back = STALL_MEMORY_ORDER;
-        hold_dispatch(core, forwarded - core->timing.issue_delay, STALL_MEMORY_ORDER);
+        hold_longer(core, forwarded - core->timing.issue_delay, STALL_MEMORY_ORDER);
     }
     parked->times[EDGE_ISSUE] = forwarded;
 }
@@ -218,8 +222,10 @@ static ALWAYS_INLINE bool issue(struct core *core, uint64_t number, struct entry
     entry->issued = cycle;
     if (!loads && (is_quick(shape) || entry->notes.back == STALL_DEPENDENCE))
         entry->notes.back = cycle > ready ? STALL_UNITS : STALL_DEPENDENCE;
-    if (UNLIKELY(core->timing.in_order))
+    if (UNLIKELY(core->timing.in_order)) {
+        stop_dispatch(core, false);
         issue_keep_order(core, cycle);
+    }
     raise_time(&parked->times[EDGE_RESULT], cycle);
     if (loads)
         start_accesses(core, number, entry, parked, shape);
@@ -354,7 +360,7 @@ static ALWAYS_INLINE void park_as(struct core *core, uint64_t number, struct mem
         core->window.barrier = UNRESOLVED | number;
     }
     if (UNLIKELY(core->timing.in_order))
-        issue_keep_order(core, NEVER + 1);
+        stop_dispatch(core, true);
     if (!parked->waits[BEFORE_ISSUE])
         resume(core, number);
 }

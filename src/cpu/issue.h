@@ -31,8 +31,13 @@ static inline void issue_leave_queue(struct core *core, uint64_t cycle) {
                LEAVES_QUEUE);
 }
 
+static inline void hold_dispatch(struct core *core, uint64_t cycle, enum stall cause) {
+    core->window.dispatch_slot = slot_from(core->window.dispatch_slot, cycle);
+    core->window.floor = cycle;
+    core->window.floor_cause = cause;
+}
+
 /* An in-order core dispatches nothing that could issue before this instruction. */
 static inline void issue_keep_order(struct core *core, uint64_t issued) {
-    core->window.floor = issued - core->timing.issue_delay;
-    core->window.floor_cause = STALL_DEPENDENCE;
+    hold_dispatch(core, issued - core->timing.issue_delay, STALL_DEPENDENCE);
 }

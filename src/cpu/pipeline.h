@@ -2,13 +2,14 @@
  *
  * reader.c gives each record an entry and predicts the branches, which takes no time. fetch.c gives each a
  * cycle. dispatch.c visits each once and works out its issue, result and commit from the times of its operands; one
- * whose operands are not yet known is parked (issue.c) until a miss is answered (access.c). stores.c drains committed
+ * whose operands are not yet known is parked (issue.c) until a miss is answered (access.c). drain.c sends on committed
  * stores, and retire.c counts what has committed.
  *
  * Timestamps run ahead of the clock; side effects do not. Only a hit may be decided early, by at most LOOKAHEAD cycles.
  * Each stage runs as far as it can whenever what it waits for changes, so waking a core needlessly changes nothing.
  * Instructions are numbered in program order. One ring of entries, indexed by such numbers under a mask, is the fetch
- * queue and the ROB: retire.cursor <= window.committing <= window.next <= fetch.cursor <= reader.tail. */
+ * queue and the ROB: retire.cursor <= window.freed <= window.committing <= window.next <= fetch.cursor <= reader.tail.
+ */
 #pragma once
 
 #include "base/ways.h"
@@ -20,7 +21,7 @@
 
 #include <assert.h>
 
-enum { LOOKAHEAD = 48 };
+enum { LOOKAHEAD = 48, POOL_FULL = 1 << 15 };
 
 /* A time that is not known yet: this bit, and the number of the instruction that will give it. */
 #define UNRESOLVED (UINT64_C(1) << 63)
@@ -46,14 +47,13 @@ struct timing {
 /* An instruction, from the reader until it is retired. */
 struct entry {
     const struct uop *uop;
-    uint64_t address; /* of its first operand, or else its PC */
+    uint64_t address; /* of its first operand, if it has one */
     /* When it can be dispatched. Until it is fetched, its latency from fetch to dispatch; NEVER or more on a miss. */
     uint64_t ready;
     uint64_t dispatched, issued;
     uint64_t completed; /* UNRESOLVED until known */
     uint64_t commit_slot;
     struct notes notes;
-    uint32_t reach; /* how far back the instruction is whose commit gives it a ROB entry, registers and a load entry */
 };
 _Static_assert(sizeof(struct entry) == 64, "one host cache line");
 
@@ -111,11 +111,6 @@ struct agenda_item {
     uint32_t place;  /* in the ring */
 };
 
-struct pool {
-    uint64_t end; /* of its list of takers */
-    uint64_t size;
-};
-
 /* A marker that dispatch must pass before the instruction with that number. */
 struct placed_marker {
     uint64_t before;
@@ -135,7 +130,7 @@ struct uop_cache {
 
 struct decoded_set {
     struct narrow_set order;
-    uint64_t windows[NARROW_WAYS]; /* plus one */
+    uint64_t newest, windows[NARROW_WAYS]; /* plus one */
 };
 
 /* The place in the source; rebuilt from `reader.passed` after a restore. */
@@ -154,7 +149,6 @@ struct reader {
     /* Addresses in the fetch block, line and decoded window where the last instruction was. */
     uint64_t block, line, window;
     uint64_t jumped; /* all ones after a taken branch */
-    struct pool pools[POOL_COUNT];
     bool after_misprediction, window_decoded, ended;
 };
 
@@ -191,14 +185,17 @@ struct window {
     uint64_t markers;     /* passed so far */
     uint64_t committing;  /* the first whose commit slot is not known */
     uint64_t watched;     /* a store or a milestone waits for this one's commit */
+    uint64_t freed;       /* the first that still counts in `used` */
+    union pools used;     /* of each pool, plus POOL_FULL - 1 less its size */
+    union pools sizes;
     uint64_t dispatch_slot, commit_slot;
-    uint64_t floor;   /* no dispatch before this */
+    uint64_t floor;   /* the cycle until which `floor_cause` last held dispatch back */
     uint64_t barrier; /* no memory instruction issues before this; perhaps UNRESOLVED */
     uint64_t woken;   /* bits set in the core's `woken` */
     uint32_t free_edge, free_access, agenda_count, accesses;
     struct access_list waiting_for_cache, waiting_for_mmu;
     uint8_t floor_cause;
-    bool finished;
+    bool stopped, finished;
 };
 
 struct store_queue {
@@ -259,15 +256,13 @@ struct core {
     struct entry *entries;
     /* Beside the entries. */
     struct uop *own_uops;                            /* for those whose uops the uop cache does not hold */
-    struct memory_operand (*operands)[MAX_OPERANDS]; /* of those that are not quick */
+    struct memory_operand (*operands)[MAX_OPERANDS]; /* with MARK_LISTS_OPERANDS */
     uint64_t *lines_asked;                           /* the cycle in which its miss was sent */
     struct parked *parked;
     uint64_t *woken; /* a bit for each parked instruction that can go on */
 
     struct store *stores;
     uint64_t mask, store_mask;
-    uint64_t *takers;
-    uint64_t pool_stretch;
     struct edge *edges;
     struct access *accesses;
     struct agenda_item *agenda;
@@ -318,8 +313,13 @@ static inline void core_plan(struct core *core, uint64_t cycle) {
     core->window.next_action = min_u64(core->window.next_action, cycle);
 }
 
-/* From outside it: has the core look at its work on the next clock edge, and returns that cycle. */
-uint64_t core_wake(struct core *core);
+/* From outside it: has the core look at its work on the first clock edge from `when`, and returns that cycle. */
+uint64_t core_wake_at(struct core *core, tick_t when);
+
+static inline uint64_t core_wake(struct core *core) {
+    return core_wake_at(core, component_now(&core->component));
+}
+
 /* Runs until it must wait. It moves time on only if it is `alone` on its clock. Returns when to step it again. */
 tick_t core_step(struct core *core, bool alone);
 

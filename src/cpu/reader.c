@@ -1,15 +1,20 @@
 #include "cpu/reader.h"
 
 #include "cpu/decode.h"
-#include "cpu/pools.h"
 #include "cpu/retire.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { BLOCKS_EXPECTED = 3 };
 
 static ALWAYS_INLINE bool decoded_cache_access(struct core *core, uint64_t window) {
     struct decoded_set *set = &core->decoded[window & (core->config.decoded_cache_sets - 1)];
+    if (set->newest == window + 1) {
+        core->stats.decoded_cache_hits++;
+        return true;
+    }
+    set->newest = window + 1;
     int8_t hash = narrow_hash(window);
     for (unsigned ways = lanes_equal(set->order.hashes, hash); ways; ways &= ways - 1) {
         unsigned way = (unsigned)__builtin_ctz(ways);
@@ -78,66 +83,52 @@ static ALWAYS_INLINE void predict(struct core *core, const struct block *block, 
         note_misprediction(core, block, entry, prediction);
 }
 
-static NEVER_INLINE uint64_t read_unusual(struct core *core, uint64_t number, struct uop *uop,
-                                          const struct instruction *code, const uint64_t *address) {
+static NEVER_INLINE void read_unusual(struct core *core, const struct entry *entry, struct uop *uop,
+                                      const struct instruction *code, const uint64_t *address) {
     if (uop->notes.marks & MARK_NEW_REGISTERS)
         decode_note_registers(core, uop);
     for (unsigned i = 0; i < uop->operand_count; i++)
-        core->operands[number & core->mask][i] = (struct memory_operand){address[i], code->operands[i]};
-    return max_u64(
-        pool_take(core->takers, &core->reader.pools[POOL_INT], uop->takes[POOL_INT], MAX_DESTINATIONS, number),
-        pool_take(core->takers, &core->reader.pools[POOL_FP], uop->takes[POOL_FP], MAX_DESTINATIONS, number));
-}
-
-static ALWAYS_INLINE void pass_records(struct core *core, const struct block *block, size_t count, bool counted) {
-    core->reader.passed += count;
-    core->reader.units_left -= counted ? count : 0;
-    core->cursor.offset += count;
-    if (LIKELY(core->cursor.offset == block->length)) {
-        core->cursor.offset = 0;
-        core->cursor.block++;
-    }
+        core->operands[entry - core->entries][i] = (struct memory_operand){address[i], code->operands[i]};
 }
 
 static ALWAYS_INLINE uint64_t front_latency(const struct core *core) {
     return core->timing.decode_latency + (core->reader.window_decoded ? 0 : core->timing.fetch_hit_latency);
 }
 
-/* Their entries must not wrap round the ring. */
-static ALWAYS_INLINE void read_records(struct core *core, const struct block *block, size_t offset, size_t count) {
-    struct reader *reader = &core->reader;
-    struct uop *uops = decode_block(core, block), *uop = uops + offset;
-    uint64_t number = reader->tail, latency = front_latency(core), *takers = core->takers;
-    struct entry *first = entry_at(core, number), *entry = first, *end = first + count;
-    const uint64_t *address = core->cursor.address;
+/* Fills the entries up to `end` from part of a block, and returns the next address. One more may be read. */
+static ALWAYS_INLINE const uint64_t *read_records(struct core *core, const struct block *block, struct uop *uops,
+                                                  size_t offset, struct entry *entry, const struct entry *end,
+                                                  const uint64_t *address) {
+    struct uop *uop = uops + offset;
+    uint64_t latency = front_latency(core);
     do {
-        uint64_t holder = UNLIKELY(uop->notes.marks & (MARK_NEW_REGISTERS | MARK_NOT_QUICK))
-                              ? read_unusual(core, number, uop, &block->code[uop - uops], address)
-                              : pool_take(takers, &reader->pools[uop->file], uop->results, QUICK_DESTINATIONS, number);
-        holder = max_u64(holder, pool_take(takers, &reader->pools[POOL_LOAD], uop->takes[POOL_LOAD], 1, number));
-        entry->reach = (uint32_t)min_u64(number++ - holder, core->timing.rob);
+        struct notes notes = entry->notes = uop->notes;
         entry->uop = uop;
-        entry->address = *(uop->operand_count ? address : (const uint64_t *)uop);
-        entry->notes = uop->notes;
-        if (uop->notes.marks & MARK_ENTERS_WINDOW) {
-            entry->notes.marks |= place(core, uop);
-            latency = front_latency(core);
+        entry->address = *address;
+        if (notes.marks > MARKS_FOR_FETCH) {
+            if (UNLIKELY(notes.marks & (MARK_NEW_REGISTERS | MARK_LISTS_OPERANDS)))
+                read_unusual(core, entry, uop, &block->code[uop - uops], address);
+            if (LIKELY(notes.marks & MARK_ENTERS_WINDOW)) {
+                entry->notes.marks |= place(core, uop);
+                latency = front_latency(core);
+            }
         }
         entry->ready = latency;
         address += uop++->operand_count;
     } while (++entry < end);
-    core->cursor.address = address;
-    reader->tail = number;
+    return address;
+}
 
-    if (UNLIKELY(reader->after_misprediction)) {
-        first->notes.front = STALL_BRANCH;
-        reader->after_misprediction = false;
-    }
-    if (UNLIKELY(decode_is_passing(core, uops)))
-        decode_detach(core, reader->tail - count, reader->tail);
-    if (uop[-1].branch)
-        predict(core, block, end - 1);
-    pass_records(core, block, count, uops->tally.counted);
+/* The same for a block that may end its batch's addresses, which it therefore copies. */
+static NEVER_INLINE const uint64_t *read_last_records(struct core *core, const struct block *block, struct uop *uops,
+                                                      size_t offset, struct entry *entry, const struct entry *end,
+                                                      const uint64_t *address) {
+    uint64_t copy[MAX_BLOCK_LENGTH * MAX_OPERANDS + 1];
+    size_t left = (size_t)(core->cursor.batch.addresses + core->cursor.batch.address_count - address);
+    if (left)
+        memcpy(copy, address, left * sizeof *copy);
+    copy[left] = 0;
+    return address + (read_records(core, block, uops, offset, entry, end, copy) - copy);
 }
 
 /* Starts the host's own cache misses for a block that is to come. */
@@ -152,19 +143,47 @@ static ALWAYS_INLINE void expect_block(const struct core *core, const struct blo
     branch_unit_expect(core->branch_unit, cache->blocks[block->id].last_pc);
 }
 
-/* Reads on from the cursor's block, as far as the batch goes or until `end`. */
-static void read_blocks(struct core *core, uint64_t end) {
+/* Reads on from the cursor, as far as the batch goes or for `most` records. Their entries must lie side by side. */
+static void read_blocks(struct core *core, size_t most) {
     struct trace_cursor *cursor = &core->cursor;
+    struct reader *reader = &core->reader;
     const struct block *block = &cursor->batch.blocks[cursor->block];
-    const struct block *last = &cursor->batch.blocks[cursor->batch.block_count - 1];
-    end = min_u64(end, (core->reader.tail | core->mask) + 1);
-    /* This may stop short of the limit, as not every record is a unit. */
-    end = core->reader.tail + min_u64(end - core->reader.tail, max_u64(core->reader.units_left, 1));
+    const struct block *blocks_end = &cursor->batch.blocks[cursor->batch.block_count];
+    const uint64_t *address = cursor->address, *addresses_end = cursor->batch.addresses + cursor->batch.address_count;
+    struct entry *entry = entry_at(core, reader->tail);
+    size_t offset = cursor->offset, left = most;
     do {
-        if (last - block >= BLOCKS_EXPECTED)
+        if (LIKELY(blocks_end - block > BLOCKS_EXPECTED))
             expect_block(core, block + BLOCKS_EXPECTED);
-        read_records(core, block, cursor->offset, min_u64(block->length - cursor->offset, end - core->reader.tail));
-    } while (core->reader.tail < end && block++ < last);
+        struct uop *uops = decode_block(core, block);
+        size_t count = min_u64(block->length - offset, left);
+        struct entry *end = entry + count;
+        address = LIKELY(addresses_end - address > block->address_count)
+                      ? read_records(core, block, uops, offset, entry, end, address)
+                      : read_last_records(core, block, uops, offset, entry, end, address);
+        if (UNLIKELY(reader->after_misprediction)) {
+            entry->notes.front = STALL_BRANCH;
+            reader->after_misprediction = false;
+        }
+        if (UNLIKELY(decode_is_passing(core, uops)))
+            decode_detach(core, entry, count);
+        if (UNLIKELY(!uops->tally.counted))
+            reader->units_left += count;
+        entry = end;
+        left -= count;
+        offset += count;
+        if (UNLIKELY(offset < block->length))
+            break;
+        if (end[-1].uop->branch)
+            predict(core, block, end - 1);
+        offset = 0;
+    } while (++block < blocks_end && left);
+    cursor->block = (size_t)(block - cursor->batch.blocks);
+    cursor->offset = offset;
+    cursor->address = address;
+    reader->tail += most - left;
+    reader->passed += most - left;
+    reader->units_left -= most - left;
 }
 
 static void read_marker(struct core *core) {
@@ -216,7 +235,13 @@ size_t reader_available(const struct core *core, const struct block *block, uint
 void reader_skip(struct core *core, const struct block *block, size_t count) {
     for (size_t i = 0; i < count; i++)
         core->cursor.address += block->code[core->cursor.offset + i].operand_count;
-    pass_records(core, block, count, trace_units(&core->setup.source->info, block));
+    core->reader.passed += count;
+    core->reader.units_left -= trace_units(&core->setup.source->info, block) ? count : 0;
+    core->cursor.offset += count;
+    if (core->cursor.offset == block->length) {
+        core->cursor.offset = 0;
+        core->cursor.block++;
+    }
 }
 
 void reader_fill(struct core *core) {
@@ -224,14 +249,15 @@ void reader_fill(struct core *core) {
     uint64_t end = core->window.next + core->timing.read_ahead;
     struct error error;
     retire_until(core, core->window.next - 1 - core->timing.rob); /* frees the entries */
-    pools_make_room(core);
     while (reader->tail < end && !reader->ended && reader->markers - core->window.markers < MARKER_RING) {
         const struct block *block;
         if (!reader_seek(core, &block, &error)) {
             reader->ended = true;
             component_fail(&core->component, &error);
         } else if (block) {
-            read_blocks(core, end);
+            /* This may stop short of the limit, as not every record is a unit. */
+            uint64_t most = min_u64(end, (reader->tail | core->mask) + 1) - reader->tail;
+            read_blocks(core, min_u64(most, max_u64(reader->units_left, 1)));
         } else {
             read_marker(core);
         }

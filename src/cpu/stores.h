@@ -1,5 +1,4 @@
-/* The store queue: which stores a load must wait for, and the drain into the cache after commit. Stores are numbered
- * in program order. A store is translated as it drains. */
+/* The store queue: which stores a load must wait for. Stores are numbered in program order. */
 #pragma once
 
 #include "cpu/pipeline.h"
@@ -98,9 +97,3 @@ static ALWAYS_INLINE struct memory_order stores_order(struct core *core, uint64_
     }
     return order;
 }
-
-/* Sends committed stores to the cache, as far as it can now. */
-void stores_drain(struct core *core);
-void stores_take_answer(struct core *core, const struct access *access, uint64_t cycle);
-/* When every store so far is written; NEVER if that is not known yet. */
-uint64_t stores_empty_cycle(const struct core *core);

@@ -5,8 +5,8 @@
 
 enum { QUICK_SOURCES = 4, QUICK_DESTINATIONS = 2 };
 
-/* How dispatch treats it. The first three are the quick shapes: few registers, results in one register file, at most
- * one operand and a pipelined unit. */
+/* How dispatch treats it. The first three are the quick shapes: few registers, at most one operand and a
+ * pipelined unit. */
 enum shape {
     SHAPE_COMPUTE,
     SHAPE_LOAD,
@@ -28,7 +28,7 @@ enum mark {
     /* What the reader must do. */
     MARK_ENTERS_WINDOW = 1 << 8, /* it may lie in another fetch block, line or decoded window than the one before */
     MARK_NEW_REGISTERS = 1 << 9,
-    MARK_NOT_QUICK = 1 << 10,
+    MARK_LISTS_OPERANDS = 1 << 10,
     /* What happened to it. */
     MARK_MISPREDICTED = 1 << 11,
     MARK_LEAVES_LINE = 1 << 12, /* mispredicted, and the right path starts in another line */
@@ -52,13 +52,18 @@ union tally {
 };
 enum { TALLY_SPAN = 4095 / MAX_OPERANDS };
 
-/* Entries taken at dispatch and given back at commit. */
-enum pool_kind { POOL_INT, POOL_FP, POOL_LOAD, POOL_COUNT };
+/* Entries that are taken at dispatch and given back at commit. One addition sums all the pools. */
+enum pool_kind { POOL_ROB, POOL_INT, POOL_FP, POOL_LOAD, POOL_COUNT };
+union pools {
+    uint16_t counts[POOL_COUNT];
+    uint64_t word;
+};
 
 struct uop {
     _Alignas(64) uint64_t pc;
     uint64_t needs; /* of its issue cycle: see units.h */
     union tally tally;
+    union pools takes;
     struct notes notes;
     uint16_t latency; /* from its issue, or from its loads' data, to its result */
     uint16_t size;    /* of its first operand */
@@ -66,8 +71,6 @@ struct uop {
     uint8_t address_sources; /* how many of them its issue waits for; the rest join after its load */
     uint8_t destinations[MAX_DESTINATIONS];
     uint8_t updated_base; /* a destination that is only the stepped address, and so does not wait for the load */
-    uint8_t takes[POOL_COUNT];
-    uint8_t file, results; /* for a quick shape: the pool of its results, and how many it takes there */
     uint8_t shape, op, branch;
     uint8_t length, stated_length; /* the trace's is 0 if unknown */
     uint8_t operand_count, store_entries;
@@ -75,7 +78,7 @@ struct uop {
 _Static_assert(sizeof(struct uop) == 64, "one host cache line");
 
 static inline bool uop_loads(const struct uop *uop) {
-    return uop->takes[POOL_LOAD];
+    return uop->takes.counts[POOL_LOAD];
 }
 
 struct memory_operand {

@@ -16,6 +16,8 @@ struct port_ops {
      * Otherwise it changes nothing. */
     bool (*try_hit)(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
                     tick_t when);
+    /* If present, a cache hands its answers over as soon as it knows their time, which spares each an event. */
+    void (*receive_at)(struct port *port, const struct packet *answer, tick_t when);
     /* Does all that the packet would do, at once and with no timing, and turns it into its answer. */
     void (*functional)(struct port *port, struct packet *packet);
 };
