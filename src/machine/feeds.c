@@ -5,6 +5,7 @@
 #include "machine/views.h"
 #include "trace/sink.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -147,6 +148,7 @@ static bool open_mix(struct feeds *feeds, struct error *error) {
 }
 
 static bool share_out_warmup(struct feeds *feeds, struct error *error) {
+    assert(feeds->count > 1);
     struct trace_source *source = feeds->sources[0] = trace_slice(feeds->sources[0], 0, feeds->request->region.warmup);
     for (struct batch batch = {0}; batch.marker.kind != MARKER_END;) {
         if (!run_may_go_on(feeds->request, 0, 0, error) || !trace_next(source, &batch, error))

@@ -347,7 +347,8 @@ def test_champsim_code_beyond_what_the_reader_keeps_is_still_read(strata):
     blocks = 70_000
     once = b"".join(champsim(0x400 + 8 * index, loads=[0x8000]) + champsim(0x404 + 8 * index, [26], [26, 25])
                     for index in range(blocks))
-    stats = strata.stats("info", write(strata, once * 2 + champsim(0x400, stores=[8]) + champsim(0x404, [26], [26, 25])))
+    changed = champsim(0x400, stores=[8]) + champsim(0x404, [26], [26, 25])
+    stats = strata.stats("info", write(strata, once * 2 + changed))
     assert (stats["loads"], stats["stores"], stats["branch.conditional"]) == (2 * blocks, 1, 2 * blocks + 1)
 
 

@@ -98,6 +98,13 @@ def test_text_formats_are_chosen_by_name_and_read_back(strata, lackey, name, tex
         assert strata("dump", name + ending).stdout == strata("dump", name).stdout
 
 
+def test_counts_and_seeks_go_past_32_bits(strata):
+    strata("convert", "--from", "ramulator-unfiltered", "-", "-o", "t.strata", input="4294967295 0x40 R\n9 0x80 W\n")
+    assert strata("dump", "--skip", 2**32 + 9, "t.strata").stdout.split() == [str(2**32 + 9), "t0", "store=0x80"]
+    stats = strata.stats("run", "--mode", "cache", "-c", "cachelab", "t.strata")
+    assert (stats["instructions"], stats["l1d.misses"]) == (2**32 + 10, 2)
+
+
 def test_times_survive_the_native_format(strata):
     text = "0x40 READ 3\n0x2000 WRITE 10\n0x80 READ 5000000000\n"
     strata("convert", "-", "-o", "t.strata", input=text)

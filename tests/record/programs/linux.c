@@ -36,7 +36,10 @@ static void files(void) {
     struct stat status;
     SHOW(mkdir("folder", 0700));
     SHOW(chdir("folder"));
-    int file = open("a", O_RDWR | O_CREAT | O_EXCL, 0600);
+    umask(077);
+    int file = open("a", O_RDWR | O_CREAT | O_EXCL, 0666);
+    SHOW(umask(022));
+    SHOW(fstat(file, &status) + status.st_mode);
     SHOW(open("a", O_RDWR | O_CREAT | O_EXCL, 0600));
     SHOW(open("a", O_RDONLY | O_DIRECTORY));
     SHOW(writev(file, (struct iovec[]){{"hello ", 6}, {"", 0}, {"world", 5}}, 3));

@@ -10,6 +10,7 @@
 enum { FIRST_SPARE_DESCRIPTOR = 3 };
 
 void files_open_streams(struct files *files, bool output_to_stderr) {
+    files->creation_mask = S_IWGRP | S_IWOTH;
     for (int number = 0; number < FIRST_SPARE_DESCRIPTOR; number++) {
         int source = number == STDOUT_FILENO && output_to_stderr ? STDERR_FILENO : number;
         struct stat status;

@@ -28,6 +28,7 @@ struct descriptor {
 struct files {
     struct descriptor descriptors[MAX_DESCRIPTORS];
     struct descriptor working_folder; /* closed until the program leaves the recorder's */
+    unsigned creation_mask;           /* the program's umask; the recorder's own applies as well */
 };
 
 void files_open_streams(struct files *files, bool output_to_stderr);

@@ -25,11 +25,6 @@ int64_t syscall_gettid(struct syscall *call) {
     return call->thread->id;
 }
 
-int64_t syscall_umask(struct syscall *call) {
-    (void)call;
-    return 022;
-}
-
 int64_t syscall_uname(struct syscall *call) {
     static const struct utsname names = {
         .sysname = "Linux", .nodename = "strata", .release = "6.1.0", .version = "#1 SMP", .machine = "riscv64"};

@@ -151,6 +151,16 @@ static int64_t descriptor_named(const char *text) {
     return -1;
 }
 
+static mode_t masked(const struct syscall *call, uint64_t mode) {
+    return (mode_t)mode & ~call->process->files.creation_mask;
+}
+
+int64_t syscall_umask(struct syscall *call) {
+    unsigned old = call->process->files.creation_mask;
+    call->process->files.creation_mask = call->arg[0] & ACCESSPERMS;
+    return old;
+}
+
 int64_t syscall_openat(struct syscall *call) {
     struct files *files = &call->process->files;
     uint64_t flags = call->arg[2];
@@ -164,7 +174,7 @@ int64_t syscall_openat(struct syscall *call) {
         return -ENOENT;
     int host = strcmp(path.text, "/proc/self/maps") == 0
                    ? open_maps(call->process)
-                   : openat(path.folder, path.text, files_host_flags(flags), (mode_t)call->arg[3]);
+                   : openat(path.folder, path.text, files_host_flags(flags), masked(call, call->arg[3]));
     if (host < 0)
         return path_result(&path, host);
     struct descriptor descriptor = {kind_of_opened(host), host, flags & O_CLOEXEC, flags & O_NONBLOCK, NULL};
@@ -237,7 +247,7 @@ int64_t syscall_readlinkat(struct syscall *call) {
 
 int64_t syscall_mkdirat(struct syscall *call) {
     struct path path = path_at(call, call->arg[0], call->arg[1]);
-    return path_result(&path, mkdirat(path.folder, path.text, call->arg[2]));
+    return path_result(&path, mkdirat(path.folder, path.text, masked(call, call->arg[2])));
 }
 
 int64_t syscall_unlinkat(struct syscall *call) {
