@@ -19,13 +19,13 @@ def compare(strata: Path, corpus: Path, champsim: Path | None) -> None:
     gain = one.wall_seconds / two.wall_seconds
     measure.verdict("-j 2 beside -j 1", f"{one.wall_seconds:.1f} s / {two.wall_seconds:.1f} s = {gain:.2f}x (bar 1.8)",
                     gain >= 1.8)
-    what = f"{CONFIGURATIONS * len(traces)} points beside ChampSim"
+    what = f"{CONFIGURATIONS * len(traces)} points in {two.cpu_seconds:.1f} s of CPU time, beside ChampSim"
     if not champsim:
         measure.skipped(what, "--champsim")
         return
     theirs = CONFIGURATIONS * sum(measure.run(champsim, trace).cpu_seconds for trace in traces)
-    ratio = theirs / max(two.cpu_seconds, two.wall_seconds)
-    measure.verdict(what, f"{theirs:.0f} s / {two.cpu_seconds:.1f} s of CPU time = {ratio:.0f}x (bar 60)", ratio >= 60)
+    ratio = theirs / two.cpu_seconds
+    measure.verdict(what, f"{theirs:.0f} s, or {ratio:.0f}x (bar 60)", ratio >= 60)
 
 
 def growth(strata: Path) -> None:

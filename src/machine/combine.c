@@ -56,6 +56,7 @@ bool run_results_combine(const struct run_result *parts, const double *weights, 
     if (!check_parts(parts, weights, count, error))
         return false;
     whole->mode = parts->mode;
+    whole->weighted_regions = count;
     whole->inputs = allocate(parts->input_count, sizeof(char *));
     for (; whole->input_count < parts->input_count; whole->input_count++)
         whole->inputs[whole->input_count] = text_copy(parts->inputs[whole->input_count]);

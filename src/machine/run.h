@@ -103,6 +103,7 @@ struct run_result {
     size_t input_count;
     enum run_mode mode;
     struct region region;
+    size_t weighted_regions;  /* that this is an estimate from; 0 for a plain run */
     struct settings settings; /* of the machine as it ran, grown to fit the inputs */
     struct stat_list stats;
     struct histogram *histograms;

@@ -82,6 +82,8 @@ json_t *report_json_run(const struct run_result *result) {
                         json_pack("{so so so}", "skip", report_json_count(region->skip), "warmup",
                                   report_json_count(region->warmup), "limit",
                                   region->limit ? report_json_count(region->limit) : json_null()));
+    if (result->weighted_regions)
+        json_object_set_new(document, "weighted_regions", report_json_count(result->weighted_regions));
     if (result->histogram_count)
         json_object_set_new(document, "histograms", histograms_json(result));
     if (result->series.count)

@@ -82,6 +82,8 @@ static void print_heading(const struct screen *screen) {
         fprintf(stream, "A mix of %zu", screen->result->input_count);
     if (cores > 1)
         fprintf(stream, " on %u cores", cores);
+    if (screen->result->weighted_regions > 1)
+        fprintf(stream, ", weighted over %zu regions", screen->result->weighted_regions);
     if (value(screen, "", "instructions") > 0)
         fprintf(stream, ": %s instructions", count(screen, "", "instructions").text);
     else

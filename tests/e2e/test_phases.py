@@ -24,7 +24,7 @@ def test_regions_stand_for_the_whole_in_either_format(strata, trace, tmp_path):
     assert picked["stats"]["phases.simulated"] < 0.2 * picked["stats"]["instructions"]
     result = strata.result("run", "--regions", "regions", trace)
     estimate = result["stats"]
-    assert len(result["warnings"]) == 1
+    assert len(result["warnings"]) == 1 and result["weighted_regions"] == picked["stats"]["phases.regions"]
     assert 1 / estimate["ipc"] == pytest.approx(cpi(strata, trace), rel=0.03)
     assert estimate == strata.stats("run", "--regions", f"regions/{trace.name}.simpoints", "--region-length",
                                     picked["stats"]["phases.interval_length"], trace)
@@ -46,6 +46,11 @@ def test_written_vectors_give_the_same_regions(strata, trace, tmp_path):
     assert json.loads(strata("simpoint", "--json", "-", "-", input=text).stdout)["phases"] == direct
 
 
+def test_valgrinds_first_interval_does_not_set_the_length(strata):
+    vectors = "T:1:101\nT:1:60   :2:40\nT:2:100\nT:1:7\n\n# Thread 1\n"
+    assert "4 intervals of 100" in strata("simpoint", "-", input=vectors).stdout
+
+
 def test_failures_say_why_and_leave_no_files(strata, trace, tmp_path):
     (tmp_path / "a.din").write_text("0 1a00\n1 2b00\n")
     assert "no PCs" in strata("simpoint", "-o", "out", "--bb", "out.bb", "a.din", status=1).stderr
@@ -54,5 +59,6 @@ def test_failures_say_why_and_leave_no_files(strata, trace, tmp_path):
     (tmp_path / "a.weights").write_text("1 0\n")
     assert "--region-length" in strata("run", "--regions", "a.simpoints", trace, status=1).stderr
     assert "--region-warmup" in strata("run", "--regions", "a.simpoints", "--warmup", 5, trace, status=1).stderr
+    assert "one region" in strata("run", "--regions", "a.simpoints", "--miss-stream", "m", trace, status=2).stderr
     beyond = strata("run", "--regions", "a.simpoints", "--region-length", "1M", trace, status=1)
     assert "the region at instruction 900000000" in beyond.stderr

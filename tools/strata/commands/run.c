@@ -69,6 +69,11 @@ static void check_arguments(const struct arguments *arguments, struct argp_state
     if (request->mode != RUN_TIMING &&
         (request->what_if || request->run_alone_too || request->checkpoint.save || request->checkpoint.restore))
         argp_error(state, "--what-if, --alone and checkpoints need timing; leave out --mode cache");
+    const char *const *logs = arguments->logs.paths;
+    if (arguments->phases.regions &&
+        (request->interval || logs[LOG_TIMELINE] || logs[LOG_PIPELINE] || logs[LOG_MISSES]))
+        argp_error(state,
+                   "--interval and the logs follow one region; choose it with --skip and --limit, not --regions");
     if (request->run_alone_too && arguments->inputs.count == 1)
         argp_error(state, "--alone compares the programs of a mix; give several inputs");
 }

@@ -137,6 +137,11 @@ static uint64_t total_length(const struct intervals *intervals) {
     return intervals->items[intervals->count - 1].start + intervals->items[intervals->count - 1].length;
 }
 
+/* The last may be short, and Valgrind's first is one too long. */
+static uint64_t interval_length(const struct intervals *intervals) {
+    return intervals->items[intervals->count > 2].length;
+}
+
 static uint64_t simulated_length(const struct phases *phases) {
     struct weighted_region *regions = phases_regions(phases, PHASES_USUAL_WARMUP);
     uint64_t sum = 0;
@@ -154,7 +159,7 @@ static char phase_letter(size_t phase) {
 static void print_phases(const struct job *job) {
     const struct intervals *intervals = &job->intervals;
     printf("%" PRIu64 " instructions, in %zu interval%s of %" PRIu64 "\n\n", total_length(intervals), intervals->count,
-           intervals->count == 1 ? "" : "s", intervals->items[0].length);
+           intervals->count == 1 ? "" : "s", interval_length(intervals));
     printf("phase  %8s  %14s  %11s  %7s\n", "interval", "start", "length", "weight");
     for (size_t i = 0; i < job->phases.count; i++) {
         const struct phase *phase = &job->phases.items[i];
@@ -178,7 +183,7 @@ static json_t *describe(const struct job *job, double seconds) {
     struct stat_list stats = {0};
     stat_list_add_count(&stats, "instructions", total_length(&job->intervals));
     stat_list_add_count(&stats, "phases.intervals", job->intervals.count);
-    stat_list_add_count(&stats, "phases.interval_length", job->intervals.items[0].length);
+    stat_list_add_count(&stats, "phases.interval_length", interval_length(&job->intervals));
     stat_list_add_count(&stats, "phases.regions", job->phases.count);
     stat_list_add_count(&stats, "phases.simulated", simulated_length(&job->phases));
     json_t *config = json_pack("{si sb sb so}", "simpoint.max_k", arguments->cluster.max_clusters, "simpoint.exact_k",

@@ -138,9 +138,7 @@ static void print_messages(const struct study *study) {
             warnings_add(&failures, "%s", point->reason);
     }
     if (unfilled)
-        fprintf(stderr,
-                "strata: warning: in %zu point%s a cache never filled, so its size and policy mattered little; each "
-                "point's own result says which\n",
+        fprintf(stderr, "strata: warning: in %zu point%s some cache never filled; each point's own result says which\n",
                 unfilled, study_plural(unfilled));
     print_some(&warnings, "warning", " in the points' own results");
     print_some(&failures, "failed", " in the status column of " STORE_TABLE);
