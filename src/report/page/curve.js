@@ -1,6 +1,7 @@
 // The pages of a miss curve, and of the network's latency under synthetic traffic.
 "use strict";
 
+const waysOf = points => [...new Set(points.map(point => point.ways))];
 const waysLabel = ways => ways === 0 ? "fully associative" : ways === 1 ? "direct-mapped" : `${ways}-way`;
 
 const CURVE_METRICS = [
@@ -10,8 +11,8 @@ const CURVE_METRICS = [
 ];
 
 function drawMissCurve(figure, points, metric, logarithmic) {
-    const lines = [...new Set(points.map(point => point.ways))].map((ways, i) => ({
-        label: waysLabel(ways), ...seriesStyle(i),
+    const lines = waysOf(points).map((ways, i) => ({
+        label: waysLabel(ways), clip: 6, ...seriesStyle(i),
         ...ways ? {borderWidth: 1.5, pointRadius: 3.5} : {borderColor: INK, backgroundColor: INK, pointRadius: 0},
         data: points.filter(point => point.ways === ways).map(point => ({x: point.size, y: metric.of(point)}))}));
     const sizes = points.map(point => point.size), values = points.map(metric.of).filter(value => value > 0);
@@ -21,12 +22,23 @@ function drawMissCurve(figure, points, metric, logarithmic) {
     }, {legend: true, tooltip: {callbacks: {title: ([item]) => formatBytes(item.raw.x)}}});
 }
 
+function tabulateMissCurve(table, points, metric) {
+    const values = new Map(points.map(point => [`${point.size} ${point.ways}`, metric.of(point)]));
+    table.show([numberColumn("Size", size => size, formatBytes), ...waysOf(points).map(ways =>
+                   numberColumn(waysLabel(ways), size => values.get(`${size} ${ways}`), undefined, metric.title))],
+               [...new Set(points.map(point => point.size))].sort((a, b) => a - b));
+}
+
 function showMissCurve({curve, stats}) {
     const metrics = CURVE_METRICS.filter(metric => !metric.needs || metric.needs in stats);
-    const update = () => drawMissCurve(figure, curve.points, metrics[metric.index], scale.index === 1);
+    const update = () => {
+        drawMissCurve(figure, curve.points, metrics[metric.index], scale.index === 1);
+        tabulateMissCurve(table, curve.points, metrics[metric.index]);
+    };
     const metric = chooser("metric", "Show", metrics.map(({name}) => name), update);
     const scale = chooser("scale", "Scale", ["linear", "logarithmic"], update);
     const figure = new Figure(card("curve", "Misses against size, with LRU", {wide: true, controls: [metric, scale]}));
+    const table = new Table(document.getElementById("curve"), {rowsAtFirst: 6});
     update();
 }
 
@@ -61,11 +73,6 @@ function showCurve(result) {
     showMissCurve(result);
     showReuse(result);
     showWorkingSet(result);
-    new Table(card("points", "Points", {wide: true}), {filter: true}).show([
-        {title: "Associativity", value: point => waysLabel(point.ways)}, numberColumn("Size", point => point.size, formatBytes),
-        numberColumn("Misses", point => point.misses), numberColumn("Miss ratio (%)", point => 100 * point.miss_ratio),
-        "instructions" in stats && numberColumn("MPKI", point => point.mpki),
-    ], result.curve.points);
 }
 
 function showTraffic({curve, traffic}) {

@@ -24,10 +24,10 @@ function showHeading(kind, title, details) {
                                             html("p", {}, details.filter(Boolean).join(" · ")));
 }
 
-// Each is {id, value, label, broad}; one with no value is left out.
+// Each is {id, value, label}; one with no value is left out.
 function showTiles(tiles) {
     document.querySelector("main").append(html("div", {class: "tiles"}, tiles.filter(tile => tile?.value).map(tile =>
-        html("div", {class: tile.broad ? "tile broad" : "tile", id: `tile-${tile.id}`},
+        html("div", {class: "tile", id: `tile-${tile.id}`},
              html("b", {title: tile.value}, tile.value), html("span", {}, tile.label)))));
 }
 
@@ -99,13 +99,13 @@ class Table {
     }
 
     draw() {
-        const rows = this.chosenRows();
+        const rows = this.chosenRows(), shown = rows.length > 1.5 * this.limit ? this.limit : rows.length;
         const direction = this.order?.sign > 0 ? "ascending" : "descending";
         const head = this.columns.map(column =>
             html("th", {class: column.kind === "number" ? "number" : undefined, title: column.hint,
                         "aria-sort": column.title === this.order?.title ? direction : undefined},
                  html("button", {click: () => this.sortBy(column)}, column.title)));
-        const body = rows.slice(0, this.limit).map(row => html("tr", {class: this.rowClass(row)},
+        const body = rows.slice(0, shown).map(row => html("tr", {class: this.rowClass(row)},
             this.columns.map(column => html("td", {class: column.kind}, this.cell(column, row)))));
         const showMore = () => {
             this.limit *= 10;
@@ -113,7 +113,7 @@ class Table {
         };
         this.holder.replaceChildren(html("div", {class: "scroll"},
             html("table", {}, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body))));
-        if (rows.length > this.limit)
+        if (rows.length > shown)
             this.holder.append(html("button", {class: "more", click: showMore},
                                     `Show more of the ${formatNumber(rows.length)} rows`));
     }

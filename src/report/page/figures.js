@@ -6,7 +6,7 @@ const FONT = 'system-ui, "Segoe UI", "Liberation Sans", sans-serif';
 
 // Okabe and Ito's colours, which colour-blind readers can tell apart. Lines differ in their markers too.
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b6b"];
-const MARKERS = ["circle", "rect", "triangle", "rectRot", "crossRot"];
+const MARKERS = ["circle", "rect", "triangle", "rectRot", "rectRounded"];
 
 // Viridis, whose lightness alone carries the order.
 const HEAT = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 98], [253, 231, 37]];
@@ -25,8 +25,9 @@ function seriesStyle(index) {
 Object.assign(Chart.defaults, {animation: false, maintainAspectRatio: false, color: SOFT, borderColor: RULE,
                                locale: "en-US"});
 Chart.defaults.font.family = FONT;
-Object.assign(Chart.defaults.elements.line, {borderWidth: 2});
-Object.assign(Chart.defaults.plugins.legend.labels, {boxWidth: 10, boxHeight: 10, color: INK});
+Chart.defaults.elements.line.borderWidth = 2;
+Chart.defaults.elements.bar.pointStyle = "rect";
+Object.assign(Chart.defaults.plugins.legend.labels, {usePointStyle: true, boxHeight: 7, padding: 9, color: INK});
 Chart.register({
     id: "paper", // a saved picture would otherwise be transparent
     beforeDraw({ctx, width, height}) {
@@ -37,9 +38,13 @@ Chart.register({
     },
 });
 
+// Ticks that lie close together need more digits.
+const formatTick = value => Math.abs(value) >= 1e-4 && Math.abs(value) < 1e3 ? String(Number(value.toPrecision(7)))
+                                                                             : formatCompact(value);
+
 const titled = (text, more = {}) => ({title: {display: true, text, color: INK}, ...more});
 const numberAxis = (text, more = {}) =>
-    titled(text, {type: "linear", beginAtZero: true, ticks: {callback: formatCompact}, ...more});
+    titled(text, {type: "linear", beginAtZero: true, ticks: {callback: formatTick}, ...more});
 
 // A logarithmic axis with a tick at each power of `base` from `low` to `high`.
 function logAxis(text, low, high, format, base = 2) {

@@ -43,7 +43,7 @@ const DEFINITIONS = new Map([...DATA.reference.matchAll(/^\| `(.+?)` \| (.*?) \|
 function definitionOf(name) {
     const total = name.replace(/\.\d+\./, ".").replace(/^core\./, "");
     const spellings = [total, name.replace(/\.\d+\./, ".N."), total.replace(/^cpi\..*/, "cpi.CACHE"),
-                       total.replace(/^[^.]+\./, "CACHE.")];
+                       total.replace(/^(?!curve\.)[^.]+\./, "CACHE.")];
     return spellings.map(spelling => DEFINITIONS.get(spelling)).find(Boolean) ?? {unit: "", meaning: ""};
 }
 

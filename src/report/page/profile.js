@@ -28,15 +28,22 @@ function causeBar(row, causes, whole) {
 function missColumn(cache) {
     const classes = row => ["compulsory", "capacity", "conflict", "coherence"]
         .map(kind => ({kind, count: row[`${cache}.misses.${kind}`]})).filter(({count}) => count);
+    const mostly = (misses, row) => { // a run without classes still counts coherence misses
+        const commonest = largestBy(classes(row), ({count}) => count);
+        return 3 * commonest?.count >= misses && html("span", {class: "soft"}, " ", commonest.kind);
+    };
     const show = (misses, row) =>
         html("span", {title: classes(row).map(({kind, count}) => `${formatNumber(count)} ${kind}`).join(", ")},
-             formatNumber(misses),
-             classes(row).length > 0 && html("span", {class: "soft"}, " ", largestBy(classes(row), of => of.count).kind));
+             formatNumber(misses), mostly(misses, row));
     return numberColumn(`${cache} misses`, row => row[`${cache}.misses`] ?? 0, show);
 }
 
 function profileColumns(view, {profile, config, inputs}, causes) {
     const rows = profile[view], ofCode = view !== "data", most = greatest(rows.map(row => row.cycles));
+    const missesIn = cache => profile.total[`${cache.name}.misses`] ?? 0;
+    // Of a split first level, a side that hardly misses is not worth a column.
+    const caches = cachesOf(config).filter((cache, _, all) =>
+        all.every(other => other.level !== cache.level || 100 * missesIn(cache) >= missesIn(other)));
     const place = {title: "Line", kind: "code", value: placeOf, show: (text, row) => html("span", {title: row.file}, text)};
     return [
         numberColumn("Cycles", row => row.cycles / profile.total.cycles, formatShare, "Share of the run's cycles"),
@@ -52,8 +59,7 @@ function profileColumns(view, {profile, config, inputs}, causes) {
         ofCode && numberColumn("Mispredicts", row => row.mispredictions ?? 0),
         ofCode && numberColumn("Load latency", row => row.load_latency, value => formatFixed(value, 1),
                                "Mean cycles from a load's issue to its result"),
-        ...cachesOf(config).filter(({name}) => rows.some(row => 1000 * row[`${name}.misses`] > profile.total.instructions) ||
-                                               name !== "l1i").map(({name}) => missColumn(name)),
+        ...caches.map(({name}) => missColumn(name)),
     ];
 }
 

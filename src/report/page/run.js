@@ -25,11 +25,10 @@ function showRunTiles({stats, config, profile, what_if: [remedy] = []}, causes) 
         tile("seconds", "simulated time", formatSeconds),
         ...causes.length ? [] : cachesOf(config).map(cacheTile),
         tile("dram.bandwidth_gbs", "DRAM bandwidth", rate => `${rate.toFixed(2)} GB/s`),
-        stall?.share > 0 && {id: "cause", value: stall.name, label: `main stall, ${formatShare(stall.share)} of cycles`,
-                             broad: true},
-        hottest && {id: "line", value: placeOf(hottest), broad: true,
+        stall?.share > 0 && {id: "cause", value: stall.name, label: `main stall, ${formatShare(stall.share)} of cycles`},
+        hottest && {id: "line", value: placeOf(hottest),
                     label: `hottest code, ${formatShare(hottest.cycles / profile.total.cycles)} of cycles`},
-        remedy && {id: "what-if", value: remedy.name, broad: true,
+        remedy && {id: "what-if", value: remedy.name,
                    label: `best what-if, ${remedy.speedup.toFixed(2)} times as fast`},
     ]);
 }
@@ -130,14 +129,14 @@ function showRun(result, settings) {
         showMachine(result, settings);
     showCpiStack(causes);
     overTime?.showCauses(causes);
-    if (result.profile) {
+    if (result.profile)
         showHotSpots(result, causes);
-        showSource(result, causes);
-    }
     if (result.what_if)
         showWhatIfs(result.what_if);
     showCores(result, causes);
-    showHistograms(result.histograms ?? {}, caches);
     showMesh(result);
+    showHistograms(result.histograms ?? {}, caches);
     overTime?.showRates(caches);
+    if (result.profile)
+        showSource(result, causes);
 }

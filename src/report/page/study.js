@@ -60,7 +60,7 @@ class Study {
             return value === reference ? 1 : value / reference;
         };
         this.gain = {name: timed ? "Speed-up" : `Relative ${misses}`, at, geometric: true, sign: timed ? 1 : -1,
-                     title: `${timed ? "Speed-up" : misses} (times the baseline)`};
+                     title: `${timed ? "Speed-up" : misses} (× baseline)`};
         return this.gain;
     }
 

@@ -18,10 +18,10 @@ class SweepPage {
             this.heat = new Drawing(card("heat", "Two keys", {controls: [this.mapped]}));
         }
         if (study.gain) {
-            this.bars = new Figure(card("gains", `${study.gain.name} of each input`));
+            this.bars = new Figure(card("gains", `${study.gain.name} of each input`, {wide: true}));
             this.barsNote = addNote(document.getElementById("gains"));
             this.frontier = new Figure(card("frontier", "The best for their total cache size"));
-            this.ranked = new Table(card("ranking", "Configurations, the best first", {wide: true}), {rowsAtFirst: 10});
+            this.ranked = new Table(card("ranking", "Configurations, the best first"), {rowsAtFirst: 8});
         }
         this.points = new Table(card("points", "All points", {wide: true}),
                                 {rowsAtFirst: 25, filter: true, rowClass: row => row.status === "ok" ? undefined : "failed"});
@@ -136,7 +136,7 @@ class SweepPage {
         const {study} = this, inputs = range(Math.min(study.inputs.length, MOST_BAR_GROUPS));
         const others = ranking.filter(row => row.place !== study.baseline);
         const bars = others.slice(0, MOST_BARS_IN_GROUP).sort((a, b) => a.place - b.place).map(({place, gain}, i) =>
-            ({label: study.describe(place), base: 1, maxBarThickness: 40, ...seriesStyle(i),
+            ({label: study.describe(place), base: 1, maxBarThickness: 40, backgroundColor: COLOURS[i],
               data: [...inputs.map(input => study.gain.at(input, place)), gain]}));
         this.bars.draw("bar", bars, {x: titled("Input", {grid: {display: false}}), y: numberAxis(study.gain.title, {beginAtZero: false})},
                        {labels: [...inputs.map(input => study.shortNames[input]), "geometric mean"], legend: true});
@@ -149,9 +149,10 @@ class SweepPage {
     drawFrontier(ranking, frontier) {
         const {study} = this, rows = ranking.filter(row => row.inputs && row.bytes), sizes = rows.map(row => row.bytes);
         const dots = chosen => chosen.map(({bytes, gain, place}) => ({x: bytes, y: gain, place}));
+        const stepSize = 2 ** Math.ceil(Math.log2((greatest(sizes) - least(sizes) || greatest(sizes)) / 5));
         const bytesAxis = greatest(sizes) >= 4 * least(sizes)
             ? logAxis("Total cache size (bytes)", least(sizes), greatest(sizes), formatBytes)
-            : titled("Total cache size (bytes)", {type: "linear", ticks: {callback: formatBytes, maxTicksLimit: 7}});
+            : titled("Total cache size (bytes)", {type: "linear", ticks: {callback: formatBytes, stepSize}});
         this.frontier.draw("scatter", [
             {label: "Best for its size", data: dots(frontier), showLine: true, stepped: true, ...seriesStyle(1), pointRadius: 5},
             {label: "Others", data: dots(rows.filter(row => !frontier.includes(row))), backgroundColor: "#0072b288", pointRadius: 3},
@@ -169,7 +170,7 @@ class SweepPage {
     drawRanking(ranking, frontier) {
         const remark = row => [row.place === this.study.baseline && "baseline", frontier.includes(row) && "best for its size"];
         this.ranked.show([...this.keyColumns(),
-            numberColumn(`${this.study.gain.name} (geometric mean)`, row => row.gain, formatGain),
+            numberColumn(this.study.gain.name, row => row.gain, formatGain, "The geometric mean over the inputs"),
             numberColumn("Inputs", row => row.inputs, undefined, "How many inputs the mean covers"),
             numberColumn("Total cache", row => row.bytes || NaN, bytes => bytes ? formatBytes(bytes) : "–"),
             {title: "Remark", kind: "soft", value: row => remark(row).filter(Boolean).join(", ")}], ranking);
@@ -200,7 +201,7 @@ function showSweep(sweep) {
          label: `points: ${counted(sweep.inputs.length, "input")} × ${counted(study.places.length, "configuration")}`},
         {id: "failed", value: failed && formatNumber(failed), label: "failed"},
         {id: "missing", value: missing && formatNumber(missing), label: "not run yet"},
-        best?.inputs && {id: "best", value: study.describe(best.place), label: "the best configuration", broad: true},
+        best?.inputs && {id: "best", value: study.describe(best.place), label: "the best configuration"},
         best?.inputs && {id: "gain", value: `${formatGain(best.gain)}×`,
                          label: `its ${study.gain.name.toLowerCase()} against ${study.describe(study.baseline)}`},
     ]);
