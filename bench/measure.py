@@ -47,6 +47,16 @@ def median_run(*command: object, folder: Path | None = None, times: int = 3) -> 
                 max(cost.peak_mib for cost in costs), costs[0].output)
 
 
+def record(strata: Path, source: str, folder: Path, limit: str) -> Path:
+    """Builds a C file of the repository for RISC-V, and records up to `limit` instructions of it."""
+    program = folder / Path(source).stem
+    trace = program.with_suffix(".strata")
+    run("riscv64-linux-gnu-gcc", "-O2", "-g", "-static", "-fopenmp", f"-I{ROOT / 'include'}", ROOT / source, "-o",
+        program, "-lm")
+    run(strata, "record", "--limit", limit, "-o", trace, "--", program)
+    return trace
+
+
 def absolute(path: str) -> Path:
     return Path(path).resolve()
 

@@ -11,17 +11,20 @@ struct experiment {
     const char *name;
     const char *keys;  /* a pattern for fnmatch, which covers each core's own settings too */
     const char *value; /* NULL doubles each */
+    const char *needs; /* the end of the name of a statistic, which only a run that has this limit reports */
 };
 
 #define ANY_CORE "?(.+([0-9]))"
 
 static const struct experiment experiments[] = {
-    {"perfect branches", "branch" ANY_CORE ".predictor", "perfect"},
-    {"twice the ROB", "core" ANY_CORE ".rob", NULL},
+    {"perfect branches", "branch" ANY_CORE ".predictor", "perfect", "branch.mpki"},
+    {"perfect TLBs", "mmu" ANY_CORE ".tlbs", "off", "dtlb.misses"},
+    {"no coherence misses", "machine.coherent", "off", ".coherence_misses"},
+    {"twice the ROB", "core" ANY_CORE ".rob", NULL, "ipc"},
     {"twice the ROB, queues and registers",
-     "core" ANY_CORE ".@(rob|issue_queue|load_queue|store_queue|*t_registers|fp_registers)", NULL},
-    {"twice the MSHRs", "!(?tlb*).mshrs", NULL},
-    {"twice the DRAM bandwidth", "dram.channels", NULL},
+     "core" ANY_CORE ".@(rob|issue_queue|load_queue|store_queue|*t_registers|fp_registers)", NULL, "ipc"},
+    {"twice the MSHRs", "!(?tlb*).mshrs", NULL, ".merges"},
+    {"twice the DRAM bandwidth", "dram.channels", NULL, "dram.reads"},
 };
 
 /* The overrides as the user would type them, or NULL if there are none. */
@@ -58,8 +61,18 @@ static void insert_in_order(struct run_result *result, struct what_if outcome) {
     result->what_ifs[place] = outcome;
 }
 
+static bool applies(const struct experiment *experiment, const struct stat_list *stats) {
+    size_t ending = strlen(experiment->needs);
+    for (const struct stat_value *stat = stats->values; stat < stats->values + stats->count; stat++)
+        if (strlen(stat->name) >= ending && strcmp(stat->name + strlen(stat->name) - ending, experiment->needs) == 0)
+            return true;
+    return false;
+}
+
 static bool try(const struct experiment *experiment, const struct run_request *request, struct run_result *result,
                 struct error *error) {
+    if (!applies(experiment, &result->stats))
+        return true;
     struct machine_config *config = machine_config_copy(request->config);
     char *typed = apply(experiment, &result->settings, config);
     struct run_request changed = run_request_plain(request);
@@ -85,16 +98,16 @@ static bool try_perfect_cache(const char *cache, const struct run_request *reque
     char name[CACHE_NAME_MAX + 16], keys[CACHE_NAME_MAX + 32];
     snprintf(name, sizeof name, "perfect %s", cache);
     snprintf(keys, sizeof keys, "%s" ANY_CORE ".perfect", cache);
-    return try(&(struct experiment){name, keys, "on"}, request, result, error);
+    return try(&(struct experiment){name, keys, "on", "ipc"}, request, result, error);
 }
 
 bool what_if_measure(const struct run_request *request, struct run_result *result, struct error *error) {
     const struct hierarchy *hierarchy = &machine_config_plan(request->config)->hierarchy;
-    bool has_cores = stat_list_find(&result->stats, "ipc"), done = true;
+    bool done = true;
     /* From memory inwards, so that of levels that gain the same, the one that asks least comes first. */
-    for (unsigned cache = hierarchy->count; done && has_cores && cache--;)
+    for (unsigned cache = hierarchy->count; done && cache--;)
         done = try_perfect_cache(hierarchy->names[cache], request, result, error);
-    for (size_t i = has_cores ? 0 : COUNT_OF(experiments) - 1; done && i < COUNT_OF(experiments); i++)
+    for (size_t i = 0; done && i < COUNT_OF(experiments); i++)
         done = try(&experiments[i], request, result, error);
     return done;
 }

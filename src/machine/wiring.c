@@ -298,7 +298,7 @@ static bool lay_out(struct wiring *wiring, struct error *error) {
     wiring->slices = plan_slices(plan, machine->tile_count);
     /* With no timing, a network has only to find the slice. */
     wiring->networked = plan->machine.network && machine->core_count && (wiring->timed || wiring->slices > 1);
-    wiring->coherent = kind == FEED_THREADS && plan->hierarchy.private_count;
+    wiring->coherent = kind == FEED_THREADS && plan->machine.coherent && plan->hierarchy.private_count;
     if (wiring->coherent && !wiring->slices)
         return error_set(error,
                          "%s has threads, and no shared cache would keep their cores coherent; name one in "

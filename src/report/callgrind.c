@@ -33,11 +33,14 @@ static void print_name(const char *key, const char *name, FILE *stream) {
 }
 
 static void print_function(const struct location *at, const struct location *last, FILE *stream) {
-    if (last && last->name == at->name && last->file == at->file)
-        return;
-    print_name("ob", at->module, stream);
-    print_name("fl", at->file, stream);
-    print_name("fn", at->name, stream);
+    bool same_function = last && last->name == at->name;
+    if (!same_function) {
+        print_name("ob", at->module, stream);
+        print_name("fl", at->function_file, stream);
+        print_name("fn", at->name, stream);
+    }
+    if (strcmp(at->file, same_function ? last->file : at->function_file) != 0)
+        print_name("fi", at->file, stream);
 }
 
 static int by_address(const void *left, const void *right, void *rows) {

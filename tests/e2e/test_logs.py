@@ -81,7 +81,7 @@ def test_a_miss_stream_lists_the_levels_misses_with_pcs(strata, trace, mode):
     assert collections.Counter(row["pc"] for row in rows).most_common(1)[0][1] > 0.9 * len(rows)
 
 
-@pytest.mark.parametrize("form", ["dramsim", "ramulator"])
+@pytest.mark.parametrize("form", ["dramsim3", "ramulator"])
 def test_the_last_levels_stream_replays_in_dram(strata, trace, form):
     stats = strata.stats("run", "-c", "gem5-o3", "--limit", "60K", "--miss-stream", "m.txt", "--miss-format", form, trace)
     assert strata.stats("run", "-c", "dramsim3-ddr4", "m.txt")["dram.reads"] == stats["l2.misses"]

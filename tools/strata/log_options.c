@@ -33,7 +33,7 @@ static const struct argp_option rows[] = {
     {"miss-stream", KEY_LOGS + LOG_MISSES, "FILE", 0, "Write the reads and writes that a cache sends below", 0},
     {"miss-level", KEY_LEVEL, "CACHE", 0, "That cache (the last one)", 0},
     {"miss-format", KEY_FORMAT, "FORMAT", 0,
-     "csv (with PCs; the default), dramsim, ramulator, or any other of convert's", 0},
+     "csv (with PCs; the default), dramsim3, ramulator, or any other of convert's", 0},
     {0},
 };
 
@@ -44,6 +44,10 @@ bool log_options_open(struct log_options *options, struct run_request *request, 
     struct run_log *logs = options->logs;
     if ((paths[LOG_TIMELINE] || paths[LOG_PIPELINE]) && request->mode != RUN_TIMING)
         return error_set(error, "--timeline and --pipeline show time; leave out --mode cache");
+    if ((paths[LOG_TIMELINE] || paths[LOG_PIPELINE] || paths[LOG_MISSES]) &&
+        (request->region_count || request->checkpoint.restore))
+        return error_set(error, "--timeline, --pipeline and --miss-stream follow one region from its start; in place "
+                                "of --regions or --restore, choose it with --skip, --warmup and --limit");
     if (paths[LOG_TIMELINE] &&
         !timeline_open(&logs[LOG_TIMELINE], paths[LOG_TIMELINE], &options->window, &options->warnings, error))
         return false;

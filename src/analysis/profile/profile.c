@@ -38,8 +38,10 @@ static struct location locate(struct assembly *assembly, uint64_t function, uint
     const struct symbols *symbols = assembly->tally->symbols;
     const struct symbol *symbol = symbols ? symbols_find(&symbols->functions, function) : NULL;
     const struct line_row *line = symbols ? symbols_find_line(symbols, pc) : NULL;
+    const struct line_row *first = symbols ? symbols_find_line(symbols, function) : NULL;
     struct location at = {.module = symbol ? assembly->strings + symbol->module : "",
                           .file = line && line->line ? assembly->strings + line->file : "",
+                          .function_file = first && first->line ? assembly->strings + first->file : "",
                           .pc = pc,
                           .line = line ? line->line : 0,
                           .input = assembly->input};
@@ -56,37 +58,39 @@ static void add_row(struct profile_rows *rows, struct location at, const struct 
     APPEND(rows->items, rows->count, rows->capacity) = (struct profile_row){at, *costs};
 }
 
-/* Returns the shares that the cycles stand for. Cause by cause, so that each cause's total is right too. */
-static uint64_t turn_shares_into_cycles(struct tally *tally, uint64_t cycles) {
+/* Cause by cause, so that each cause's total is right too. */
+static void turn_shares_into_cycles(struct tally *tally, uint64_t cycles) {
     struct apportioner by = {.whole = cycles};
     for (size_t i = 0; i < tally->site_count; i++)
         for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
             by.all_weight += tally->sites[i].costs.of[cost];
     for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++) {
+        struct apportioner among_data = {0};
         for (size_t i = 0; i < tally->site_count; i++) {
             uint64_t *costs = tally->sites[i].costs.of;
             costs[COST_CYCLES] += costs[cost] = apportion(&by, costs[cost]);
+            among_data.whole += costs[cost];
         }
+        for (size_t i = 0; i < tally->object_count; i++)
+            among_data.all_weight += tally->objects[i].of[cost];
+        for (struct costs *object = tally->objects; object < tally->objects + tally->object_count; object++)
+            object->of[COST_CYCLES] += object->of[cost] = apportion(&among_data, object->of[cost]);
     }
-    return by.all_weight;
 }
 
-static void add_data(struct assembly *assembly, uint64_t cycles, uint64_t shares) {
+static void add_data(struct assembly *assembly) {
     const struct tally *tally = assembly->tally;
     struct map_slot slot;
-    for (size_t cursor = 0; map_next(&tally->object_of_symbol, &cursor, &slot);) {
-        const struct symbol *symbol = slot.key ? &tally->symbols->objects.items[slot.key - 1] : NULL;
-        struct costs *costs = &tally->objects[slot.value - 1];
-        for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
-            costs->of[COST_CYCLES] += costs->of[cost] =
-                apportion(&(struct apportioner){cycles, shares, 0, 0}, costs->of[cost]);
-        add_row(&assembly->profile->data,
-                (struct location){.name = symbol ? assembly->strings + symbol->name : "[other]",
-                                  .module = symbol ? assembly->strings + symbol->module : "",
-                                  .file = "",
-                                  .pc = symbol ? symbol->start : 0,
-                                  .input = assembly->input},
-                costs);
+    for (size_t cursor = 0; map_next(&tally->object_of_key, &cursor, &slot);) {
+        struct location at = {
+            .name = slot.key == OBJECT_CODE ? "[code]" : "[other]", .module = "", .file = "", .input = assembly->input};
+        if (slot.key >= OBJECT_SYMBOLS) {
+            const struct symbol *symbol = &tally->symbols->objects.items[slot.key - OBJECT_SYMBOLS];
+            at.name = assembly->strings + symbol->name;
+            at.module = assembly->strings + symbol->module;
+            at.pc = symbol->start;
+        }
+        add_row(&assembly->profile->data, at, &tally->objects[slot.value - 1]);
     }
 }
 
@@ -191,7 +195,8 @@ void profile_assemble(struct profile *profile, struct tally *tallies, const uint
         if (symbols)
             assembly.strings =
                 keep(profile, memcpy(allocate(symbols->string_bytes, 1), symbols->strings, symbols->string_bytes));
-        add_data(&assembly, cycles[input], turn_shares_into_cycles(&tallies[input], cycles[input]));
+        turn_shares_into_cycles(&tallies[input], cycles[input]);
+        add_data(&assembly);
         add_code(&assembly);
         if (with_call_paths)
             add_paths(&assembly);

@@ -37,6 +37,7 @@ static inline void costs_add(struct costs *sum, const struct costs *part) {
 struct location {
     const char *name; /* of the function or object; without symbols, the function's address */
     const char *module, *file;
+    const char *function_file; /* where the function starts; `file` differs in inlined code. NULL for data. */
     uint64_t pc;
     uint32_t line, input;
 };
@@ -66,7 +67,7 @@ struct profile {
     unsigned cache_count;
     struct costs total;
     /* Most cycles first. Without a line table, each instruction is a line. Data rows hold the misses, and
-     * the cycles that loads waited beyond the first cache. */
+     * the cycles lost beyond the first cache, to translation and to the store buffer. */
     struct profile_rows instructions, lines, functions, data;
     struct call_path *paths; /* only if asked for */
     size_t path_count;

@@ -44,15 +44,19 @@ static uint32_t site_of(struct tally *tally, uint64_t pc) {
     return (uint32_t)tally->site_count - 1;
 }
 
-static struct costs *object_at(struct tally *tally, uint64_t address) {
-    const struct symbol *symbol = tally->symbols ? symbols_find(&tally->symbols->objects, address) : NULL;
-    uint64_t *place =
-        map_at(&tally->object_of_symbol, symbol ? (uint64_t)(symbol - tally->symbols->objects.items) + 1 : 0);
+static struct costs *object_of(struct tally *tally, uint64_t key) {
+    uint64_t *place = map_at(&tally->object_of_key, key);
     if (!*place) {
         APPEND(tally->objects, tally->object_count, tally->object_capacity) = (struct costs){0};
         *place = tally->object_count;
     }
     return &tally->objects[*place - 1];
+}
+
+static struct costs *object_at(struct tally *tally, uint64_t address) {
+    const struct symbol *symbol = tally->symbols ? symbols_find(&tally->symbols->objects, address) : NULL;
+    return object_of(tally,
+                     symbol ? OBJECT_SYMBOLS + (uint64_t)(symbol - tally->symbols->objects.items) : OBJECT_OTHER);
 }
 
 /* Code that no symbol covers belongs to the function that was last called, which is known by that address. */
@@ -145,8 +149,9 @@ static void take_miss(void *context, const struct component *cache, const struct
         return;
     uint32_t site = site_of(core->tally, packet->pc);
     count_miss(&core->tally->sites[site].costs, watch->cache, kind);
-    if (packet->cause != CAUSE_FETCH)
-        count_miss(object_at(core->tally, packet->virtual_address), watch->cache, kind);
+    count_miss(packet->cause == CAUSE_FETCH ? object_of(core->tally, OBJECT_CODE)
+                                            : object_at(core->tally, packet->virtual_address),
+               watch->cache, kind);
 }
 
 static void name_costs(struct profile *profile, const struct machine *machine) {
@@ -266,7 +271,7 @@ void profiler_destroy(struct profiler *profiler) {
         free(tally->objects);
         free(tally->nodes);
         map_free(&tally->site_of_pc);
-        map_free(&tally->object_of_symbol);
+        map_free(&tally->object_of_key);
         map_free(&tally->node_of_call);
         free(profiler->cores[i].stack.frames);
     }

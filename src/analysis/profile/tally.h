@@ -23,6 +23,9 @@ struct call_node {
     uint32_t home; /* itself or, for a recursive call, the node further up that has the same function */
 };
 
+/* The keys of data objects; a symbol's is OBJECT_SYMBOLS plus its index. */
+enum { OBJECT_OTHER, OBJECT_CODE, OBJECT_SYMBOLS };
+
 /* One program's; its threads share it. */
 struct tally {
     const struct symbols *symbols; /* NULL if it has none */
@@ -31,8 +34,8 @@ struct tally {
     struct map site_of_pc;
     struct costs *objects; /* in the order they were met */
     size_t object_count, object_capacity;
-    struct map object_of_symbol; /* from a symbol's index plus one, or 0 for other data, to its place plus one */
-    struct call_node *nodes;     /* node 0 is the root, which is no function */
+    struct map object_of_key; /* to its place plus one */
+    struct call_node *nodes;  /* node 0 is the root, which is no function */
     size_t node_count, node_capacity;
     struct map node_of_call;
 };
