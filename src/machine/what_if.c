@@ -19,7 +19,6 @@ struct experiment {
 static const struct experiment experiments[] = {
     {"perfect branches", "branch" ANY_CORE ".predictor", "perfect", "branch.mpki"},
     {"perfect TLBs", "mmu" ANY_CORE ".tlbs", "off", "dtlb.misses"},
-    {"no coherence misses", "machine.coherent", "off", ".coherence_misses"},
     {"twice the ROB", "core" ANY_CORE ".rob", NULL, "ipc"},
     {"twice the ROB, queues and registers",
      "core" ANY_CORE ".@(rob|issue_queue|load_queue|store_queue|*t_registers|fp_registers)", NULL, "ipc"},
@@ -103,8 +102,9 @@ static bool try_perfect_cache(const char *cache, const struct run_request *reque
 
 bool what_if_measure(const struct run_request *request, struct run_result *result, struct error *error) {
     const struct hierarchy *hierarchy = &machine_config_plan(request->config)->hierarchy;
-    bool done = true;
-    /* From memory inwards, so that of levels that gain the same, the one that asks least comes first. */
+    /* Of changes that gain the same, the one tried first leads. So the narrowest go first, then from memory inwards. */
+    bool done = try(&(struct experiment){"no coherence misses", "machine.coherent", "off", ".coherence_misses"},
+                    request, result, error);
     for (unsigned cache = hierarchy->count; done && cache--;)
         done = try_perfect_cache(hierarchy->names[cache], request, result, error);
     for (size_t i = 0; done && i < COUNT_OF(experiments); i++)

@@ -48,6 +48,26 @@ void symbols_sort(struct symbols *symbols) {
     sort(symbols->lines, symbols->line_count, sizeof(struct line_row), compare_lines);
 }
 
+static void *copy_of(const void *items, size_t count, size_t size) {
+    return count ? memcpy(allocate(count, size), items, count * size) : NULL;
+}
+
+static struct symbol_array copy_array(const struct symbol_array *array) {
+    return (struct symbol_array){copy_of(array->items, array->count, sizeof *array->items), array->count, array->count};
+}
+
+struct symbols symbols_copy(const struct symbols *symbols) {
+    size_t lines = symbols->line_count, bytes = symbols->string_bytes;
+    return (struct symbols){copy_array(&symbols->functions),
+                            copy_array(&symbols->objects),
+                            copy_of(symbols->lines, lines, sizeof *symbols->lines),
+                            lines,
+                            lines,
+                            copy_of(symbols->strings, bytes, 1),
+                            bytes,
+                            bytes};
+}
+
 void symbols_free(struct symbols *symbols) {
     free(symbols->functions.items);
     free(symbols->objects.items);

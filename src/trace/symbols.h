@@ -36,6 +36,7 @@ uint32_t symbols_add_name(struct symbols *symbols, const char *name);
 /* Orders everything by address; the look-ups need it. Of symbols at one address the largest is found, and of those the
  * one named first. A row with a line wins over one without. */
 void symbols_sort(struct symbols *symbols);
+struct symbols symbols_copy(const struct symbols *symbols);
 void symbols_free(struct symbols *symbols);
 
 const char *symbols_name(const struct symbols *symbols, uint32_t name);

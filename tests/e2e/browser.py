@@ -109,7 +109,8 @@ class Browser:
             ["input", "change"].map(name => it.dispatchEvent(new Event(name))), it.value)""") == value
 
     def press(self, card, text):
-        self.on(f"#{card}", f"[...it.querySelectorAll('button')].find(b => b.textContent == {json.dumps(text)}).click()")
+        place = self.texts(f"#{card} button").index(text)
+        self.on(f"#{card}", f"it.querySelectorAll('button')[{place}].click()")
 
     def save(self, card, kind):
         before = len(self.events)

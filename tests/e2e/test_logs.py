@@ -1,10 +1,12 @@
-"""The files that `run` streams: the timeline, the pipeline log and a miss stream."""
+"""A run over time: its series, and the timeline, pipeline log and miss stream that it writes as it goes."""
 import collections
 import csv
 import json
 
 import pytest
+from conftest import ROOT
 
+DEMO = ROOT / "traces" / "demo.strata"
 REGION = ["--warmup", "20K", "--limit", "60K"]
 
 
@@ -83,7 +85,8 @@ def test_a_miss_stream_lists_the_levels_misses_with_pcs(strata, trace, mode):
 
 @pytest.mark.parametrize("form", ["dramsim3", "ramulator"])
 def test_the_last_levels_stream_replays_in_dram(strata, trace, form):
-    stats = strata.stats("run", "-c", "gem5-o3", "--limit", "60K", "--miss-stream", "m.txt", "--miss-format", form, trace)
+    stats = strata.stats("run", "-c", "gem5-o3", "--limit", "60K", "--miss-stream", "m.txt", "--miss-format", form,
+                         trace)
     assert strata.stats("run", "-c", "dramsim3-ddr4", "m.txt")["dram.reads"] == stats["l2.misses"]
 
 
@@ -95,3 +98,35 @@ def test_logs_change_no_statistic(strata, trace):
 def test_a_failed_run_leaves_no_log(strata, trace):
     done = strata("run", "--timeline", "t", "--miss-stream", "m", "--miss-level", "l9", trace, status=1)
     assert "no cache 'l9'" in done.stderr and not list(strata.folder.iterdir())
+
+
+@pytest.mark.parametrize("option", ["--timeline", "--pipeline", "--miss-stream"])
+def test_a_log_that_cannot_be_written_fails_the_run(strata, trace, option):
+    assert "/dev/full: cannot write" in strata("run", *REGION, option, "/dev/full", trace, status=1).stderr
+
+
+def test_a_log_needs_one_region_from_its_start(strata, trace):
+    strata("run", *REGION, "--checkpoint", "saved", "--checkpoint-at", "30K", trace)
+    assert "--skip, --warmup" in strata("run", "--restore", "saved", "--timeline", "t", status=1).stderr
+
+
+@pytest.mark.parametrize("mode", ["timing", "cache"])
+def test_a_fitted_series_equals_one_sampled_at_the_interval_that_it_chose(strata, mode):
+    words = ["--mode", mode, "--limit", "333K", DEMO]
+    fitted = strata.result("run", "--html", "page.html", *words)
+    assert fitted["series"]["interval"] == 4000 and len(fitted["series"]["stats"]["instructions"]) == 84
+    assert fitted["series"] == strata.result("run", "--interval", 4000, *words)["series"]
+    assert fitted["stats"] == strata.stats("run", *words)
+
+
+def test_a_fitted_series_survives_a_checkpoint(strata):
+    whole = strata.result("run", "--html", "page.html", "--limit", "333K", "--checkpoint", "saved", "--checkpoint-at",
+                          "200K", DEMO)
+    restored = strata.result("run", "--restore", "saved", "--html", "page.html")
+    assert restored["series"] == whole["series"] and not any("replayed" in text for text in restored["warnings"])
+
+
+def test_a_series_is_bounded_and_still_sums(strata):
+    result = strata.result("run", "-c", "cachelab", "--mode", "cache", "--interval", 2, "--limit", "30K", DEMO)
+    counts = result["series"]["stats"]["instructions"]
+    assert (len(counts), sum(counts)) == (10_000, 30_000) and "raise --interval" in "".join(result["warnings"])

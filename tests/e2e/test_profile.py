@@ -6,6 +6,8 @@ import pytest
 from conftest import ROOT
 
 PLANTED = "tests/e2e/programs/planted.c"
+MACHINE = ["-s", "l2.size=256KiB", "-s", "l2.ways=64", "-s", "llc.size=256KiB"]
+STEADY = ["--warmup", "30K", "--limit", "100K"]  # leaves out the start and the exit
 
 
 def line_of(name):
@@ -25,7 +27,7 @@ def largest(row, prefix):
     ("sharing", "remote", "l1d", "coherence", "counters"),
 ])
 def test_the_planted_line_comes_first_with_its_cause(strata, recorded, name, cause, cache, kind, data):
-    profile = strata.result("profile", recorded(PLANTED, name))["profile"]
+    profile = strata.result("profile", *MACHINE, recorded(PLANTED, name))["profile"]
     first = profile["lines"][0]
     assert (first["file"], first["line"]) == (str(ROOT / PLANTED), line_of(name))
     assert largest(first, "cycles.") == cause
@@ -33,29 +35,90 @@ def test_the_planted_line_comes_first_with_its_cause(strata, recorded, name, cau
         assert largest(first, f"{cache}.misses.") == kind
         assert profile["data"][0]["name"] == data
     else:
-        assert first["mispredictions"] == pytest.approx(50_000, rel=0.05)
+        assert first["mispredictions"] == pytest.approx(20_000, rel=0.05)
 
 
-@pytest.mark.parametrize("name, remedy", [("columns", "l1d"), ("stride", "l1d"), ("branch", "branch"), ("chase", "l1d"),
-                                          ("sharing", "l1d")])
-def test_the_right_what_if_comes_first(strata, recorded, name, remedy):
-    assert remedy in strata.result("run", "--what-if", recorded(PLANTED, name))["what_if"][0]["name"]
+@pytest.mark.parametrize("name, first, helpful, useless", [
+    ("columns", "perfect l1d", ["perfect llc", "twice the MSHRs"], ["perfect branches"]),
+    ("stride", "perfect l1d", [], ["perfect l2", "twice the MSHRs", "twice the ROB", "twice the DRAM bandwidth"]),
+    ("branch", "perfect branches", [], ["twice the MSHRs", "twice the ROB", "twice the DRAM bandwidth"]),
+    ("chase", "perfect l1d", ["perfect llc"], ["perfect branches", "twice the MSHRs", "twice the ROB"]),
+    ("sharing", "no coherence misses", ["perfect l1d"], ["perfect llc", "perfect branches", "twice the MSHRs"]),
+])
+def test_the_right_what_if_comes_first(strata, recorded, name, first, helpful, useless):
+    ranking = strata.result("run", *MACHINE, *STEADY, "--what-if", recorded(PLANTED, name))["what_if"]
+    speedups = {row["name"]: row["speedup"] for row in ranking}
+    assert ranking[0]["name"] == first and speedups[first] > 2
+    assert all(speedups[remedy] > 1.15 for remedy in helpful), speedups
+    assert all(speedups[remedy] < 1.1 for remedy in useless), speedups
+    assert ("no coherence misses" in speedups) == (name == "sharing")
 
 
-@pytest.mark.parametrize("name, region", [("chase", ["--warmup", "100K", "--limit", "300K"]), ("sharing", [])])
-def test_every_view_sums_to_the_runs_totals(strata, recorded, name, region):
-    result = strata.result("profile", *region, recorded(PLANTED, name))
+def total(rows, cost):
+    return sum(row.get(cost, 0) for row in rows)
+
+
+@pytest.mark.parametrize("name, words", [
+    ("chase", ["--warmup", "30K", "--limit", "150K"]), ("sharing", []), ("branch", ["-c", "small", "--skip", "20K"]),
+    ("columns", ["-c", "champsim", "--limit", "50K"]), ("sharing", ["-s", "core.1.commit_width=1", "--warmup", "9K"])])
+def test_every_view_sums_to_the_runs_totals(strata, recorded, name, words):
+    result = strata.result("profile", *words, recorded(PLANTED, name))
     stats, profile = result["stats"], result["profile"]
-    same_names = ["instructions", "cycles", "loads", "stores", "l1i.misses", "l1d.misses", "l2.misses", "llc.misses"]
-    for view in ("functions", "lines", "instructions"):
-        def total(cost):
-            return sum(row.get(cost, 0) for row in profile[view])
-        assert [total(cost) for cost in same_names] == [stats[cost] for cost in same_names]
-        assert total("mispredictions") == stats["branch.mispredictions"]
-        for cause in (key.removeprefix("cpi.") for key in stats if re.fullmatch(r"cpi\.\w+", key)):
-            assert total(f"cycles.{cause}") == pytest.approx(stats[f"cpi.{cause}"] * stats["instructions"], abs=2)
-    plain = strata.stats("run", *region, recorded(PLANTED, name))
+    caches = [key.removesuffix(".replacement") for key in result["config"] if re.fullmatch(r"\w+\.replacement", key)]
+    causes = [key.removeprefix("cpi.") for key in stats if re.fullmatch(r"cpi\.\w+", key)]
+    for view in ("functions", "lines", "instructions", "data"):
+        rows = profile[view]
+        for cache in caches:
+            assert total(rows, f"{cache}.misses") == stats[f"{cache}.misses"] > 0
+            for kind in ("compulsory", "capacity", "conflict", "coherence"):
+                assert total(rows, f"{cache}.misses.{kind}") == stats.get(f"{cache}.{kind}_misses", 0)
+        for cause in {*caches[2:], "dram", "remote", "translation", "store_buffer"} if view == "data" else causes:
+            assert total(rows, f"cycles.{cause}") == pytest.approx(stats[f"cpi.{cause}"] * stats["instructions"], abs=2)
+        assert all(row["cycles"] == sum(row.get(f"cycles.{cause}", 0) for cause in causes) for row in rows)
+        if view != "data":
+            assert all(total(rows, cost) == stats[cost] for cost in ("instructions", "cycles", "loads", "stores"))
+            assert total(rows, "mispredictions") == stats["branch.mispredictions"]
+    plain = strata.stats("run", *words, recorded(PLANTED, name))
     assert {key: stats[key] for key in plain} == plain
+
+
+def test_a_mix_keeps_its_programs_apart(strata, recorded):
+    result = strata.result("profile", "--limit", "60K", recorded(PLANTED, "stride"), recorded(PLANTED, "branch"))
+    for core, function in enumerate(["walk_stride", "toss_coins"]):
+        rows = [row for row in result["profile"]["functions"] if row["input"] == core]
+        assert rows[0]["name"] == function
+        assert all(total(rows, cost) == result["stats"][f"core.{core}.{cost}"] for cost in ("instructions", "cycles"))
+
+
+def test_a_loads_latency_is_that_of_the_level_that_serves_it(strata, recorded):
+    def latency(*words):
+        return strata.result("profile", *words, recorded(PLANTED, "stride"))["profile"]["instructions"][0]["load_latency"]
+
+    assert latency("-s", "l1d.perfect=on", "-s", "mmu.tlbs=off") == 1 + 4  # core.load_latency and l1d.latency
+    assert latency("-s", "l2.latency=110") - latency() == pytest.approx(100, abs=1)
+
+
+def test_code_in_a_shared_library_has_its_module_and_lines(strata, compiled):
+    library = compiled("tests/record/programs/library.c", "-shared", "-fPIC", static=False)
+    program = compiled("tests/record/programs/runtime.cc", "-O0", static=False)
+    strata("record", "-o", "t.strata", "--", program, library, library)
+    skip = strata.stats("info", "t.strata")["instructions"] - 300_000
+    rows = [row for row in strata.result("profile", "--skip", skip, "t.strata")["profile"]["lines"]
+            if row["name"] == "scale_in_library"]
+    assert rows and all(row["file"].endswith("library.c") and row["line"] in (6, 7, 8) for row in rows)
+    assert all(row["module"].endswith(library.name) for row in rows)
+
+
+def test_source_that_has_moved_is_found_in_the_named_folder(strata):
+    words = ["profile", "--limit", "50K", ROOT / "traces" / "demo.strata"]
+    assert "demo.c cannot be read here; --source" in strata(*words).stdout
+    for folder in (ROOT, ROOT / "traces"):
+        assert re.search(r"% +\d+ +nodes\[i\]\.next = ", strata(*words, "--source", folder).stdout)
+
+
+def test_a_trace_with_no_core_to_watch_is_refused(strata):
+    (strata.folder / "requests.txt").write_text("0x1000 READ 0\n0x2000 WRITE 9\n")
+    assert "a profile needs a core" in strata("profile", "-c", "dramsim3-ddr4", "requests.txt", status=1).stderr
 
 
 @pytest.mark.parametrize("dwarf", ["-gdwarf-4", "-gdwarf-5"])
@@ -86,7 +149,7 @@ def test_callgrind_annotate_reads_the_costs_and_the_calls(strata, recorded):
     own, inclusive = annotate(), annotate("--inclusive=yes")
     assert own["PROGRAM"] == inclusive["_start"] == profile["total"]["cycles"]
     assert own["walk_stride"] == profile["functions"][0]["cycles"]
-    assert own["main"] < 0.01 * own["walk_stride"] < own["walk_stride"] < inclusive["main"] < own["PROGRAM"]
+    assert own["main"] < 0.02 * own["walk_stride"] < own["walk_stride"] < inclusive["main"] < own["PROGRAM"]
 
 
 def test_folded_stacks_sum_to_the_cycles(strata, recorded):

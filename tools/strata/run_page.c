@@ -7,7 +7,7 @@ void run_page_prepare(struct run_page *page, struct run_request *request) {
     if (request->checkpoint.restore || request->region_count) /* neither sees a whole run */
         return;
     request->interval = request->interval ? request->interval : INTERVAL_FITTED;
-    if (request->threads > 1) /* a watched run would use only one */
+    if (request->threads > 1 || request->checkpoint.save) /* a watched run has one host thread, and cannot be saved */
         return;
     page->profiler = profiler_create(&page->profile, PROFILE_IF_POSSIBLE);
     profiler_observer(page->profiler)->next = request->observers;

@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "base/output.h"
 #include "report/document.h"
 #include "report/html.h"
@@ -6,7 +7,9 @@
 #include "study/page.h"
 #include "study/store.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct arguments {
     const char *input, *output;
@@ -32,7 +35,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
 }
 
 static bool report_study(const struct arguments *arguments, struct error *error) {
-    if (!store_is_study(arguments->input))
+    char *manifest = text_format("%s/" STORE_MANIFEST, arguments->input);
+    bool is_study = access(manifest, F_OK) == 0;
+    free(manifest);
+    if (!is_study)
         return error_set(error, "%s: this folder holds no sweep; name one that `strata sweep -o` made, or a result",
                          arguments->input);
     struct study study = {
