@@ -223,8 +223,10 @@ static void set_up_policies(struct cache *cache, const struct cache_setup *setup
     if (config->optimal)
         optimum_init(&cache->optimum, &cache->component, cache->tags.shape);
     cache->watched = config->classify || config->optimal;
-    cache->plain = cache->tags.narrow && cache->tags.masked_index && !cache->replacement && !cache->prefetcher &&
-                   !cache->watched && !config->perfect && config->write_policy != WRITE_THROUGH;
+    bool plain = cache->tags.narrow && cache->tags.masked_index && !cache->replacement && !cache->prefetcher &&
+                 !config->optimal && !config->perfect && config->write_policy != WRITE_THROUGH;
+    cache->plain = plain && !config->classify;
+    cache->plain_but_classified = plain && config->classify && !fifo;
 }
 
 static void set_up_coherence(struct cache *cache, const struct cache_setup *setup) {

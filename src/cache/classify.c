@@ -4,6 +4,7 @@
 
 void classifier_init(struct classifier *classifier, struct component *owner, uint32_t lines, bool fifo) {
     tags_init(&classifier->shadow, owner, (struct tags_shape){.sets = 1, .ways = lines, .slices = 1});
+    classifier->hints = component_allocate(owner, CLASSIFIER_HINTS, sizeof *classifier->hints);
     classifier->fifo = fifo;
     component_add_stats(owner, owner->name, &class_stat_table, &classifier->stats);
 }

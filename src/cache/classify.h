@@ -6,10 +6,13 @@
 #include "cache/tags.h"
 #include "kernel/probe.h"
 
+enum { CLASSIFIER_HINTS = 2048 };
+
 /* Hill's three classes, from a fully associative cache of the same size and a record of every line seen. */
 struct classifier {
     struct tags shadow;
     struct map seen; /* a bit for each line, 64 to an entry */
+    uint32_t *hints; /* by the low bits of a line's number: where classifier_hit last found such a line */
     bool fifo;
     struct class_stats stats;
 };
@@ -27,6 +30,18 @@ static inline enum miss_class classifier_access(struct classifier *classifier, u
     if (!classifier->fifo)
         tags_touch(shadow, line);
     return MISS_CONFLICT;
+}
+
+/* The same for a first-level hit of an LRU cache, which mostly needs no search. */
+static ALWAYS_INLINE void classifier_hit(struct classifier *classifier, uint64_t number, bool allocates) {
+    struct tags *shadow = &classifier->shadow;
+    uint32_t *hint = &classifier->hints[number % CLASSIFIER_HINTS];
+    if (LIKELY(shadow->lines[*hint].number == number)) {
+        tags_touch(shadow, &shadow->lines[*hint]);
+    } else {
+        classifier_access(classifier, number, allocates);
+        *hint = shadow->narrow ? 0 : shadow->newest[0];
+    }
 }
 
 /* Belady's misses with no look-ahead. To hit, a line must keep a way from its last use until now, while one way stays

@@ -41,7 +41,8 @@ struct cache {
     struct component component;
     struct tags tags;
     unsigned line_shift;
-    bool plain;   /* a hit on a line that is not newly prefetched needs only its count and the LRU order */
+    bool plain; /* a hit on a line that is not newly prefetched needs only its count and the LRU order */
+    bool plain_but_classified;
     bool blocked; /* it refuses even hits */
     bool refreshes[CAUSE_COUNT];
     uint8_t booking_shift;

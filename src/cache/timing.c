@@ -346,8 +346,28 @@ static ALWAYS_INLINE bool try_plain_hit(struct cache *cache, uint32_t slot, enum
     return true;
 }
 
+static NEVER_INLINE bool try_classified_hit(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause,
+                                            unsigned size, tick_t when) {
+    uint64_t number = address >> cache->line_shift;
+    uint32_t *hint = &cache->hints[number % HIT_HINTS];
+    const struct line *line = &cache->tags.lines[*hint];
+    if (UNLIKELY(line->number != number)) {
+        if (!(line = tags_find(&cache->tags, number)))
+            return false;
+        *hint = tags_slot(&cache->tags, line);
+    }
+    if (UNLIKELY(cache->blocked || cache->component.debug_flags || !line_is_ready(line, cause)))
+        return try_any_hit(cache, address, pc, cause, size, when);
+    if (!try_plain_hit(cache, *hint, cause, when))
+        return false;
+    classifier_hit(&cache->classifier, number, cache->config.write_allocate || cause != CAUSE_STORE);
+    return true;
+}
+
 static NEVER_INLINE bool try_unhinted_hit(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause,
                                           unsigned size, tick_t when) {
+    if (UNLIKELY(cache->plain_but_classified))
+        return try_classified_hit(cache, address, pc, cause, size, when);
     if (UNLIKELY(!cache->plain || cache->blocked || cache->component.debug_flags))
         return try_any_hit(cache, address, pc, cause, size, when);
     uint64_t number = address >> cache->line_shift;

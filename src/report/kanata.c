@@ -23,7 +23,7 @@ struct kanata {
     struct window_log log;
     struct probe probe;
     const struct core *core;
-    const struct symbols *symbols;
+    struct symbols symbols; /* a copy, as a mix reopens its sources */
     struct flight *flights;
     size_t count, capacity;
     uint64_t first_id; /* of flights[0] */
@@ -33,8 +33,8 @@ struct kanata {
 
 static void write_labels(const struct kanata *kanata, const struct retirement *retired, uint64_t id) {
     FILE *file = kanata->log.output.file;
-    const struct symbol *function = kanata->symbols ? symbols_find(&kanata->symbols->functions, retired->pc) : NULL;
-    const struct line_row *line = kanata->symbols ? symbols_find_line(kanata->symbols, retired->pc) : NULL;
+    const struct symbol *function = symbols_find(&kanata->symbols.functions, retired->pc);
+    const struct line_row *line = symbols_find_line(&kanata->symbols, retired->pc);
     const char *kind = retired->branch   ? branch_kind_names[retired->branch]
                        : retired->loads  ? "load"
                        : retired->stores ? "store"
@@ -45,7 +45,7 @@ static void write_labels(const struct kanata *kanata, const struct retirement *r
         fprintf(file, " %#" PRIx64, retired->address);
     if (function) {
         fputs("  ", file);
-        report_plain_name(symbols_name(kanata->symbols, function->name), "", file);
+        report_plain_name(symbols_name(&kanata->symbols, function->name), "", file);
     }
     if (line && line->line)
         fprintf(file, ":%u", line->line);
@@ -117,7 +117,12 @@ static bool attach(void *context, const struct machine *machine, struct error *e
     kanata->probe = (struct probe){.context = kanata, .retired = take_retired};
     probe_attach(core_component(machine->cores[0]), &kanata->probe);
     fputs("Kanata\t0004\n", kanata->log.output.file);
-    return !source->ops->symbols || source->ops->symbols(source, &kanata->symbols, error);
+    const struct symbols *symbols = NULL;
+    if (source->ops->symbols && !source->ops->symbols(source, &symbols, error))
+        return false;
+    if (symbols)
+        kanata->symbols = symbols_copy(symbols);
+    return true;
 }
 
 static bool finish(void *context, const struct machine *machine, struct error *error) {
@@ -130,6 +135,7 @@ static bool finish(void *context, const struct machine *machine, struct error *e
 static void destroy(struct run_observer *observer) {
     struct kanata *kanata = observer->context;
     output_abandon(&kanata->log.output);
+    symbols_free(&kanata->symbols);
     free(kanata->flights);
     free(kanata);
 }

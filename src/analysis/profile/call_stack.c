@@ -9,13 +9,13 @@ enum {
     UNWIND_REACH = 256,
 };
 
-static uint32_t home_of(const struct tally *tally, uint32_t caller, uint64_t function) {
+static uint32_t home_of(const struct program_tally *tally, uint32_t caller, uint64_t function) {
     while (caller && tally->nodes[caller].function != function)
         caller = tally->nodes[caller].caller;
     return caller ? caller : (uint32_t)tally->node_count;
 }
 
-static uint32_t enter(struct tally *tally, uint32_t caller, uint64_t site, uint64_t function) {
+static uint32_t enter(struct program_tally *tally, uint32_t caller, uint64_t site, uint64_t function) {
     uint64_t key = mix64(mix64(site) + function) + caller, *known = map_find(&tally->node_of_call, key);
     if (!known && caller && tally->node_count >= MOST_NODES)
         return enter(tally, 0, 0, function);
@@ -29,9 +29,9 @@ static uint32_t enter(struct tally *tally, uint32_t caller, uint64_t site, uint6
 }
 
 /* A return may skip frames, as longjmp and exceptions do, or leave the ones that were seen. */
-static uint32_t unwind(struct call_stack *stack, struct tally *tally, uint64_t function) {
+static uint32_t unwind(struct call_stack *stack, struct program_tally *tally, uint64_t function) {
     for (size_t depth = stack->depth; depth && stack->depth - depth < UNWIND_REACH; depth--) {
-        if (!tally->symbols || tally->nodes[stack->frames[depth - 1]].function == function) {
+        if (!tally_has_functions(tally) || tally->nodes[stack->frames[depth - 1]].function == function) {
             stack->depth = depth - 1;
             return stack->frames[depth - 1];
         }
@@ -39,7 +39,7 @@ static uint32_t unwind(struct call_stack *stack, struct tally *tally, uint64_t f
     return enter(tally, 0, 0, function);
 }
 
-void call_stack_follow(struct call_stack *stack, struct tally *tally, enum branch_kind branch, uint64_t from,
+void call_stack_follow(struct call_stack *stack, struct program_tally *tally, enum branch_kind branch, uint64_t from,
                        uint64_t function) {
     if (branch == BRANCH_RETURN) {
         stack->node = unwind(stack, tally, function);

@@ -23,7 +23,7 @@ static uint64_t apportion(struct apportioner *by, uint64_t weight) {
 
 struct assembly {
     struct profile *profile;
-    struct tally *tally;
+    struct program_tally *tally;
     uint32_t input;
     const char *strings;      /* the profile's copy of the symbols' */
     struct map unnamed;       /* by address: the index of a made-up name */
@@ -35,10 +35,9 @@ static const char *keep(struct profile *profile, char *text) {
 }
 
 static struct location locate(struct assembly *assembly, uint64_t function, uint64_t pc) {
-    const struct symbols *symbols = assembly->tally->symbols;
-    const struct symbol *symbol = symbols ? symbols_find(&symbols->functions, function) : NULL;
-    const struct line_row *line = symbols ? symbols_find_line(symbols, pc) : NULL;
-    const struct line_row *first = symbols ? symbols_find_line(symbols, function) : NULL;
+    const struct symbols *symbols = &assembly->tally->symbols;
+    const struct symbol *symbol = symbols_find(&symbols->functions, function);
+    const struct line_row *line = symbols_find_line(symbols, pc), *first = symbols_find_line(symbols, function);
     struct location at = {.module = symbol ? assembly->strings + symbol->module : "",
                           .file = line && line->line ? assembly->strings + line->file : "",
                           .function_file = first && first->line ? assembly->strings + first->file : "",
@@ -59,15 +58,17 @@ static void add_row(struct profile_rows *rows, struct location at, const struct 
 }
 
 /* Cause by cause, so that each cause's total is right too. */
-static void turn_shares_into_cycles(struct tally *tally, uint64_t cycles) {
+static void turn_shares_into_cycles(struct program_tally *tally, uint64_t cycles) {
     struct apportioner by = {.whole = cycles};
-    for (size_t i = 0; i < tally->site_count; i++)
+    for (uint32_t i = 0; i < tally->site_count; i++) {
+        tally_flush(tally, i);
         for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
-            by.all_weight += tally->sites[i].costs.of[cost];
+            by.all_weight += tally->costs[i].of[cost];
+    }
     for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++) {
         struct apportioner among_data = {0};
         for (size_t i = 0; i < tally->site_count; i++) {
-            uint64_t *costs = tally->sites[i].costs.of;
+            uint64_t *costs = tally->costs[i].of;
             costs[COST_CYCLES] += costs[cost] = apportion(&by, costs[cost]);
             among_data.whole += costs[cost];
         }
@@ -79,13 +80,13 @@ static void turn_shares_into_cycles(struct tally *tally, uint64_t cycles) {
 }
 
 static void add_data(struct assembly *assembly) {
-    const struct tally *tally = assembly->tally;
+    const struct program_tally *tally = assembly->tally;
     struct map_slot slot;
     for (size_t cursor = 0; map_next(&tally->object_of_key, &cursor, &slot);) {
         struct location at = {
             .name = slot.key == OBJECT_CODE ? "[code]" : "[other]", .module = "", .file = "", .input = assembly->input};
         if (slot.key >= OBJECT_SYMBOLS) {
-            const struct symbol *symbol = &tally->symbols->objects.items[slot.key - OBJECT_SYMBOLS];
+            const struct symbol *symbol = &tally->symbols.objects.items[slot.key - OBJECT_SYMBOLS];
             at.name = assembly->strings + symbol->name;
             at.module = assembly->strings + symbol->module;
             at.pc = symbol->start;
@@ -118,24 +119,24 @@ static void add_code(struct assembly *assembly) {
     struct profile *profile = assembly->profile;
     struct map line_rows = {0};
     for (size_t i = 0; i < assembly->tally->site_count; i++) {
-        struct site *site = &assembly->tally->sites[i];
-        if (memcmp(&site->costs, &none, sizeof none) == 0)
+        const struct costs *costs = &assembly->tally->costs[i];
+        uint64_t pc = assembly->tally->sites[i].pc, function = assembly->tally->functions[i];
+        if (memcmp(costs, &none, sizeof none) == 0)
             continue;
-        if (site->function == FUNCTION_UNKNOWN) /* it missed, and never committed */
-            site->function = site->pc;
-        struct location at = locate(assembly, site->function, site->pc);
-        costs_add(&profile->total, &site->costs);
-        add_row(&profile->instructions, at, &site->costs);
-        merge_row(&profile->lines, &line_rows, line_key(&at, site->function), at, &site->costs);
-        merge_row(&profile->functions, &assembly->function_rows, site->function,
-                  locate(assembly, site->function, site->function), &site->costs);
+        if (function == FUNCTION_UNKNOWN) /* it missed, and never committed */
+            function = pc;
+        struct location at = locate(assembly, function, pc);
+        costs_add(&profile->total, costs);
+        add_row(&profile->instructions, at, costs);
+        merge_row(&profile->lines, &line_rows, line_key(&at, function), at, costs);
+        merge_row(&profile->functions, &assembly->function_rows, function, locate(assembly, function, function), costs);
     }
     map_free(&line_rows);
 }
 
 /* The tree knows instructions and cycles. A function's other costs are shared among its paths as its cycles are. */
 static void share_among_paths(struct assembly *assembly, struct call_path *paths) {
-    const struct tally *tally = assembly->tally;
+    const struct program_tally *tally = assembly->tally;
     const struct profile_rows *functions = &assembly->profile->functions;
     struct apportioner *by = allocate(functions->count + 1, sizeof *by); /* the first is for functions with no costs */
     uint64_t *rows = allocate(tally->node_count, sizeof *rows);
@@ -156,7 +157,7 @@ static void share_among_paths(struct assembly *assembly, struct call_path *paths
 
 static void add_paths(struct assembly *assembly) {
     struct profile *profile = assembly->profile;
-    const struct tally *tally = assembly->tally;
+    const struct program_tally *tally = assembly->tally;
     size_t first = profile->path_count;
     profile->path_count += tally->node_count - 1;
     profile->paths = reallocate(profile->paths, profile->path_count, sizeof *profile->paths);
@@ -187,12 +188,12 @@ static int by_cycles(const void *left, const void *right) {
     return a->at.pc != b->at.pc ? (a->at.pc < b->at.pc ? -1 : 1) : strcmp(a->at.name, b->at.name);
 }
 
-void profile_assemble(struct profile *profile, struct tally *tallies, const uint64_t *cycles, size_t count,
+void profile_assemble(struct profile *profile, struct program_tally *tallies, const uint64_t *cycles, size_t count,
                       bool with_call_paths) {
     for (uint32_t input = 0; input < count; input++) {
         struct assembly assembly = {.profile = profile, .tally = &tallies[input], .input = input};
-        const struct symbols *symbols = tallies[input].symbols;
-        if (symbols)
+        const struct symbols *symbols = &tallies[input].symbols;
+        if (symbols->string_bytes)
             assembly.strings =
                 keep(profile, memcpy(allocate(symbols->string_bytes, 1), symbols->strings, symbols->string_bytes));
         turn_shares_into_cycles(&tallies[input], cycles[input]);

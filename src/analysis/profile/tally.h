@@ -9,12 +9,17 @@ enum { SHARES_PER_CYCLE = 720720 };
 
 #define FUNCTION_UNKNOWN UINT64_MAX
 
+enum { SITE_HINTS = 1 << 18, QUICK_COLUMNS = 8 };
+
+/* An instruction's recent costs, packed so that a commit touches half a line of the host's cache. They are added to its
+ * whole costs long before any field could overflow. */
 struct site {
     uint64_t pc;
-    uint64_t function; /* its first address */
-    uint32_t follower; /* the site that came next last time */
-    struct costs costs;
+    uint64_t counts; /* the sum of its uops' tallies */
+    uint64_t runs;   /* in units of ONE_RUN; below that, the sum of its cycles from issue to result */
+    uint16_t slots[QUICK_COLUMNS];
 };
+#define ONE_RUN (UINT64_C(1) << 55)
 
 struct call_node {
     uint64_t site, function;
@@ -27,18 +32,46 @@ struct call_node {
 enum { OBJECT_OTHER, OBJECT_CODE, OBJECT_SYMBOLS };
 
 /* One program's; its threads share it. */
-struct tally {
-    const struct symbols *symbols; /* NULL if it has none */
+struct program_tally {
+    struct symbols symbols; /* a copy, as a mix reopens its sources */
+    uint64_t width;         /* of the cycles that the sites' slots belong to */
+    /* Side by side, in the order they were met. The first stands before the first instruction. */
     struct site *sites;
+    struct costs *costs;
+    uint64_t *functions; /* the first address of each one's function */
+    uint32_t *hints;     /* by the low bits of a PC: the site that last committed there */
     size_t site_count, site_capacity;
     struct map site_of_pc;
     struct costs *objects; /* in the order they were met */
     size_t object_count, object_capacity;
-    struct map object_of_key; /* to its place plus one */
-    struct call_node *nodes;  /* node 0 is the root, which is no function */
+    struct map object_of_key;         /* to its place plus one */
+    const struct symbol *last_object; /* that an address was found in, and its place */
+    size_t last_place;
+    struct call_node *nodes; /* node 0 is the root, which is no function */
     size_t node_count, node_capacity;
     struct map node_of_call;
 };
+
+static inline bool tally_has_functions(const struct program_tally *tally) {
+    return tally->symbols.functions.count;
+}
+
+static inline uint32_t *tally_hint(const struct program_tally *tally, uint64_t pc) {
+    return &tally->hints[pc / 2 % SITE_HINTS];
+}
+
+/* `symbols` may be NULL. */
+void tally_init(struct program_tally *tally, const struct symbols *symbols, uint64_t width);
+void tally_free(struct program_tally *tally);
+/* These add what they do not find, which may move the arrays. */
+uint32_t tally_site(struct program_tally *tally, uint64_t pc);
+struct costs *tally_object(struct program_tally *tally, uint64_t key);
+struct costs *tally_object_at(struct program_tally *tally, uint64_t address);
+/* Which of a site's slots a cause goes to. Column 0 takes none: it is for the causes that are rare, or blame data too.
+ */
+extern const uint8_t quick_columns[STALL_COUNT];
+/* Moves a site's recent costs into its whole ones. */
+void tally_flush(struct program_tally *tally, uint32_t site);
 
 /* One core's place in the tree of calls. */
 struct call_stack {
@@ -48,9 +81,26 @@ struct call_stack {
 };
 
 /* Control has come from the branch at `from` to `function`, by a call or a return or into another function. */
-void call_stack_follow(struct call_stack *stack, struct tally *tally, enum branch_kind branch, uint64_t from,
+void call_stack_follow(struct call_stack *stack, struct program_tally *tally, enum branch_kind branch, uint64_t from,
                        uint64_t function);
 
+struct core_watch {
+    struct probe probe;
+    struct program_tally *tally;
+    uint64_t *cycles; /* of its input */
+    uint64_t last_commit;
+    uint32_t last_site;
+    uint8_t last_branch;
+    bool counting, follows_calls;
+    struct call_stack stack;
+    /* Without symbols: the site that last ran at each depth of calls. */
+    uint8_t depth;
+    uint32_t latest[UINT8_MAX + 1];
+};
+
+/* The `retiring` hook of a core_watch. */
+void core_watch_retiring(void *watch, const struct core *core, uint64_t end);
+
 /* Adds every input's tally to the profile, scaling the slots to the `cycles` that each input's cores counted. */
-void profile_assemble(struct profile *profile, struct tally *tallies, const uint64_t *cycles, size_t count,
+void profile_assemble(struct profile *profile, struct program_tally *tallies, const uint64_t *cycles, size_t count,
                       bool with_call_paths);
