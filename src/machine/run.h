@@ -48,7 +48,7 @@ struct run_checkpoint {
 };
 
 /* As a request's `interval`: one is chosen that suits the length of the run. */
-#define INTERVAL_FITTED (UINT64_C(1) << 62)
+#define INTERVAL_FITTED ((UINT64_C(1) << 62) - 1)
 
 /* Only the configuration and the inputs are required. */
 struct run_request {

@@ -92,11 +92,13 @@ static bool is_cause(const char *name) {
 }
 
 /* The ratio of the two values, after adding to both an amount too small to matter, so that a rise from 1 miss to 3
- * does not outrank one from 1 million to 2. */
-static double weight_of_move(struct pair values, double work) {
+ * does not outrank one from 1 million to 2. The figures that people look at first count for more. */
+static double weight_of_move(const char *name, struct pair values, double work) {
+    static const char leading[] = "@(ipc|seconds|*.@(misses|mispredictions|latency_cycles)|*_@(speedup|sharing_misses)|"
+                                  "*.@(capacity|conflict)_misses|dram.@(reads|writes|row_hit_rate|read_latency_ns))";
     double slight = json_is_integer(values.before) ? fmax(work / 1000, 1) : 1;
     double before = fabs(json_number_value(values.before)), after = fabs(json_number_value(values.after));
-    return fabs(log((after + slight) / (before + slight)));
+    return fabs(log((after + slight) / (before + slight))) * (fnmatch(leading, name, FNM_EXTMATCH) == 0 ? 3 : 1);
 }
 
 static json_t *stats_that_moved(struct pair stats) {
@@ -110,7 +112,7 @@ static json_t *stats_that_moved(struct pair stats) {
             continue;
         json_t *row = row_of(name, members(stats, name));
         json_object_set_new(row, "change", real_or_null(change));
-        rank(&ranking, weight_of_move(members(stats, name), work), row);
+        rank(&ranking, weight_of_move(name, members(stats, name), work), row);
     }
     return heaviest_first(&ranking);
 }

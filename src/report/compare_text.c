@@ -117,7 +117,8 @@ static void print_cpi_stacks(const json_t *causes, FILE *stream) {
         if (fmax(number_in(row, "before"), number_in(row, "after")) < most / 2000)
             continue;
         print_label(name_of(row), stream);
-        fprintf(stream, " %14.3f %14.3f %+9.3f", number_in(row, "before"), number_in(row, "after"), difference_in(row));
+        fprintf(stream, " %14.3f %14.3f %+9.3f", number_in(row, "before"), number_in(row, "after"),
+                fabs(difference_in(row)) < 0.0005 ? 0 : difference_in(row));
         int length = (int)lround(BAR_WIDTH * fmin(fabs(difference_in(row)) / most, 1));
         fprintf(stream, "%s%.*s\n", length ? "  " : "", length,
                 difference_in(row) > 0 ? "++++++++++++++++++++" : "--------------------");

@@ -39,16 +39,18 @@ def test_the_planted_line_comes_first_with_its_cause(strata, recorded, name, cau
 
 
 @pytest.mark.parametrize("name, first, helpful, useless", [
-    ("columns", "perfect l1d", ["perfect llc", "twice the MSHRs"], ["perfect branches"]),
-    ("stride", "perfect l1d", [], ["perfect l2", "twice the MSHRs", "twice the ROB", "twice the DRAM bandwidth"]),
-    ("branch", "perfect branches", [], ["twice the MSHRs", "twice the ROB", "twice the DRAM bandwidth"]),
-    ("chase", "perfect l1d", ["perfect llc"], ["perfect branches", "twice the MSHRs", "twice the ROB"]),
-    ("sharing", "no coherence misses", ["perfect l1d"], ["perfect llc", "perfect branches", "twice the MSHRs"]),
+    ("columns", {"perfect l2", "perfect l1d"}, ["perfect llc", "twice the MSHRs"], ["perfect branches"]),
+    ("stride", {"perfect l1d"}, [], ["perfect l2", "twice the MSHRs", "twice the ROB", "twice the DRAM bandwidth"]),
+    ("branch", {"perfect branches"}, [], ["twice the MSHRs", "twice the ROB", "twice the DRAM bandwidth"]),
+    ("chase", {"perfect l1d"}, ["perfect llc"], ["perfect branches", "twice the MSHRs", "twice the ROB"]),
+    ("sharing", {"no coherence misses", "perfect l1d", "perfect l2"}, [],
+     ["perfect llc", "perfect branches", "twice the MSHRs"]),
 ])
 def test_the_right_what_if_comes_first(strata, recorded, name, first, helpful, useless):
+    """Where several changes remove the same cause, they lead together."""
     ranking = strata.result("run", *MACHINE, *STEADY, "--what-if", recorded(PLANTED, name))["what_if"]
     speedups = {row["name"]: row["speedup"] for row in ranking}
-    assert ranking[0]["name"] == first and speedups[first] > 2
+    assert {row["name"] for row in ranking if row["speedup"] > 0.98 * ranking[0]["speedup"] > 2} == first
     assert all(speedups[remedy] > 1.15 for remedy in helpful), speedups
     assert all(speedups[remedy] < 1.1 for remedy in useless), speedups
     assert ("no coherence misses" in speedups) == (name == "sharing")
