@@ -233,9 +233,9 @@ def test_the_page_of_a_thousand_points_draws_no_more_than_that_of_a_few(strata, 
     (["run", "--limit", "9K", "--alone", DEMO, DEMO], {"cores", "profile", "mesh"}, set()),
     (["run", "--threads", "2", "--limit", "9K", DEMO, DEMO], {"cores", "ipc-over-time"}, {"profile"}),
     (["run", "-c", "gem5-timing", "--limit", "1", DEMO], {"machine", "cpi"}, {"mesh"}),
-    (["curve", "--stream", "fetches", "list.din"], {"curve", "warnings"}, set()),
+    (["curve", "list.din"], {"curve", "reuse", "working-set"}, set()),
     (["sweep", "--limit", "9K", "-o", "study", DEMO, "list.din"], {"lines", "points"}, {"heat", "gains"}),
-], ids=["cache-only", "dram", "addresses", "mix", "threads", "tiny", "empty curve", "corpus"])
+], ids=["cache-only", "dram", "addresses", "mix", "threads", "tiny", "tiny curve", "corpus"])
 def test_a_page_has_the_cards_that_its_result_allows(strata, show, words, cards, absent):
     (strata.folder / "requests.txt").write_text("".join(f"{i * 4160:#x} READ {9 * i}\n" for i in range(3000)))
     (strata.folder / "list.din").write_text("0 a00\n1 b00\n0 a00\n")
