@@ -1,9 +1,11 @@
-/* Runs several queues on host threads, a quantum at a time.
+/* Runs several queues on host threads.
  *
- * In each round a partition takes in what the others sent in the last one, fires a quantum's events, and posts a
- * report. Every round is planned from the last round's reports alone, so all threads reach the same plan without a
- * leader, and it does not matter which thread runs a partition. Each thread has its own, but takes over any that is
- * left unclaimed: on a busy host, the run would otherwise wait for the host's scheduler in every round. */
+ * In a round, a partition takes in its messages, fires the events of part of a quantum, and posts a report. A round is
+ * planned from the reports of LAG rounds before and takes in their messages, so a partition may run up to a quantum
+ * ahead of the others; a barrier after each quantum would make every round as slow as its busiest partition.
+ *
+ * All threads reach the same plan without a leader, so it does not matter which runs a partition. Each has its own, but
+ * takes over any that is left unclaimed: on a busy host, the run would otherwise wait for the host's scheduler. */
 #include "base/memory.h"
 #include "kernel/internal.h"
 
@@ -12,25 +14,29 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { FIRST_ROUND = 1, SPINS_BEFORE_TAKING_OVER = 64, SPINS_BEFORE_YIELDING = 2048, LEAST_SHARED_ROUNDS = 128 };
+enum { LAG = 3, FIRST_ROUND = LAG, REPORTS = 2 * LAG };
+enum { SPINS_BEFORE_TAKING_OVER = 64, SPINS_BEFORE_YIELDING = 2048, LEAST_SHARED_QUANTA = 128 };
 
 struct report {
     _Alignas(HOST_LINE) _Atomic uint64_t round;
-    tick_t next;  /* its first event, or the first that it sent */
+    tick_t next;  /* its first event, or the first of its messages that is not yet taken in */
     tick_t limit; /* the end of the run, as far as it knows */
     struct message_list sent;
 };
 
 struct partition {
-    struct report reports[2]; /* by the round's parity; the older is still being read */
+    struct report reports[REPORTS]; /* by round; the older ones are still being read */
     _Alignas(HOST_LINE) _Atomic uint64_t claimed;
+    _Alignas(HOST_LINE) uint64_t last_round;
+    tick_t reached;         /* by that round's plan */
+    tick_t first_sent[LAG]; /* by round */
 };
 
 struct crew {
     struct simulation *simulation;
     struct partition *partitions;
     unsigned threads;
-    _Atomic uint64_t final_round; /* the first with nothing to do; 0 until that is known */
+    _Atomic bool over;
 };
 
 struct worker {
@@ -39,24 +45,27 @@ struct worker {
     pthread_t thread;
 };
 
-static void deliver_all(struct message_list *list) {
-    for (size_t i = 0; i < list->count; i++)
-        queue_deliver(queue_of(list->messages[i].event.owner->queue), &list->messages[i]);
-    list->count = 0;
-}
-
 void partitions_exchange(struct simulation *simulation) {
-    for (unsigned i = 0; i < simulation->partitions; i++)
-        deliver_all(&simulation->queues[i].outbox);
+    for (unsigned partition = 0; partition < simulation->partitions; partition++) {
+        struct message_list *outbox = &simulation->queues[partition].outbox;
+        for (size_t i = 0; i < outbox->count; i++)
+            queue_deliver(queue_of(outbox->messages[i].event.owner->queue), &outbox->messages[i]);
+        outbox->count = 0;
+    }
 }
 
 static void post_report(struct crew *crew, unsigned number, uint64_t round, tick_t limit) {
     struct queue *queue = &crew->simulation->queues[number];
-    struct report *report = &crew->partitions[number].reports[round % 2];
+    struct partition *partition = &crew->partitions[number];
+    struct report *report = &partition->reports[round % REPORTS];
     struct message_list sent = queue->outbox;
-    tick_t next = queue->first->when;
+    tick_t first_sent = TICK_NEVER, next = queue->first->when;
     for (size_t i = 0; i < sent.count; i++)
-        next = min_u64(next, sent.messages[i].event.when);
+        first_sent = min_u64(first_sent, sent.messages[i].event.when);
+    partition->first_sent[round % LAG] = first_sent;
+    partition->last_round = round;
+    for (unsigned i = 0; i < min_u64(LAG, round + 1); i++)
+        next = min_u64(next, partition->first_sent[i]);
     queue->outbox = report->sent;
     queue->outbox.count = 0;
     report->sent = sent;
@@ -71,27 +80,31 @@ static void take_in(struct queue *queue, unsigned number, const struct message_l
             queue_deliver(queue, &sent->messages[i]);
 }
 
+/* Whatever happens after the reports happens from `start` on, and takes a quantum to reach another partition. */
 static void run_round(struct crew *crew, unsigned number, uint64_t round) {
     struct simulation *simulation = crew->simulation;
-    tick_t start = TICK_NEVER, limit = TICK_NEVER;
+    tick_t start = TICK_NEVER, limit = TICK_NEVER, quantum = max_u64(simulation->quantum, 1);
     for (unsigned i = 0; i < simulation->partitions; i++) {
-        const struct report *report = &crew->partitions[i].reports[(round - 1) % 2];
+        const struct report *report = &crew->partitions[i].reports[(round - LAG) % REPORTS];
         start = min_u64(start, report->next);
         limit = min_u64(limit, report->limit);
     }
     if (start >= limit) {
-        atomic_store_explicit(&crew->final_round, round, memory_order_relaxed);
+        atomic_store_explicit(&crew->over, true, memory_order_relaxed);
         return;
     }
     struct queue *queue = &simulation->queues[number];
     for (unsigned i = 0; i < simulation->partitions; i++)
         if (i != number)
-            take_in(queue, number, &crew->partitions[i].reports[(round - 1) % 2].sent);
-    queue_run(queue, start + min_u64(max_u64(simulation->quantum, 1), limit - start));
+            take_in(queue, number, &crew->partitions[i].reports[(round - LAG) % REPORTS].sent);
+    tick_t *reached = &crew->partitions[number].reached;
+    *reached = min_u64(max_u64(*reached, start) + divide_up(quantum, LAG), start + min_u64(quantum, limit - start));
+    if (!queue->failed)
+        queue_run(queue, *reached);
     post_report(crew, number, round, limit);
 }
 
-/* While a partition is claimed its round cannot end, so the reports of the round before stay as they are. */
+/* Until a claimed round is reported, nobody can get far enough to write over the reports that it reads. */
 static bool try_round(struct crew *crew, unsigned number, uint64_t round) {
     _Atomic uint64_t *claimed = &crew->partitions[number].claimed;
     uint64_t last = round - 1;
@@ -103,11 +116,12 @@ static bool try_round(struct crew *crew, unsigned number, uint64_t round) {
 }
 
 static bool has_reported(const struct crew *crew, unsigned number, uint64_t round) {
-    return atomic_load_explicit(&crew->partitions[number].reports[round % 2].round, memory_order_acquire) >= round;
+    return atomic_load_explicit(&crew->partitions[number].reports[round % REPORTS].round, memory_order_acquire) >=
+           round;
 }
 
 static bool is_over(const struct crew *crew) {
-    return atomic_load_explicit(&crew->final_round, memory_order_relaxed);
+    return atomic_load_explicit(&crew->over, memory_order_relaxed);
 }
 
 static void pause_briefly(void) {
@@ -140,10 +154,13 @@ static void *work(void *argument) {
     for (uint64_t round = FIRST_ROUND; !is_over(crew); round++) {
         bool patient = !took_over;
         took_over = false;
-        for (unsigned number = worker->number; number < partitions; number += crew->threads)
-            try_round(crew, number, round);
         for (unsigned number = 0; number < partitions; number++)
-            took_over |= await_report(crew, number, round, patient);
+            took_over |= await_report(crew, number, round - LAG, patient);
+        for (unsigned number = worker->number; number < partitions; number += crew->threads) {
+            await_report(crew, number, round - 1, true);
+            if (!is_over(crew))
+                try_round(crew, number, round);
+        }
     }
     return NULL;
 }
@@ -155,7 +172,7 @@ static unsigned usable_processors(void) {
 
 /* Starting and joining a thread can take a busy host milliseconds, so the caller runs a short stretch alone. */
 static unsigned threads_for(const struct simulation *simulation, tick_t ticks) {
-    if (ticks / max_u64(simulation->quantum, 1) < LEAST_SHARED_ROUNDS)
+    if (ticks / max_u64(simulation->quantum, 1) < LEAST_SHARED_QUANTA)
         return 1;
     return min_u64(simulation->partitions, usable_processors());
 }
@@ -175,6 +192,15 @@ static void run_crew(struct crew *crew) {
         pthread_join(workers[started].thread, NULL);
 }
 
+static void take_in_the_rest(struct crew *crew, unsigned number) {
+    for (unsigned sender = 0; sender < crew->simulation->partitions; sender++)
+        for (unsigned i = 0; i < REPORTS; i++) {
+            const struct report *report = &crew->partitions[sender].reports[i];
+            if (report->round + LAG > crew->partitions[number].last_round)
+                take_in(&crew->simulation->queues[number], number, &report->sent);
+        }
+}
+
 void partitions_run(struct simulation *simulation, tick_t limit) {
     if (simulation->partitions == 1) {
         queue_run(simulation->queues, limit);
@@ -187,15 +213,17 @@ void partitions_run(struct simulation *simulation, tick_t limit) {
     struct crew crew = {.simulation = simulation,
                         .partitions = allocate_lines(simulation->partitions, sizeof(struct partition), &allocation),
                         .threads = threads_for(simulation, limit - next)};
-    for (unsigned i = 0; i < simulation->partitions; i++)
-        post_report(&crew, i, FIRST_ROUND - 1, limit);
-    run_crew(&crew);
-    simulation->quanta += crew.final_round - FIRST_ROUND;
     for (unsigned i = 0; i < simulation->partitions; i++) {
-        struct report *reports = crew.partitions[i].reports;
-        deliver_all(&reports[(crew.final_round - 1) % 2].sent);
-        free(reports[0].sent.messages);
-        free(reports[1].sent.messages);
+        crew.partitions[i].claimed = FIRST_ROUND - 1;
+        for (uint64_t round = 0; round < FIRST_ROUND; round++)
+            post_report(&crew, i, round, limit);
     }
+    run_crew(&crew);
+    simulation->quanta += crew.partitions[0].last_round / LAG;
+    for (unsigned i = 0; i < simulation->partitions; i++)
+        take_in_the_rest(&crew, i);
+    for (unsigned i = 0; i < simulation->partitions; i++)
+        for (unsigned k = 0; k < REPORTS; k++)
+            free(crew.partitions[i].reports[k].sent.messages);
     free(allocation);
 }
