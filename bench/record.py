@@ -6,6 +6,7 @@ import re
 import statistics
 import tempfile
 from pathlib import Path
+from typing import Callable
 
 import measure
 
@@ -31,27 +32,28 @@ def cachegrind_rate(valgrind: str, program: Path, arguments: list[str]) -> float
     return int(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0]) / cost.cpu_seconds
 
 
-def main() -> None:
-    parser = measure.argument_parser(__doc__)
+def compare(what: str, description: str | None, rate: Callable[[Path, Path, list[str]], float], bar: float) -> None:
+    """`rate` takes strata, a RISC-V program and its arguments."""
+    parser = measure.argument_parser(description)
     parser.add_argument("--valgrind", help="the valgrind binary")
     parser.add_argument("--workloads", type=measure.absolute, help="a folder of C programs that take a scale")
     parser.add_argument("--scale", default="60")
     options = parser.parse_args()
     if not options.valgrind or not options.workloads:
-        measure.skipped("record beside cachegrind", "--workloads" if options.valgrind else "--valgrind")
+        measure.skipped(what, "--workloads" if options.valgrind else "--valgrind")
         return
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
         for source in sorted(options.workloads.glob("*.c")):
             guest = build("riscv64-linux-gnu-gcc", source, Path(folder, "guest"))
-            ours = strata_rate(options.strata, guest, [options.scale])
+            ours = rate(options.strata, guest, [options.scale])
             theirs = cachegrind_rate(options.valgrind, build("gcc", source, Path(folder, "host")), [options.scale])
             ratios.append(ours / theirs)
             print(f"  {source.stem:14} {ours / 1e6:5.0f} M/s, cachegrind {theirs / 1e6:5.0f} M/s: {ratios[-1]:.2f}x",
                   flush=True)
     mean = statistics.geometric_mean(ratios)
-    measure.verdict("record beside cachegrind", f"{mean:.2f}x geometric mean, least {min(ratios):.2f}x", mean >= BAR)
+    measure.verdict(what, f"{mean:.2f}x geometric mean, least {min(ratios):.2f}x", mean >= bar)
 
 
 if __name__ == "__main__":
-    main()
+    compare("record beside cachegrind", __doc__, strata_rate, BAR)

@@ -73,6 +73,8 @@ static bool open_input(struct feeds *feeds, unsigned input, struct error *error)
         return false;
     if (request->only_marked)
         *source = view_marked_regions(*source);
+    if ((*source)->info.facts & TRACE_IS_FILTERED)
+        *source = trace_only_accesses(*source);
     uint64_t length = (*source)->info.length;
     if (length && length <= request->region.skip + request->region.warmup)
         return error_set(error, "%s: it ends after %ju instructions, before any is counted; lower --skip or --warmup",
@@ -198,7 +200,8 @@ static bool open_requests(struct feeds *feeds, unsigned input, struct error *err
                          "addresses, give --from list",
                          name_of(feeds, input), cause);
     if (machine_config_plan(feeds->request->config)->hierarchy.count)
-        warnings_add(feeds->warnings, "%s %s, so they go straight to DRAM", name_of(feeds, input), cause);
+        warnings_add(feeds->warnings, "%s %s, so they go straight to DRAM, and regions count requests",
+                     name_of(feeds, input), cause);
     feeds->kind = FEED_REQUESTS;
     feeds->lengths[0] = feeds->sources[0]->info.length;
     return true;

@@ -72,6 +72,9 @@ struct trace_source *trace_open(const char *path, const struct trace_options *op
  * Units are instructions, or records in a trace that has none. It owns `whole`, which must be unread. */
 struct trace_source *trace_slice(struct trace_source *whole, uint64_t skip, uint64_t limit);
 
+/* A source of the accesses of `whole`, each a bare record, so that regions count those. It owns `whole`. */
+struct trace_source *trace_only_accesses(struct trace_source *whole);
+
 static inline bool trace_next(struct trace_source *source, struct batch *batch, struct error *error) {
     return source->ops->next(source, batch, error);
 }

@@ -328,6 +328,13 @@ def test_a_trace_says_what_it_lacks(strata, case, filtered, lacks):
     assert trace["filtered"] == filtered and lacks in trace["lacks"]
 
 
+def test_a_run_of_dram_requests_counts_its_region_in_requests(strata):
+    write(strata, "".join(f"{300 + line} {8192 * line} {2**20 + 64 * line}\n" for line in range(1, 20)))
+    result = strata.result("run", "--skip", 3, "--limit", 7, "trace")
+    assert (result["stats"]["dram.reads"], result["stats"]["dram.writes"]) == (3, 4)
+    assert len(result["warnings"]) == 1 and "regions count requests" in result["warnings"][0]
+
+
 def test_a_lackey_log_may_hold_the_programs_output_and_a_wrong_total(strata):
     log = "==7== Lackey\nI  00000400,3\nhello\nno line endI  00000403,2\n==7==   guest instrs:  1,002\n"
     result = strata.result("info", write(strata, log))

@@ -25,7 +25,7 @@ struct champsim {
     size_t block_count, block_capacity;
     struct instruction *code;
     struct outline *outlines; /* of that code, and then of the block in hand */
-    size_t kept;
+    size_t kept, most_kept;
 };
 
 static unsigned roles_of(const uint8_t *registers, size_t count) {
@@ -95,7 +95,7 @@ static ALWAYS_INLINE struct block find_block(struct reader *reader, size_t slots
     const uint64_t *id = map_find(&trace->ids, hash);
     if (UNLIKELY(!id))
         return decode_block(reader, slots, length,
-                            trace->kept + length <= KEPT_RECORDS ? map_insert(&trace->ids, hash) : NULL);
+                            trace->kept + length <= trace->most_kept ? map_insert(&trace->ids, hash) : NULL);
     const struct block *block = &trace->blocks[*id - 1];
     bool same = block->length == length && memcmp(trace->outlines + (block->code - trace->code),
                                                   trace->outlines + trace->kept, length * sizeof(struct outline)) == 0;
@@ -214,8 +214,10 @@ static bool start(struct reader *reader, struct error *error) {
     info->flags_register = FLAGS;
     info->pc_register = INSTRUCTION_POINTER;
     struct champsim *trace = reader->state;
-    trace->code = reallocate(NULL, KEPT_RECORDS, sizeof *trace->code);
-    trace->outlines = reallocate(NULL, KEPT_RECORDS + MAX_BLOCK_LENGTH, sizeof *trace->outlines);
+    const struct input *input = reader->input;
+    trace->most_kept = input->ended ? 1 + input_available(input) / standard.size : KEPT_RECORDS;
+    trace->code = reallocate(NULL, trace->most_kept, sizeof *trace->code);
+    trace->outlines = reallocate(NULL, trace->most_kept + MAX_BLOCK_LENGTH, sizeof *trace->outlines);
     return reader->format->recognise(reader->input) != FIT_NONE || excuse_fork(reader->input, error);
 }
 
