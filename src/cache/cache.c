@@ -128,6 +128,7 @@ static void checkpoint(struct component *component, struct snapshot *snapshot) {
     snapshot_map(snapshot, &cache->departing);
     snapshot_map(snapshot, &cache->contested);
     snapshot_map(snapshot, &cache->classifier.seen);
+    snapshot_map(snapshot, &cache->classifier.shadow.places);
     snapshot_map(snapshot, &cache->optimum.last_use);
     if (cache->directory)
         directory_checkpoint(cache->directory, snapshot);
@@ -142,6 +143,7 @@ static void destroy(struct component *component) {
     map_free(&cache->departing);
     map_free(&cache->contested);
     map_free(&cache->classifier.seen);
+    map_free(&cache->classifier.shadow.places);
     map_free(&cache->optimum.last_use);
     if (cache->directory)
         directory_destroy(cache->directory);

@@ -3,15 +3,13 @@
 #include <string.h>
 
 void classifier_init(struct classifier *classifier, struct component *owner, uint32_t lines, bool fifo) {
-    tags_init(&classifier->shadow, owner, (struct tags_shape){.sets = 1, .ways = lines, .slices = 1});
-    classifier->hints = component_allocate(owner, CLASSIFIER_HINTS, sizeof *classifier->hints);
-    classifier->fifo = fifo;
+    shadow_init(&classifier->shadow, owner, lines, fifo);
     component_add_stats(owner, owner->name, &class_stat_table, &classifier->stats);
 }
 
-enum miss_class classifier_absent(struct classifier *classifier, uint64_t number, bool allocates) {
-    if (allocates)
-        tags_replace(&classifier->shadow, tags_oldest(&classifier->shadow, 0), number, 0);
+enum miss_class classifier_access(struct classifier *classifier, uint64_t number, bool allocates) {
+    if (shadow_access(&classifier->shadow, number, allocates))
+        return MISS_CONFLICT;
     uint64_t *seen = map_at(&classifier->seen, number / 64), bit = UINT64_C(1) << number % 64;
     bool first = !(*seen & bit);
     *seen |= bit;

@@ -360,7 +360,8 @@ static NEVER_INLINE bool try_classified_hit(struct cache *cache, uint64_t addres
         return try_any_hit(cache, address, pc, cause, size, when);
     if (!try_plain_hit(cache, *hint, cause, when))
         return false;
-    classifier_hit(&cache->classifier, number, cache->config.write_allocate || cause != CAUSE_STORE);
+    if (UNLIKELY(!shadow_quick_hit(&cache->classifier.shadow, number)))
+        classifier_access(&cache->classifier, number, cache->config.write_allocate || cause != CAUSE_STORE);
     return true;
 }
 

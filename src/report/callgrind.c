@@ -58,7 +58,7 @@ static void print_instructions(const struct profile_rows *rows, const struct eve
         const struct profile_row *row = &rows->items[order[i]];
         print_function(&row->at, i ? &rows->items[order[i - 1]].at : NULL, stream);
         fprintf(stream, "0x%" PRIx64 " %u", row->at.pc, row->at.line);
-        print_costs(events, &row->costs, stream);
+        print_costs(events, row->costs, stream);
     }
     free(order);
 }

@@ -21,7 +21,7 @@ static json_t *rows_json(const struct profile *profile, const struct profile_row
         json_t *row = json_pack("{so so so si so si}", "name", report_json_text(at->name), "module",
                                 report_json_text(at->module), "file", report_json_text(at->file), "line", (int)at->line,
                                 "address", json_sprintf("0x%" PRIx64, at->pc), "input", (int)at->input);
-        json_array_append_new(array, costs_json(profile, &rows->items[i].costs, row));
+        json_array_append_new(array, costs_json(profile, rows->items[i].costs, row));
     }
     return array;
 }

@@ -74,7 +74,7 @@ static void print_view(const struct profile *profile, const struct profile_rows 
     }
     fputs("  mostly\n", stream);
     for (size_t i = 0; i < min_u64(rows->count, most); i++) {
-        const struct costs *costs = &rows->items[i].costs;
+        const struct costs *costs = rows->items[i].costs;
         print_cause(profile, costs, stream);
         if (view != VIEW_DATA)
             fprintf(stream, " %12" PRIu64 " %9" PRIu64 " %8.1f", costs->of[COST_INSTRUCTIONS],
@@ -104,7 +104,7 @@ static struct costs costs_of_line(const struct profile *profile, const char *fil
          row++) {
         json_t *name = row->at.line == line ? report_json_text(row->at.file) : NULL;
         if (name && strcmp(json_string_value(name), file) == 0)
-            costs_add(&sum, &row->costs);
+            costs_add(&sum, row->costs);
         json_decref(name);
     }
     return sum;

@@ -58,7 +58,7 @@ json_t *report_source_excerpts(const struct profile *profile, size_t rows, const
     const struct profile_row *hot = profile->lines.items;
     size_t count = 0;
     while (count < min_u64(rows, profile->lines.count) &&
-           100 * hot[count].costs.of[COST_CYCLES] >= max_u64(profile->total.of[COST_CYCLES], 1))
+           100 * hot[count].costs->of[COST_CYCLES] >= max_u64(profile->total.of[COST_CYCLES], 1))
         count++;
     json_t *files = json_object();
     for (size_t i = 0; i < count; i++) {

@@ -1,4 +1,6 @@
 """`strata profile` and `run --what-if` on programs whose slowness has a known cause."""
+import collections
+import random
 import re
 import subprocess
 
@@ -94,7 +96,8 @@ def test_a_mix_keeps_its_programs_apart(strata, recorded):
 
 def test_a_loads_latency_is_that_of_the_level_that_serves_it(strata, recorded):
     def latency(*words):
-        return strata.result("profile", *words, recorded(PLANTED, "stride"))["profile"]["instructions"][0]["load_latency"]
+        profile = strata.result("profile", *words, recorded(PLANTED, "stride"))["profile"]
+        return profile["instructions"][0]["load_latency"]
 
     assert latency("-s", "l1d.perfect=on", "-s", "mmu.tlbs=off") == 1 + 4  # core.load_latency and l1d.latency
     assert latency("-s", "l2.latency=110") - latency() == pytest.approx(100, abs=1)
@@ -166,3 +169,33 @@ def test_recursion_folds_and_cpp_names_are_demangled(strata, recorded):
     assert profile["functions"][0]["name"] == "series::fibonacci(int)"
     stacks = [line for line in (strata.folder / "out").read_text().splitlines() if "fibonacci" in line]
     assert len(stacks) == 1 and stacks[0].endswith(f";main;series::fibonacci(int) {profile['functions'][0]['cycles']}")
+
+
+@pytest.mark.parametrize("policy, allocate", [("lru", "on"), ("fifo", "on"), ("lru", "off")])
+def test_miss_classes_equal_those_of_a_plain_model_over_a_long_run(strata, policy, allocate):
+    """Long and varied enough for the classifier to run out of both its times and its records, many times."""
+    class Set(collections.OrderedDict):
+        def access(self, line, ways, allocates):
+            held = line in self
+            if held and policy == "lru":
+                self.move_to_end(line)
+            elif not held and allocates:
+                self[line] = True
+                if len(self) > ways:
+                    self.popitem(last=False)
+            return held
+
+    rng = random.Random(7)
+    accesses = [(rng.random() < 0.3, rng.randrange(50_000 if i % 100_000 < 8000 else 90)) for i in range(200_000)]
+    sets, whole, seen, expected = [Set() for _ in range(32)], Set(), set(), collections.Counter()
+    for writes, line in accesses:
+        allocates = allocate == "on" or not writes
+        kind = "conflict" if whole.access(line, 64, allocates) else "capacity" if line in seen else "compulsory"
+        seen.add(line)
+        expected[kind] += not sets[line % 32].access(line, 2, allocates)
+    (strata.folder / "t.din").write_text("".join(f"{int(writes)} {64 * line:x}\n" for writes, line in accesses))
+    settings = {"size": 4096, "ways": 2, "line": 64, "classify": "on", "replacement": policy,
+                "write_allocate": allocate}
+    stats = strata.stats("run", "-c", "cachelab", "--mode", "cache", "--from", "din", "t.din",
+                         *(f"-sl1d.{key}={value}" for key, value in settings.items()))
+    assert {kind: stats[f"l1d.{kind}_misses"] for kind in expected} == expected

@@ -11,8 +11,8 @@ struct group {
     const struct entry *entries;
     size_t count;
     uint64_t first_slot;
-    uint32_t *sites;            /* sites[-1] is that of the instruction before */
-    uint8_t leaders[GROUP + 1]; /* those that commit first in their cycle; only they can follow empty slots */
+    uint32_t sites[1 + GROUP];   /* that of the instruction before, then theirs */
+    uint16_t leaders[GROUP + 1]; /* those that commit first in their cycle; only they can follow empty slots */
     size_t leader_count;
 };
 
@@ -25,53 +25,61 @@ static enum branch_kind branch_before(const struct core_watch *watch, const stru
 }
 
 /* Code that no symbol covers belongs to the function that was last called, which is known by that address. */
-static NEVER_INLINE uint32_t find_site(struct core_watch *watch, const struct group *group, size_t i, uint8_t depth) {
+static void prepare_site(struct core_watch *watch, const struct group *group, size_t i) {
     struct program_tally *tally = watch->tally;
     uint64_t pc = group->entries[i].uop->pc;
     uint32_t site = *tally_hint(tally, pc) = tally_site(tally, pc);
     if (tally->functions[site] == FUNCTION_UNKNOWN) {
-        uint64_t around =
-            tally->functions[tally_has_functions(tally) ? group->sites[(ptrdiff_t)i - 1] : watch->latest[depth]];
+        uint64_t around = tally->functions[tally_has_functions(tally) ? group->sites[i] : watch->latest[watch->depth]];
         bool begins = is_call(branch_before(watch, group, i)) || around == FUNCTION_UNKNOWN ||
                       symbols_find(&tally->symbols.functions, around);
         tally->functions[site] = begins ? pc : around;
     }
-    return site;
+    if ((int64_t)tally->sites[site].runs < 0)
+        tally_flush(tally, site);
 }
 
-static ALWAYS_INLINE void count_runs(struct core_watch *watch, struct group *group, bool counting, bool tracks_depth) {
+/* Goes on from entry `i` until one has no hint, or its site is full. It makes no call, so all stays in registers. */
+static ALWAYS_INLINE size_t count_runs(struct core_watch *watch, struct group *group, size_t i, bool counting,
+                                       bool tracks_depth) {
     static const int8_t deepens[BRANCH_KIND_COUNT] = {
         [BRANCH_CALL] = 1, [BRANCH_INDIRECT_CALL] = 1, [BRANCH_RETURN] = -1};
-    struct program_tally *tally = watch->tally;
-    const uint32_t *hints = tally->hints;
-    struct site *sites = tally->sites;
-    const struct entry *entry = group->entries;
-    uint32_t *found = group->sites;
-    uint8_t *leader = group->leaders, depth = watch->depth;
-    for (size_t i = 0, count = group->count; i < count; i++, entry++) {
+    const uint32_t *hints = watch->tally->hints;
+    struct site *sites = watch->tally->sites;
+    uint16_t *leader = group->leaders + group->leader_count;
+    uint8_t depth = watch->depth;
+    size_t count = group->count;
+    for (const struct entry *entry = group->entries + i; i < count; i++, entry++) {
         const struct uop *uop = entry->uop;
         uint32_t index = hints[uop->pc / 2 % SITE_HINTS];
-        if (UNLIKELY(sites[index].pc != uop->pc)) {
-            index = find_site(watch, group, i, depth);
-            sites = tally->sites;
-        }
-        found[i] = index;
+        struct site *site = &sites[index];
+        if (UNLIKELY(site->pc != uop->pc || (int64_t)site->runs < 0))
+            break;
+        group->sites[1 + i] = index;
         if (tracks_depth) {
             watch->latest[depth] = index;
             depth += deepens[uop->branch];
         }
         if (!counting)
             continue;
-        sites[index].counts += uop->tally.word;
-        if (UNLIKELY((int64_t)(sites[index].runs += ONE_RUN + entry->completed - entry->issued) < 0))
-            tally_flush(tally, index);
+        site->counts += uop->tally.word;
+        site->runs += ONE_RUN + entry->completed - entry->issued;
         if (UNLIKELY(entry->notes.marks & MARK_MISPREDICTED))
-            tally->costs[index].of[COST_MISPREDICTIONS]++;
-        *leader = (uint8_t)i;
+            site->mispredictions++;
+        *leader = (uint16_t)i;
         leader += entry->commit_slot % RATE_PLACES == 0;
     }
     watch->depth = depth;
     group->leader_count = (size_t)(leader - group->leaders);
+    return i;
+}
+
+static NEVER_INLINE size_t count_some_runs(struct core_watch *watch, struct group *group, size_t i) {
+    if (!watch->counting)
+        return count_runs(watch, group, i, false, true);
+    if (tally_has_functions(watch->tally))
+        return count_runs(watch, group, i, true, false);
+    return count_runs(watch, group, i, true, true);
 }
 
 static uint64_t shares_per_slot(const struct group *group) {
@@ -95,7 +103,7 @@ static NEVER_INLINE void charge_fully(struct program_tally *tally, const struct 
         if (!one->slots)
             continue;
         uint64_t shares = one->slots * shares_per_slot(group);
-        tally->costs[group->sites[(ptrdiff_t)i - (one->stall == STALL_BRANCH)]].of[COST_STALLS + one->stall] += shares;
+        tally->costs[group->sites[i + (one->stall != STALL_BRANCH)]].of[COST_STALLS + one->stall] += shares;
         if (one->stall > STALL_LEVEL || one->stall == STALL_TRANSLATION || one->stall == STALL_STORE_BUFFER)
             tally_object_at(tally, entry->address)->of[COST_STALLS + one->stall] += shares;
     }
@@ -103,13 +111,13 @@ static NEVER_INLINE void charge_fully(struct program_tally *tally, const struct 
 
 static void charge_empty_slots(struct program_tally *tally, const struct group *group) {
     static const uint16_t room[QUICK_COLUMNS] = {0,          UINT16_MAX, UINT16_MAX, UINT16_MAX,
-                                                 UINT16_MAX, UINT16_MAX, UINT16_MAX, UINT16_MAX};
+                                                 UINT16_MAX, UINT16_MAX, UINT16_MAX};
     unsigned unusual = group->core->timing.commit.width == tally->width ? 0 : MARK_MISSED_TLB;
-    for (const uint8_t *leader = group->leaders; leader < group->leaders + group->leader_count; leader++) {
+    for (const uint16_t *leader = group->leaders; leader < group->leaders + group->leader_count; leader++) {
         const struct entry *entry = &group->entries[*leader];
         struct charge charges[MAX_CHARGES];
         charge(group->core, entry, &(uint64_t){first_empty_slot(group, *leader)}, 0, charges);
-        uint16_t *slots = tally->sites[group->sites[*leader]].slots;
+        uint16_t *slots = tally->sites[group->sites[1 + *leader]].slots;
         unsigned front = quick_columns[charges[0].stall], back = quick_columns[charges[2].stall];
         uint64_t front_sum = slots[front] + charges[0].slots, back_sum = slots[back] + charges[2].slots;
         if (UNLIKELY(((entry->notes.marks | unusual) & (MARK_MISSED_TLB | MARK_HELD_BACK)) || front_sum > room[front] ||
@@ -125,7 +133,7 @@ static void charge_empty_slots(struct program_tally *tally, const struct group *
 /* A site counts a run as one slot of the tally's width, so a thread on a core of another width adds the difference. */
 static void correct_used_slots(struct program_tally *tally, const struct group *group) {
     for (size_t i = 0; i < group->count; i++)
-        tally->costs[group->sites[i]].of[COST_STALLS + STALL_BASE] +=
+        tally->costs[group->sites[1 + i]].of[COST_STALLS + STALL_BASE] +=
             shares_per_slot(group) - SHARES_PER_CYCLE / tally->width;
 }
 
@@ -140,15 +148,15 @@ static void charge_node(struct core_watch *watch, const struct group *group, siz
 static void follow_calls(struct core_watch *watch, const struct group *group) {
     struct program_tally *tally = watch->tally;
     enum branch_kind branch = watch->last_branch;
-    uint64_t function = tally->functions[group->sites[-1]];
+    uint64_t function = tally->functions[group->sites[0]];
     size_t from = 0;
     for (size_t i = 0; i < group->count; branch = group->entries[i++].uop->branch) {
-        if (LIKELY(branch < BRANCH_CALL && tally->functions[group->sites[i]] == function))
+        if (LIKELY(branch < BRANCH_CALL && tally->functions[group->sites[1 + i]] == function))
             continue;
         charge_node(watch, group, from, i);
         from = i;
-        function = tally->functions[group->sites[i]];
-        call_stack_follow(&watch->stack, tally, branch, tally->sites[group->sites[(ptrdiff_t)i - 1]].pc, function);
+        function = tally->functions[group->sites[1 + i]];
+        call_stack_follow(&watch->stack, tally, branch, tally->sites[group->sites[i]].pc, function);
     }
     charge_node(watch, group, from, group->count);
 }
@@ -156,13 +164,10 @@ static void follow_calls(struct core_watch *watch, const struct group *group) {
 static void take_group(struct core_watch *watch, struct group *group) {
     struct program_tally *tally = watch->tally;
     const struct entry *last = &group->entries[group->count - 1];
-    group->sites[-1] = watch->last_site;
-    if (!watch->counting)
-        count_runs(watch, group, false, true);
-    else if (tally_has_functions(tally))
-        count_runs(watch, group, true, false);
-    else
-        count_runs(watch, group, true, true);
+    group->sites[0] = watch->last_site;
+    group->leader_count = 0;
+    for (size_t i = 0; (i = count_some_runs(watch, group, i)) < group->count;)
+        prepare_site(watch, group, i);
     charge_empty_slots(tally, group);
     if (UNLIKELY(watch->counting && group->core->timing.commit.width != tally->width))
         correct_used_slots(tally, group);
@@ -170,15 +175,13 @@ static void take_group(struct core_watch *watch, struct group *group) {
         follow_calls(watch, group);
     *watch->cycles += watch->counting ? slot_cycle(last->commit_slot) - watch->last_commit : 0;
     watch->last_commit = slot_cycle(last->commit_slot);
-    watch->last_site = group->sites[group->count - 1];
+    watch->last_site = group->sites[group->count];
     watch->last_branch = last->uop->branch;
 }
 
 void core_watch_retiring(void *watch, const struct core *core, uint64_t end) {
-    uint32_t sites[1 + GROUP];
     struct group group;
     group.core = core;
-    group.sites = sites + 1;
     group.first_slot = core->retire.slot;
     for (uint64_t number = core->retire.cursor; number < end; number += group.count) {
         group.entries = entry_at(core, number);

@@ -21,17 +21,23 @@ static uint64_t apportion(struct apportioner *by, uint64_t weight) {
     return by->given - before;
 }
 
+/* Rows by a key of their own. */
+struct row_index {
+    struct map places; /* plus one */
+    struct map sums;   /* for a row of several instructions: the place in `owned` of its costs, plus one */
+};
+
 struct assembly {
     struct profile *profile;
     struct program_tally *tally;
     uint32_t input;
-    const char *strings;      /* the profile's copy of the symbols' */
-    struct map unnamed;       /* by address: the index of a made-up name */
-    struct map function_rows; /* by address: the row's index plus one */
+    const char *strings;            /* the profile's copy of the symbols' */
+    struct map unnamed;             /* by address: the index of a made-up name */
+    struct row_index function_rows; /* by address */
 };
 
-static const char *keep(struct profile *profile, char *text) {
-    return APPEND(profile->texts, profile->text_count, profile->text_capacity) = text;
+static void *keep(struct profile *profile, void *memory) {
+    return APPEND(profile->owned, profile->owned_count, profile->owned_capacity) = memory;
 }
 
 static struct location locate(struct assembly *assembly, uint64_t function, uint64_t pc) {
@@ -45,16 +51,16 @@ static struct location locate(struct assembly *assembly, uint64_t function, uint
                           .line = line ? line->line : 0,
                           .input = assembly->input};
     if (!symbol && !map_find(&assembly->unnamed, function)) {
-        *map_insert(&assembly->unnamed, function) = assembly->profile->text_count;
+        *map_insert(&assembly->unnamed, function) = assembly->profile->owned_count;
         keep(assembly->profile, text_format("0x%" PRIx64, function));
     }
     at.name =
-        symbol ? assembly->strings + symbol->name : assembly->profile->texts[*map_find(&assembly->unnamed, function)];
+        symbol ? assembly->strings + symbol->name : assembly->profile->owned[*map_find(&assembly->unnamed, function)];
     return at;
 }
 
 static void add_row(struct profile_rows *rows, struct location at, const struct costs *costs) {
-    APPEND(rows->items, rows->count, rows->capacity) = (struct profile_row){at, *costs};
+    APPEND(rows->items, rows->count, rows->capacity) = (struct profile_row){at, costs};
 }
 
 /* Cause by cause, so that each cause's total is right too. */
@@ -96,15 +102,26 @@ static void add_data(struct assembly *assembly) {
 }
 
 /* Adds the costs to the row that the key names, which the first of them creates. */
-static void merge_row(struct profile_rows *rows, struct map *index, uint64_t key, struct location at,
-                      const struct costs *costs) {
-    uint64_t *row = map_at(index, key);
-    if (*row) {
-        costs_add(&rows->items[*row - 1].costs, costs);
-    } else {
+static void merge_row(struct profile *profile, struct profile_rows *rows, struct row_index *index, uint64_t key,
+                      struct location at, const struct costs *costs) {
+    uint64_t *place = map_at(&index->places, key);
+    if (!*place) {
         add_row(rows, at, costs);
-        *row = rows->count;
+        *place = rows->count;
+        return;
     }
+    struct profile_row *row = &rows->items[*place - 1];
+    uint64_t *sum = map_at(&index->sums, key);
+    if (!*sum) {
+        row->costs = keep(profile, memcpy(allocate(1, sizeof *costs), row->costs, sizeof *costs));
+        *sum = profile->owned_count;
+    }
+    costs_add(profile->owned[*sum - 1], costs);
+}
+
+static void row_index_free(struct row_index *index) {
+    map_free(&index->places);
+    map_free(&index->sums);
 }
 
 static uint64_t line_key(const struct location *at, uint64_t function) {
@@ -117,7 +134,7 @@ static uint64_t line_key(const struct location *at, uint64_t function) {
 static void add_code(struct assembly *assembly) {
     static const struct costs none;
     struct profile *profile = assembly->profile;
-    struct map line_rows = {0};
+    struct row_index line_rows = {0};
     for (size_t i = 0; i < assembly->tally->site_count; i++) {
         const struct costs *costs = &assembly->tally->costs[i];
         uint64_t pc = assembly->tally->sites[i].pc, function = assembly->tally->functions[i];
@@ -128,10 +145,11 @@ static void add_code(struct assembly *assembly) {
         struct location at = locate(assembly, function, pc);
         costs_add(&profile->total, costs);
         add_row(&profile->instructions, at, costs);
-        merge_row(&profile->lines, &line_rows, line_key(&at, function), at, costs);
-        merge_row(&profile->functions, &assembly->function_rows, function, locate(assembly, function, function), costs);
+        merge_row(profile, &profile->lines, &line_rows, line_key(&at, function), at, costs);
+        merge_row(profile, &profile->functions, &assembly->function_rows, function,
+                  locate(assembly, function, function), costs);
     }
-    map_free(&line_rows);
+    row_index_free(&line_rows);
 }
 
 /* The tree knows instructions and cycles. A function's other costs are shared among its paths as its cycles are. */
@@ -141,10 +159,10 @@ static void share_among_paths(struct assembly *assembly, struct call_path *paths
     struct apportioner *by = allocate(functions->count + 1, sizeof *by); /* the first is for functions with no costs */
     uint64_t *rows = allocate(tally->node_count, sizeof *rows);
     for (size_t i = 1; i < tally->node_count; i++)
-        rows[i] = *map_at(&assembly->function_rows, tally->nodes[i].function);
+        rows[i] = *map_at(&assembly->function_rows.places, tally->nodes[i].function);
     for (unsigned cost = 0; cost < COST_COUNT; cost++) {
         for (size_t row = 0; row < functions->count; row++)
-            by[row + 1] = (struct apportioner){.whole = functions->items[row].costs.of[cost]};
+            by[row + 1] = (struct apportioner){.whole = functions->items[row].costs->of[cost]};
         for (size_t i = 1; i < tally->node_count; i++)
             by[rows[i]].all_weight += cost == COST_INSTRUCTIONS ? tally->nodes[i].instructions : tally->nodes[i].shares;
         for (size_t i = 1; i < tally->node_count; i++)
@@ -181,8 +199,8 @@ static void add_paths(struct assembly *assembly) {
 
 static int by_cycles(const void *left, const void *right) {
     const struct profile_row *a = left, *b = right;
-    if (a->costs.of[COST_CYCLES] != b->costs.of[COST_CYCLES])
-        return a->costs.of[COST_CYCLES] > b->costs.of[COST_CYCLES] ? -1 : 1;
+    if (a->costs->of[COST_CYCLES] != b->costs->of[COST_CYCLES])
+        return a->costs->of[COST_CYCLES] > b->costs->of[COST_CYCLES] ? -1 : 1;
     if (a->at.input != b->at.input)
         return a->at.input < b->at.input ? -1 : 1;
     return a->at.pc != b->at.pc ? (a->at.pc < b->at.pc ? -1 : 1) : strcmp(a->at.name, b->at.name);
@@ -202,7 +220,10 @@ void profile_assemble(struct profile *profile, struct program_tally *tallies, co
         if (with_call_paths)
             add_paths(&assembly);
         map_free(&assembly.unnamed);
-        map_free(&assembly.function_rows);
+        row_index_free(&assembly.function_rows);
+        keep(profile, tallies[input].costs);
+        keep(profile, tallies[input].objects);
+        tallies[input].costs = tallies[input].objects = NULL;
     }
     struct profile_rows *views[] = {&profile->instructions, &profile->lines, &profile->functions, &profile->data};
     for (size_t i = 0; i < COUNT_OF(views); i++)
@@ -213,9 +234,9 @@ void profile_assemble(struct profile *profile, struct program_tally *tallies, co
 void profile_free(struct profile *profile) {
     for (unsigned cost = 0; cost < COST_COUNT; cost++)
         free(profile->cost_names[cost]);
-    for (size_t i = 0; i < profile->text_count; i++)
-        free(profile->texts[i]);
-    free(profile->texts);
+    for (size_t i = 0; i < profile->owned_count; i++)
+        free(profile->owned[i]);
+    free(profile->owned);
     free(profile->instructions.items);
     free(profile->lines.items);
     free(profile->functions.items);

@@ -44,7 +44,7 @@ struct location {
 
 struct profile_row {
     struct location at;
-    struct costs costs;
+    const struct costs *costs; /* shared with its instruction's row, if that is all there is to it */
 };
 
 struct profile_rows {
@@ -71,8 +71,8 @@ struct profile {
     struct profile_rows instructions, lines, functions, data;
     struct call_path *paths; /* only if asked for */
     size_t path_count;
-    char **texts;
-    size_t text_count, text_capacity;
+    void **owned; /* names and costs */
+    size_t owned_count, owned_capacity;
 };
 
 /* Turns on the miss classes that a profile shows. The configuration must be checked before, and again after. */

@@ -5,9 +5,8 @@
 
 #include <stdlib.h>
 
-const uint8_t quick_columns[STALL_COUNT] = {
-    [STALL_FETCH] = 1,        [STALL_DISPATCH] = 2,  [STALL_DEPENDENCE] = 3, [STALL_UNITS] = 4,
-    [STALL_MEMORY_ORDER] = 5, [STALL_SERIALIZE] = 6, [STALL_LEVEL] = 7};
+const uint8_t quick_columns[STALL_COUNT] = {[STALL_FETCH] = 1, [STALL_DISPATCH] = 2,     [STALL_DEPENDENCE] = 3,
+                                            [STALL_UNITS] = 4, [STALL_MEMORY_ORDER] = 5, [STALL_LEVEL] = 6};
 
 static uint32_t add_site(struct program_tally *tally, uint64_t pc, uint64_t function) {
     size_t index = tally->site_count, room = tally->site_capacity;
@@ -82,6 +81,7 @@ void tally_flush(struct program_tally *tally, uint32_t site) {
     uint64_t *costs = tally->costs[site].of, runs = recent->runs / ONE_RUN, weight = SHARES_PER_CYCLE / tally->width;
     union tally counts = {.word = recent->counts};
     costs[COST_INSTRUCTIONS] += counts.counted;
+    costs[COST_MISPREDICTIONS] += recent->mispredictions;
     costs[COST_LOADS] += counts.loads;
     costs[COST_STORES] += counts.stores;
     costs[COST_LOAD_CYCLES] += counts.loads ? recent->runs % ONE_RUN * counts.loads / runs : 0;

@@ -9,7 +9,7 @@ enum { SHARES_PER_CYCLE = 720720 };
 
 #define FUNCTION_UNKNOWN UINT64_MAX
 
-enum { SITE_HINTS = 1 << 18, QUICK_COLUMNS = 8 };
+enum { SITE_HINTS = 1 << 18, QUICK_COLUMNS = 7 };
 
 /* An instruction's recent costs, packed so that a commit touches half a line of the host's cache. They are added to its
  * whole costs long before any field could overflow. */
@@ -17,9 +17,10 @@ struct site {
     uint64_t pc;
     uint64_t counts; /* the sum of its uops' tallies */
     uint64_t runs;   /* in units of ONE_RUN; below that, the sum of its cycles from issue to result */
+    uint16_t mispredictions;
     uint16_t slots[QUICK_COLUMNS];
 };
-#define ONE_RUN (UINT64_C(1) << 55)
+#define ONE_RUN (UINT64_C(1) << 55) /* so the top bit says that the site is full */
 
 struct call_node {
     uint64_t site, function;

@@ -88,7 +88,7 @@ function partShapes({id, title, about, lines, colour, x, y}, width, height) {
         svg("rect", {x: x + 9, y: y - 24, width: 9, height: 9, rx: 2, fill: colour ?? "#b8c2cc"}),
         caption(x + 23, y - 15, title, {...left, "font-weight": 700, "font-size": 13}),
         caption(x + width - 9, y - 15, about, {"text-anchor": "end", fill: SOFT, "font-size": 11}),
-        lines.map((line, i) => caption(x + 9, y + 6 + 17 * i, line, left)));
+        lines.map((line, i) => caption(x + 9, y + 6 + 17 * i, line, {...left, "font-size": 11.5})));
 }
 
 // The core's links carry accesses, and the others are as thick as the bytes that they carry.

@@ -6,11 +6,11 @@ function describeRegion({skip, warmup, limit} = {}) {
             limit && `at most ${formatCompact(limit)} counted`].filter(Boolean).join(", ");
 }
 
-function showResultHeading(kind, {inputs = [], mode, region}) {
+function showResultHeading(kind, {inputs = [], mode, region, weighted_regions: regions}) {
     const title = inputs.length > 3 ? `A mix of ${inputs.length}` : inputs.map(baseName).join(" + ") || "A result";
     const paths = inputs.join(", ");
     showHeading(kind, title, [paths !== title && paths, mode === "cache" && "caches only, with no timing",
-                              describeRegion(region)]);
+                              regions ? `an estimate from ${counted(regions, "weighted region")}` : describeRegion(region)]);
 }
 
 function showRunTiles({stats, config, profile, what_if: [remedy] = []}, causes) {

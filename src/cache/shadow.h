@@ -1,0 +1,51 @@
+/* A fully associative cache that knows only whether it holds a line. It sees every access of a profiled run, so it is
+ * built to touch little host memory: each line has the time of its last use, neighbouring lines share a record, and a
+ * bitmap over time marks the last uses of the lines that are held. The earliest mark is the next victim. */
+#pragma once
+
+#include "base/map.h"
+#include "kernel/component.h"
+
+enum { SHADOW_RUN = 8, SHADOW_HINTS = 512 };
+
+struct shadow {
+    struct shadow_state {
+        uint32_t now, oldest; /* a line is held if its time is `oldest` or later */
+        uint32_t held, run_count;
+    } state;
+    struct shadow_run {
+        uint64_t number; /* of its first line, divided by SHADOW_RUN */
+        uint32_t times[SHADOW_RUN];
+    } * runs;
+    uint64_t *marks;
+    uint32_t *hints; /* by the low bits of a run's number: where such a run was last found */
+    uint32_t lines, most_runs, end_of_time;
+    bool fifo;
+    struct map places; /* from a run's number to its place; place 0 is a run that holds nothing */
+};
+
+/* The arrays belong to `owner`, who saves and frees `places`. */
+void shadow_init(struct shadow *shadow, struct component *owner, uint32_t lines, bool fifo);
+/* Returns whether it held the line. */
+bool shadow_access(struct shadow *shadow, uint64_t number, bool allocates);
+
+static ALWAYS_INLINE void shadow_mark(struct shadow *shadow, uint32_t *time) {
+    uint32_t now = *time = shadow->state.now++;
+    shadow->marks[now / 64] |= UINT64_C(1) << now % 64;
+}
+
+static ALWAYS_INLINE void shadow_unmark(struct shadow *shadow, uint32_t time) {
+    shadow->marks[time / 64] &= ~(UINT64_C(1) << time % 64);
+}
+
+/* Serves an LRU hit on a line whose run needs no search. Otherwise it changes nothing. */
+static ALWAYS_INLINE bool shadow_quick_hit(struct shadow *shadow, uint64_t number) {
+    struct shadow_run *run = &shadow->runs[shadow->hints[number / SHADOW_RUN % SHADOW_HINTS]];
+    uint32_t *time = &run->times[number % SHADOW_RUN];
+    if (UNLIKELY(run->number != number / SHADOW_RUN || *time < shadow->state.oldest ||
+                 shadow->state.now == shadow->end_of_time))
+        return false;
+    shadow_unmark(shadow, *time);
+    shadow_mark(shadow, time);
+    return true;
+}
