@@ -28,7 +28,7 @@ static enum branch_kind branch_before(const struct core_watch *watch, const stru
 static void prepare_site(struct core_watch *watch, const struct group *group, size_t i) {
     struct program_tally *tally = watch->tally;
     uint64_t pc = group->entries[i].uop->pc;
-    uint32_t site = *tally_hint(tally, pc) = tally_site(tally, pc);
+    uint32_t site = tally->hints[hint_of(pc)] = tally_site(tally, pc);
     if (tally->functions[site] == FUNCTION_UNKNOWN) {
         uint64_t around = tally->functions[tally_has_functions(tally) ? group->sites[i] : watch->latest[watch->depth]];
         bool begins = is_call(branch_before(watch, group, i)) || around == FUNCTION_UNKNOWN ||
@@ -51,7 +51,7 @@ static ALWAYS_INLINE size_t count_runs(struct core_watch *watch, struct group *g
     size_t count = group->count;
     for (const struct entry *entry = group->entries + i; i < count; i++, entry++) {
         const struct uop *uop = entry->uop;
-        uint32_t index = hints[uop->pc / 2 % SITE_HINTS];
+        uint32_t index = hints[hint_of(uop->pc)];
         struct site *site = &sites[index];
         if (UNLIKELY(site->pc != uop->pc || (int64_t)site->runs < 0))
             break;

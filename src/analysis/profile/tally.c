@@ -42,7 +42,7 @@ void tally_free(struct program_tally *tally) {
 }
 
 uint32_t tally_site(struct program_tally *tally, uint64_t pc) {
-    uint32_t hinted = *tally_hint(tally, pc);
+    uint32_t hinted = tally->hints[hint_of(pc)];
     if (tally->sites[hinted].pc == pc)
         return hinted;
     uint64_t *index = map_at(&tally->site_of_pc, pc);

@@ -57,8 +57,9 @@ static inline bool tally_has_functions(const struct program_tally *tally) {
     return tally->symbols.functions.count;
 }
 
-static inline uint32_t *tally_hint(const struct program_tally *tally, uint64_t pc) {
-    return &tally->hints[pc / 2 % SITE_HINTS];
+/* Odd addresses go to the other half of the table, so that code with none uses all of each host cache line. */
+static inline size_t hint_of(uint64_t pc) {
+    return (pc / 2 + pc * (SITE_HINTS / 2)) % SITE_HINTS;
 }
 
 /* `symbols` may be NULL. */
