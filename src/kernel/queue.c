@@ -43,33 +43,37 @@ static ALWAYS_INLINE void put_behind_first(struct queue *queue, struct event *ev
     queue->far_scheduled++;
 }
 
-static ALWAYS_INLINE struct event *take_earliest(struct queue *queue) {
-    struct event *far = queue->far;
-    if (queue->wheel.occupied_slots) {
-        size_t slot = wheel_next_slot(&queue->wheel, queue->clock.now);
-        struct event *near = queue->wheel.slots[slot];
-        if (LIKELY(!far || event_precedes(near, far))) {
-            wheel_remove_root(&queue->wheel, slot);
-            return near;
-        }
-    }
-    if (!far)
-        return &queue->never;
-    queue->far = heap_without_root(far);
-    return far;
-}
-
-static inline void set_first(struct queue *queue, struct event *event) {
+static inline void set_first(struct queue *queue, struct event *event, size_t slot) {
     queue->first = event;
+    queue->first_slot = slot;
     queue->clock.horizon = min_u64(event->when, queue->limit);
 }
 
-void queue_insert(struct queue *queue, struct event *event) {
+static ALWAYS_INLINE void replace_first(struct queue *queue) {
+    struct event *far = queue->far;
+    if (queue->wheel.occupied_slots) {
+        size_t slot = wheel_next_slot(&queue->wheel, queue->first_slot);
+        struct event *near = queue->wheel.slots[slot];
+        if (LIKELY(!far || event_precedes(near, far))) {
+            wheel_remove_root(&queue->wheel, slot);
+            set_first(queue, near, slot);
+            return;
+        }
+    }
+    if (!far) {
+        set_first(queue, &queue->never, 0);
+        return;
+    }
+    queue->far = heap_without_root(far);
+    set_first(queue, far, wheel_slot(&queue->wheel, far->when));
+}
+
+static ALWAYS_INLINE void insert(struct queue *queue, struct event *event) {
     assert(event->when >= queue->clock.now && event->when != TICK_NEVER);
     struct event *first = queue->first;
     queue->pending++;
     if (event_precedes(event, first)) {
-        set_first(queue, event);
+        set_first(queue, event, wheel_slot(&queue->wheel, event->when));
         if (first == &queue->never)
             return;
         event = first;
@@ -77,10 +81,14 @@ void queue_insert(struct queue *queue, struct event *event) {
     put_behind_first(queue, event);
 }
 
+void queue_insert(struct queue *queue, struct event *event) {
+    insert(queue, event);
+}
+
 static void queue_remove(struct queue *queue, struct event *event) {
     queue->pending--;
     if (event == queue->first)
-        set_first(queue, take_earliest(queue));
+        replace_first(queue);
     else if (event->previous)
         heap_remove_inner(event);
     else if (event == queue->far)
@@ -123,6 +131,7 @@ static void reshape_wheel(struct queue *queue, struct wheel_shape shape) {
     wheel_free(&queue->wheel);
     queue->wheel = wheel_create(shape);
     queue->far = NULL;
+    queue->first_slot = wheel_slot(&queue->wheel, queue->first->when);
     for (size_t i = 1; i < count; i++)
         put_behind_first(queue, events[i]);
     free(events);
@@ -159,7 +168,7 @@ void queue_run(struct queue *queue, tick_t limit) {
     queue->limit = limit;
     for (struct event *event; (event = queue->first)->when < queue->limit;) {
         queue->clock.now = event->when;
-        set_first(queue, take_earliest(queue));
+        replace_first(queue);
         queue->pending--;
         enum event_state state = event->state;
         event->state = EVENT_IDLE;
@@ -178,7 +187,7 @@ void queue_run(struct queue *queue, tick_t limit) {
 
 void queue_shorten_run(struct queue *queue, tick_t limit) {
     queue->limit = min_u64(queue->limit, limit);
-    set_first(queue, queue->first);
+    set_first(queue, queue->first, queue->first_slot);
 }
 
 uint64_t event_take_order(struct component *sender, enum priority priority) {
@@ -190,7 +199,7 @@ void event_schedule(struct event *event, tick_t when) {
     event->state = EVENT_SCHEDULED;
     event->when = when;
     event->order = event_take_order(event->owner, event->priority);
-    queue_insert(queue_of(event->owner->queue), event);
+    insert(queue_of(event->owner->queue), event);
 }
 
 void event_deschedule(struct event *event) {

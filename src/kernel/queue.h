@@ -20,6 +20,7 @@ struct queue {
     _Alignas(HOST_LINE) struct event_queue clock;
     tick_t limit;        /* events from this tick on wait for the next call of queue_run */
     struct event *first; /* `never` when there is none */
+    size_t first_slot;   /* where the search for the next one starts, so that it need not wait to load `first` */
     struct event *far;
     struct event *pool;
     struct wheel wheel;

@@ -33,9 +33,8 @@ static inline bool wheel_reaches(const struct wheel *wheel, tick_t now, tick_t w
 
 static inline void wheel_add(struct wheel *wheel, struct event *event) {
     size_t slot = wheel_slot(wheel, event->when);
-    struct event *root = wheel->slots[slot];
-    if (root) {
-        wheel->slots[slot] = heap_join(root, event);
+    if (wheel->occupied[slot / 64] >> slot % 64 & 1) {
+        wheel->slots[slot] = heap_join(wheel->slots[slot], event);
         return;
     }
     wheel->slots[slot] = event;
@@ -44,16 +43,18 @@ static inline void wheel_add(struct wheel *wheel, struct event *event) {
 }
 
 static inline void wheel_remove_root(struct wheel *wheel, size_t slot) {
-    wheel->slots[slot] = heap_without_root(wheel->slots[slot]);
-    if (wheel->slots[slot])
+    struct event *children = wheel->slots[slot]->child;
+    if (UNLIKELY(children)) {
+        wheel->slots[slot] = heap_join_siblings(children);
         return;
+    }
+    wheel->slots[slot] = NULL;
     wheel->occupied[slot / 64] &= ~(UINT64_C(1) << slot % 64);
     wheel->occupied_slots--;
 }
 
-/* The slot of the earliest event. The wheel must not be empty. */
-static inline size_t wheel_next_slot(const struct wheel *wheel, tick_t now) {
-    size_t slot = wheel_slot(wheel, now);
+/* The first occupied slot from this one on. The wheel must not be empty. */
+static inline size_t wheel_next_slot(const struct wheel *wheel, size_t slot) {
     uint64_t bits = wheel->occupied[slot / 64] >> slot % 64;
     while (!bits) {
         slot = ((slot | 63) + 1) & wheel->mask;
