@@ -1,6 +1,7 @@
 #include "machine/views.h"
 
 #include "base/memory.h"
+#include "machine/kept_pass.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,7 @@ struct view {
     const char *path;
     uint64_t skip, length;
     bool pass_ended;
+    struct kept_pass kept;
 };
 
 static struct view *view_of(const struct trace_source *source) {
@@ -28,6 +30,7 @@ static bool view_symbols(struct trace_source *source, const struct symbols **sym
 
 static void view_close(struct trace_source *source) {
     trace_close(view_of(source)->inner);
+    kept_pass_free(&view_of(source)->kept);
     free((char *)source->name);
     free(view_of(source));
 }
@@ -75,11 +78,14 @@ static bool start_pass(struct view *view, struct error *error) {
 
 static bool next_repeating(struct trace_source *source, struct batch *batch, struct error *error) {
     struct view *view = view_of(source);
+    if (view->pass_ended && kept_pass_next(&view->kept, batch))
+        return true;
     if ((view->pass_ended && !start_pass(view, error)) || !trace_next(view->inner, batch, error))
         return false;
     view->pass_ended = batch->marker.kind == MARKER_END;
     if (view->pass_ended)
         batch->marker.kind = MARKER_NONE;
+    kept_pass_add(&view->kept, batch);
     return true;
 }
 

@@ -315,6 +315,13 @@ static bool lay_out(struct wiring *wiring, struct error *error) {
     return true;
 }
 
+static void warn_of_unused_settings(const struct attempt *attempt) {
+    for (unsigned core = attempt->machine.core_count; core < MACHINE_MAX_CORES; core++)
+        if (attempt->machine.plan->tiles[core])
+            warnings_add(&attempt->result->warnings,
+                         "core %u has settings of its own but nothing to run; cores are numbered from 0", core);
+}
+
 bool machine_wire(struct attempt *attempt, struct error *error) {
     struct machine *machine = &attempt->machine;
     const struct machine_plan *plan = machine_config_plan(attempt->request->config);
@@ -323,6 +330,8 @@ bool machine_wire(struct attempt *attempt, struct error *error) {
         .attempt = attempt, .machine = machine, .plan = plan, .hierarchy = &plan->hierarchy, .nodes = 1};
     if (!lay_out(&wiring, error))
         return false;
+    if (!plan->machine.cores)
+        warn_of_unused_settings(attempt);
     machine->simulation = simulation_create(plan->machine.tick_frequency, wiring.partitions);
     (machine->core_count ? add_cores_and_caches : add_feeder)(&wiring);
     set_up_kernel(&wiring);

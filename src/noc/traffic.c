@@ -4,6 +4,7 @@
 #include "kernel/simulation.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -237,6 +238,12 @@ bool traffic_find_saturation(const struct noc_config *config, const struct traff
     *rate = (double)holds / SATURATION_STEPS;
     free(result);
     return done;
+}
+
+/* The margin is a twentieth, and four standard deviations of the number of packets. */
+bool traffic_is_saturated(const struct traffic_result *result) {
+    return !result->drained ||
+           (result->packets && result->accepted_rate < result->rate * (0.95 - 4 / sqrt((double)result->packets)));
 }
 
 bool traffic_has_link(const struct noc_config *config, unsigned node, enum direction direction) {

@@ -37,6 +37,8 @@ bool traffic_run(const struct noc_config *config, const struct traffic_setup *se
  * It ignores the setup's own rate. */
 bool traffic_find_saturation(const struct noc_config *config, const struct traffic_setup *setup, double *rate,
                              struct error *error);
+/* Whether the network clearly carried less than it was offered. */
+bool traffic_is_saturated(const struct traffic_result *result);
 
 /* Whether the router has a link in that direction. */
 bool traffic_has_link(const struct noc_config *config, unsigned node, enum direction direction);

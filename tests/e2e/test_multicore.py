@@ -46,6 +46,22 @@ def test_copies_of_one_program_share_no_lines_and_slow_each_other(strata, foreig
     assert 1 < mix["weighted_speedup"] < 3.9
 
 
+def test_a_short_region_repeats_as_its_copies_end_to_end_would(strata, program):
+    """The machine keeps missing on these 40 lines. A short pass comes from memory, and a long one from the file."""
+    accesses = "".join(f"R,{line << 20:#x}\n" for line in range(1, 41))
+    for name, copies in (("short.csv", 1), ("long.csv", 500)):
+        (strata.folder / name).write_text("kind,address\n" + accesses * copies)
+    short, long = (strata.stats("run", "-s", "mmu.page_size=1GiB", program, name) for name in ("short.csv", "long.csv"))
+    assert (short["core.1.instructions"], long["core.1.instructions"]) == (40, 20000)
+    assert short["llc.accesses"] > 20000 and long["core.1.cycles"] < long["core.0.cycles"]
+    assert all(short[name] == long[name] for name in ("core.0.cycles", "noc.packets"))
+    assert (short["core.0.cycles"], short["noc.packets"]) == (long["core.0.cycles"], long["noc.packets"])
+
+
+def test_settings_of_a_core_that_does_not_exist_are_a_warning(strata, program):
+    assert "core 2 has settings" in strata("run", "-s", "core.2.rob=20", "--limit", 100, program, program).stderr
+
+
 def test_cores_may_differ_in_kind_and_clock(strata, program):
     words = overrides({"core.1.kind": "blocking", "core.2.frequency": "1GHz"})
     stats = strata.stats("run", *words, "--limit", "10K", program, program, program)

@@ -123,6 +123,8 @@ static bool choose_rates(struct arguments *arguments, struct study *study, struc
 }
 
 static bool measure(struct arguments *arguments, struct study *study, struct progress *progress, struct error *error) {
+    if (arguments->links && study->noc.topology != NOC_MESH)
+        warnings_add(&study->warnings, "a crossbar has no links to list");
     if (!arguments->rate_count && !choose_rates(arguments, study, error))
         return false;
     study->results = allocate(arguments->rate_count, sizeof *study->results);
@@ -137,6 +139,10 @@ static bool measure(struct arguments *arguments, struct study *study, struct pro
             warnings_add(&study->warnings,
                          "at rate %g the network is saturated: packets were still waiting at the end, so the latency "
                          "is a lower bound",
+                         setup.rate);
+        else if (traffic_is_saturated(result))
+            warnings_add(&study->warnings,
+                         "at rate %g the network is saturated: the sources' queues grow, and with them the latency",
                          setup.rate);
         else if (!result->packets)
             warnings_add(&study->warnings, "at rate %g no packet was made in the window; raise --cycles", setup.rate);
@@ -154,7 +160,7 @@ static void print_curve(const struct arguments *arguments, const struct study *s
          result++)
         printf("%9.4f %9.4f %10.2f %8" PRIu64 " %6.2f %10" PRIu64 "%s\n", result->rate, result->accepted_rate,
                result->latency, result->worst_latency, result->hops, result->packets,
-               result->drained ? "" : "  saturated");
+               traffic_is_saturated(result) ? "  saturated" : "");
     puts("\nRates are flits per node per cycle, and latencies are cycles.");
     if (study->saturation)
         printf("The network saturates at %.3f, where latency passes three times that of an empty network.\n",
