@@ -206,11 +206,12 @@ static void dump(const struct component *component, FILE *stream) {
 /* An entry points at its uop, so those in use are saved with a copy. */
 static void checkpoint_entries(struct core *core, struct snapshot *snapshot) {
     bool restoring = snapshot_is_restoring(snapshot);
+    uint64_t oldest = min_u64(core->retire.cursor, core->window.freed);
     for (uint64_t place = 0; place <= core->mask; place++) {
         struct entry *entry = &core->entries[place];
         snapshot_bytes(snapshot, (char *)entry + offsetof(struct entry, address),
                        sizeof *entry - offsetof(struct entry, address));
-        if (((place - core->retire.cursor) & core->mask) >= core->reader.tail - core->retire.cursor)
+        if (((place - oldest) & core->mask) >= core->reader.tail - oldest)
             continue;
         if (!restoring)
             decode_detach(core, entry, 1);
