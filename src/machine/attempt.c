@@ -10,7 +10,7 @@ void attempt_note(struct attempt *attempt, unsigned window, enum window_edge edg
             cache_start_measuring(machine->caches[i]);
     for (const struct run_observer *observer = attempt->request->observers; observer; observer = observer->next) {
         void (*tell)(void *, unsigned) = edge == WINDOW_OPENS ? observer->region_begins : observer->region_ends;
-        if (tell && window < machine->core_count)
+        if (tell && window < max_u64(machine->core_count, 1))
             tell(observer->context, window);
     }
 }

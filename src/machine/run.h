@@ -34,7 +34,8 @@ struct run_observer {
     bool needs_symbols; /* at `attach` already, which has a live or piped input stored first */
     /* The machine is wired and nothing has happened yet: attach probes here. */
     bool (*attach)(void *context, const struct machine *machine, struct error *error);
-    /* A core's counted region begins or ends, right after the commit that decides it. */
+    /* A core's counted region begins or ends, right after the commit that decides it. With no cores, the
+     * requests' region is core 0's. */
     void (*region_begins)(void *context, unsigned core);
     void (*region_ends)(void *context, unsigned core);
     /* The run went well. The machine and its sources, with their symbols, last until this returns. */

@@ -36,6 +36,18 @@ def test_a_load_is_followed_from_the_core_to_dram(strata, trace):
         assert all(outer["ts"] <= part["ts"] <= outer["ts"] + outer["dur"] for part in parts)
 
 
+def test_requests_that_go_straight_to_dram_have_a_timeline(strata):
+    (strata.folder / "requests.txt").write_text("".join(f"{i * 4160:#x} READ {9 * i}\n" for i in range(200)))
+    spans, _ = timeline(strata, "-c", "dramsim3-ddr4", "requests.txt")
+    assert sum(span["name"] == "service" for span in spans) == 200
+
+
+def test_a_mix_keeps_its_names_when_its_first_program_repeats(strata, trace):
+    strata("run", "--limit", "30K", "--pipeline", "p.log", "--window-length", "1G", "--window-records", "40K", DEMO,
+           "-s", "core.1.frequency=100MHz", trace)
+    assert "_start" in (strata.folder / "p.log").read_text().split("I\t30000\t")[1]
+
+
 def test_spans_of_a_row_never_overlap(strata, trace):
     rows = collections.defaultdict(list)
     for span in timeline(strata, *REGION, trace)[0]:

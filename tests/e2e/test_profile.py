@@ -121,7 +121,9 @@ def test_source_that_has_moved_is_found_in_the_named_folder(strata):
         assert re.search(r"% +\d+ +nodes\[i\]\.next = ", strata(*words, "--source", folder).stdout)
 
 
-def test_a_trace_with_no_core_to_watch_is_refused(strata):
+def test_a_trace_with_no_code_to_blame_says_so(strata):
+    (strata.folder / "list.din").write_text("0 a00\n1 b00\n")
+    assert "list.din has no PCs" in strata("profile", "list.din").stderr
     (strata.folder / "requests.txt").write_text("0x1000 READ 0\n0x2000 WRITE 9\n")
     assert "a profile needs a core" in strata("profile", "-c", "dramsim3-ddr4", "requests.txt", status=1).stderr
 

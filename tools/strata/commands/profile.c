@@ -89,6 +89,9 @@ static bool run(struct arguments *arguments, struct machine_config *config, stru
     arguments->inputs.record.output_to_stderr = run_outputs_take_stdout(outputs_of(arguments));
     bool done = run_inputs_run(&arguments->inputs, &arguments->request, &result, error);
     profiler_destroy(profiler);
+    if (profile.instructions.count == 1 && !profile.instructions.items->at.pc)
+        warnings_add(&result.warnings, "%s has no PCs, so no code can be blamed; use a trace that has them",
+                     result.inputs[0]);
     done = done && report(arguments, &result, &profile, error);
     fflush(stdout);
     command_warn(&result.warnings);
