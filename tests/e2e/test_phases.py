@@ -1,6 +1,7 @@
 """strata simpoint, and runs of weighted regions."""
 import gzip
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -26,8 +27,10 @@ def test_regions_stand_for_the_whole_in_either_format(strata, trace, tmp_path):
     estimate = result["stats"]
     assert len(result["warnings"]) == 1 and result["weighted_regions"] == picked["stats"]["phases.regions"]
     assert 1 / estimate["ipc"] == pytest.approx(cpi(strata, trace), rel=0.03)
-    assert estimate == strata.stats("run", "--regions", f"regions/{trace.name}.simpoints", "--region-length",
-                                    picked["stats"]["phases.interval_length"], trace)
+    words = ["--region-warmup", "20K", trace]  # the usual one goes by lengths, which SimPoint's files do not hold
+    assert strata.stats("run", "--regions", "regions", *words) == strata.stats(
+        "run", "--regions", f"regions/{trace.name}.simpoints", "--region-length",
+        picked["stats"]["phases.interval_length"], *words)
 
 
 def test_stored_regions_are_weighted_by_cpi(strata, trace):
@@ -44,6 +47,17 @@ def test_written_vectors_give_the_same_regions(strata, trace, tmp_path):
     (tmp_path / "t.bb.gz").write_bytes(gzip.compress(text.encode()))
     assert strata.result("simpoint", "t.bb.gz")["phases"] == direct
     assert json.loads(strata("simpoint", "--json", "-", "-", input=text).stdout)["phases"] == direct
+
+
+def test_one_loop_over_small_and_large_data_is_two_phases(strata):
+    """Six loops of 25 instructions and one load. The first also runs over 1 MiB."""
+    rng, lines = random.Random(1), []
+    for code, data in [(0, 1 << 14), (0, 64), *((code, 64) for code in range(1, 6))] * 2:
+        for _ in range(rng.randrange(1000, 1400)):
+            lines += [f"I  {0x400000 + code * 4096 + 4 * n:x},4\n" for n in range(25)]
+            lines.append(f" L {0x800000 + 64 * rng.randrange(data):x},8\n")
+    phases = json.loads(strata("simpoint", "--interval", 2000, "--json", "-", "-", input="".join(lines)).stdout)
+    assert phases["phases"]["labels"][8] != phases["phases"]["labels"][22]
 
 
 def test_valgrinds_first_interval_does_not_set_the_length(strata):

@@ -9,14 +9,17 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { LINE_BITS = 6, SHORTEST_USUAL_INTERVAL = 10000, LONGEST_USUAL_INTERVAL = 100000000, USUAL_INTERVALS = 500 };
 
+/* A coordinate is a scale times the root of the misses per instruction. Unlike code lies 2 to 3 apart, so a few misses
+ * in a hundred instructions, which can double the CPI, must move a point by about 1. */
 static const struct filter_shape {
     uint32_t lines;
-    double scale; /* a miss in each instruction moves a point this far; unlike code lies about 1 apart */
-} filter_shapes[LOCALITY_DIMENSIONS] = {{1 << 9, 2}, {1 << 13, 6}, {1 << 16, 20}};
+    double scale;
+} filter_shapes[LOCALITY_DIMENSIONS] = {{1 << 9, 3}, {1 << 13, 6}, {1 << 16, 10}};
 
 struct profiler {
     const struct profile_options *options;
@@ -55,8 +58,9 @@ static bool finish_interval(struct profiler *profiler, struct error *error) {
                     i + 1 == profiler->touched_count ? "\n" : "");
         profiler->counts[block] = 0;
     }
-    for (int i = 0; i < LOCALITY_DIMENSIONS; i++) {
-        interval.point.at[CODE_DIMENSIONS + i] = (double)profiler->misses[i] * filter_shapes[i].scale;
+    for (int i = 0; i < LOCALITY_DIMENSIONS; i++) { /* appending divides this by the length */
+        interval.point.at[CODE_DIMENSIONS + i] =
+            filter_shapes[i].scale * sqrt((double)profiler->misses[i] * (double)interval.length);
         profiler->misses[i] = 0;
     }
     profiler->touched_count = 0;
