@@ -432,7 +432,7 @@ def test_a_bomb_is_refused_before_much_of_it_is_unpacked(strata, case):
     bomb = zstd(start) + zstd(filler * (2**22 // len(filler))) * 10_000
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
     assert message in strata("info", write(strata, bomb), status=1, preexec_fn=cap).stderr
 

@@ -69,8 +69,8 @@ static bool opens_like_record(const char *line) {
 /* A spreadsheet's error, such as #N/A or #DIV/0!, would otherwise pass for a comment. */
 static bool opens_with_error_value(const char *line) {
     const char *at = scan_past(line, SCAN_SEPARATORS);
-    size_t length = strcspn(at, ",;\t\"\r\n");
-    if (*at != '#' || length < 4 || strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0") < length - 2)
+    size_t length = *at == '#' ? strcspn(at, ",;\t\"\r\n") : 0;
+    if (length < 4 || strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0") < length - 2)
         return false;
     return at[length - 1] == '!' || at[length - 1] == '?' || (length == 4 && memcmp(at, "#N/A", 4) == 0);
 }
