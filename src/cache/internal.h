@@ -161,7 +161,7 @@ static ALWAYS_INLINE void plain_hit(struct cache *cache, struct line *line, uint
                                     enum packet_cause cause) {
     cache->state.requests[cause]++;
     line->flags |= cause == CAUSE_STORE ? LINE_DIRTY : 0;
-    if (cache->tags.narrow[set].ranks[way] && LIKELY(cache->refreshes[cause]))
+    if (LIKELY(cache->refreshes[cause]))
         narrow_touch(&cache->tags.narrow[set], way);
 }
 

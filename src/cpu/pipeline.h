@@ -130,7 +130,7 @@ struct uop_cache {
 
 struct decoded_set {
     struct narrow_set order;
-    uint64_t newest, windows[NARROW_WAYS]; /* plus one */
+    uint64_t windows[NARROW_WAYS]; /* plus one */
 };
 
 /* The place in the source; rebuilt from `reader.passed` after a restore. */

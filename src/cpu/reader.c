@@ -10,11 +10,6 @@ enum { BLOCKS_EXPECTED = 3 };
 
 static ALWAYS_INLINE bool decoded_cache_access(struct core *core, uint64_t window) {
     struct decoded_set *set = &core->decoded[window & (core->config.decoded_cache_sets - 1)];
-    if (set->newest == window + 1) {
-        core->stats.decoded_cache_hits++;
-        return true;
-    }
-    set->newest = window + 1;
     int8_t hash = narrow_hash(window);
     for (unsigned ways = lanes_equal(set->order.hashes, hash); ways; ways &= ways - 1) {
         unsigned way = (unsigned)__builtin_ctz(ways);
