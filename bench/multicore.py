@@ -1,19 +1,20 @@
 #!/usr/bin/env python3
 """Time and memory of mixes on 1, 4, 16 and 64 cores, and the gain from a second host thread.
 
-The traces are dealt to the cores in turn. A rate counts every instruction simulated, repeats included."""
+One core runs each whole trace. In a mix they are dealt to the cores in turn. A rate counts every instruction
+simulated, repeats included."""
 import json
 import tempfile
 from pathlib import Path
 
 import measure
 
-INSTRUCTIONS = 16_000_000  # counted in each mix, over all its cores
+INSTRUCTIONS = 6_400_000  # counted in each mix, over all its cores
 SHARE_BAR, THREADS_BAR = 1 / 3, 1.4
 
 
-def run(strata: Path, *words: object, times: int = 1) -> tuple[int, measure.Cost]:
-    cost = measure.median_run(strata, "run", "--json", "-", *words, times=times)
+def run(strata: Path, *words: object) -> tuple[int, measure.Cost]:
+    cost = measure.run(strata, "run", "--json", "-", *words)
     return json.loads(cost.output)["host"]["simulated_instructions"], cost
 
 
@@ -30,8 +31,7 @@ def show(cores: int, instructions: int, seconds: float, mib: float) -> float:
 
 def compare(strata: Path, traces: list[Path]) -> None:
     print(f"{'cores':>5} {'M instructions':>14} {'CPU s':>7} {'M/s':>6} {'MiB':>5}")
-    # Each trace alone, over the region that it has in the 16-core mix.
-    alone = [run(strata, "--limit", INSTRUCTIONS // 16, trace, times=3) for trace in traces]
+    alone = [run(strata, trace) for trace in traces]
     one = show(1, sum(count for count, _ in alone), sum(cost.cpu_seconds for _, cost in alone),
                max(cost.peak_mib for _, cost in alone))
     rates, costs = {}, {}
