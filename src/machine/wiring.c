@@ -263,7 +263,8 @@ static void add_feeder(struct wiring *wiring) {
 static void set_up_kernel(const struct wiring *wiring) {
     struct machine *machine = wiring->machine;
     const struct run_request *request = wiring->attempt->request;
-    for (unsigned core = 0; wiring->timed && wiring->coherent && core < machine->core_count; core++)
+    bool teamed = wiring->timed && wiring->attempt->feeds.kind == FEED_THREADS;
+    for (unsigned core = 0; teamed && core < machine->core_count; core++)
         machine->quantum = min_u64(machine->quantum, core_message_latency(machine->cores[core]));
     size_t count;
     struct component *const *parts = simulation_components(machine->simulation, &count);

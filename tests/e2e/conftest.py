@@ -70,3 +70,13 @@ def recorded(compiled, tmp_path_factory):
         return traces[key]
 
     return record
+
+
+@pytest.fixture(scope="session")
+def program(recorded):
+    return recorded("tests/e2e/programs/varied.c")
+
+
+@pytest.fixture(scope="session")
+def threaded(recorded):
+    return recorded("tests/e2e/programs/varied.c", "threads", flags=("-pthread",))

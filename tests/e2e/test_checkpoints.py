@@ -9,7 +9,6 @@ import pytest
 from conftest import ROOT, Strata
 from machines import overrides, write_accesses, write_champsim
 
-PROGRAM = "tests/e2e/programs/varied.c"
 SEEDS = int(os.environ.get("STRATA_CHECKPOINT_SEEDS", 4))
 CHOICES = {
     "noc.topology": ["crossbar"], "noc.vcs": [1], "noc.vc_flits": [1, 3], "noc.send_queue": [1], "noc.flit": [8],
@@ -19,22 +18,18 @@ CHOICES = {
     "l1d.size": ["1536"], "l2.size": ["4KiB"], "llc.size": ["8KiB"], "l2.mshrs": [1], "llc.mshrs": [1, 2],
     "llc.inclusion": ["inclusive", "exclusive"], "llc.replacement": ["random", "drrip", "ship"],
     "l1d.prefetcher": ["ip_stride"], "l2.prefetcher": ["spp", "stream"], "branch.predictor": ["tage"],
+    "machine.coherent": ["off"],
 }
 
 
 @pytest.fixture(scope="module")
-def program(recorded):
-    return recorded(PROGRAM)
-
-
-@pytest.fixture(scope="module")
-def inputs(recorded, program, tmp_path_factory):
+def inputs(program, threaded, tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("inputs"), random.Random(1)
     foreign = write_champsim(folder / "random.champsim", 1, 4000)
     (folder / "r.trace").write_text("".join(f"{rng.randrange(1 << 30):#x} {rng.choice(['READ', 'WRITE'])} {3 * i}\n"
                                             for i in range(9000)))
     return {"one": ([program], 6000), "mix": ([program, foreign, foreign, program], 1000),
-            "threads": ([recorded(PROGRAM, "threads", flags=("-pthread",))], 40000),
+            "threads": ([threaded], 40000),
             "sharing": ([write_accesses(folder / "shared.csv", 1, 4000, threads=5)], 2000),
             "requests": ([folder / "r.trace"], 6000)}
 

@@ -5,18 +5,7 @@ import pytest
 from machines import check_sums, overrides, write_champsim
 from conftest import ROOT
 
-PROGRAM = "tests/e2e/programs/varied.c"
 TRACES = ROOT / "traces"
-
-
-@pytest.fixture(scope="module")
-def program(recorded):
-    return recorded(PROGRAM)
-
-
-@pytest.fixture(scope="module")
-def threaded(recorded):
-    return recorded(PROGRAM, "threads", flags=("-pthread",))
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +89,11 @@ def test_threads_are_spread_over_the_cores(strata, threaded, cores):
     used = {0: 4, 1: 0, 2: 2, 16: 4}[cores]
     assert len([name for name in stats if re.fullmatch(r"core\.\d+\.ipc", name)]) == used
     assert (stats.get("cpi.sync", 0) > 0) == (stats.get("l1d.invalidations", 0) > 0) == (cores != 1)
+
+
+def test_threads_wake_each_other_across_host_threads_without_coherence(strata, threaded):
+    words = [*overrides({"machine.coherent": "off", "core.wake_latency": 4}), "--limit", "40K", threaded]
+    assert strata.stats("run", "--threads", 4, *words) == strata.stats("run", *words)
 
 
 def test_a_barrier_waits_for_the_slowest_core(strata):

@@ -13,16 +13,6 @@ PROGRAM = "tests/e2e/programs/varied.c"
 
 
 @pytest.fixture(scope="module")
-def program(recorded):
-    return recorded(PROGRAM)
-
-
-@pytest.fixture(scope="module")
-def threaded(recorded):
-    return recorded(PROGRAM, "threads", flags=("-pthread",))
-
-
-@pytest.fixture(scope="module")
 def foreign(tmp_path_factory):
     return write_champsim(tmp_path_factory.mktemp("foreign") / "random.champsim", 1, 8000)
 
