@@ -85,6 +85,7 @@ struct list {
     unsigned padding;     /* the characters that may surround a field */
     uint64_t header_line; /* counted from 1; 0 if there is none */
     bool hex;             /* the base of addresses without 0x */
+    bool usual;           /* its columns are the first of address, kind, size and PC */
 };
 
 struct row {
@@ -177,9 +178,24 @@ static ALWAYS_INLINE bool scan_row(struct reader *reader, const char *at, struct
     return false;
 }
 
+/* A row in the usual order, with hex addresses and one separator between fields, takes a third less time this way. */
+static ALWAYS_INLINE bool scan_usual_row(struct reader *reader, const char *at, struct row *row) {
+    const struct list *list = reader->state;
+    size_t count = list->column_count;
+    char separator = list->delimiter ? list->delimiter : ',';
+    *row = (struct row){.kind = ACCESS_LOAD};
+    return scan_has_hex_prefix(at) && scan_hex(&at, &row->address) &&
+           (count < 2 || (scan_char(&at, separator) && scan_kind(reader, &at, &row->kind))) &&
+           (count < 3 || (scan_char(&at, separator) && scan_count(&at, &row->size))) &&
+           (count < 4 || (scan_char(&at, separator) && scan_has_hex_prefix(at) && scan_hex(&at, &row->pc))) &&
+           scan_is_one_of(*at, SCAN_LINE_ENDS);
+}
+
 static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
     const struct list *list = reader->state;
     struct row row;
+    if (LIKELY(list->usual && scan_usual_row(reader, line, &row)))
+        return text_reference(reader, row.kind, row.address, row.size, row.pc);
     if (!scan_row(reader, line, &row))
         return false;
     uint32_t thread;
@@ -336,6 +352,8 @@ static bool start(struct reader *reader, struct error *error) {
             "%s: no column of addresses was found; name the columns in a header row, such as address,kind,size,pc",
             reader->input->name);
     list->padding = (SCAN_BLANKS | SCAN_QUOTE) & ~scan_set_of(list->delimiter);
+    static const uint8_t usual[] = {COLUMN_ADDRESS, COLUMN_KIND, COLUMN_SIZE, COLUMN_PC};
+    list->usual = list->column_count <= sizeof usual && memcmp(list->columns, usual, list->column_count) == 0;
     struct trace_info *info = &reader->source.info;
     bool filtered = info->facts & TRACE_IS_FILTERED;
     if (reader->format->only_by_name)
