@@ -68,9 +68,9 @@ static void create_ring(struct core *core) {
     STATE(core, lines_asked, places);
     STATE(core, parked, places);
     STATE(core, woken, places / WOKEN_WORD);
-    /* Numbering starts past a ROB's worth of zeroed entries, which read as committed long ago. */
+    /* Numbering starts past a ring of zeroed entries, which read as committed long ago. */
     core->retire.cursor = core->window.freed = core->window.committing = core->window.next = core->fetch.cursor =
-        core->reader.tail = round_up_to_power_of_two(core->config.rob + 64);
+        core->reader.tail = places;
 }
 
 static void create_front_end(struct core *core) {
@@ -190,17 +190,17 @@ static void dump(const struct component *component, FILE *stream) {
     const struct core *core = (const struct core *)component;
     const struct window *window = &core->window;
     const struct marker *marker = &core->markers[window->markers % MARKER_RING].marker;
-    fprintf(stream, "cycle %" PRIu64 ": fetch %s, with %" PRIu64 " queued and %u misses\n", window->now,
+    fprintf(stream, "  cycle %" PRIu64 ": fetch %s, with %" PRIu64 " queued and %u misses\n", window->now,
             fetch_waits[core->fetch.wait], core->fetch.cursor - window->next, core->fetch.misses);
-    fprintf(stream, "%" PRIu64 " instructions and %" PRIu64 " stores are unfinished; %u accesses are under way\n",
+    fprintf(stream, "  %" PRIu64 " instructions and %" PRIu64 " stores are unfinished; %u accesses are under way\n",
             window->next - window->committing, core->store_queue.tail - core->store_queue.released, window->accesses);
     if (window->committing < window->next)
-        fprintf(stream, "the oldest is at %#" PRIx64 ", with address %#" PRIx64 "\n",
+        fprintf(stream, "  the oldest is at %#" PRIx64 ", with address %#" PRIx64 "\n",
                 entry_at(core, window->committing)->uop->pc,
                 entry_at(core, window->committing)->uop->operand_count ? entry_at(core, window->committing)->address
                                                                        : 0);
     if (window->next == window->next_marker && marker->kind == MARKER_WAIT)
-        fprintf(stream, "waits for thread %" PRIu32 " to pass point %" PRIu64 "\n", marker->thread, marker->value);
+        fprintf(stream, "  waits for thread %" PRIu32 " to pass point %" PRIu64 "\n", marker->thread, marker->value);
 }
 
 /* An entry points at its uop, so those in use are saved with a copy. */

@@ -67,5 +67,3 @@ tick_t core_message_latency(const struct core *core);
 
 /* Before any event has fired: passes up to `count` units through the predictors, TLBs and caches with no timing. */
 bool core_warm(struct core *core, uint64_t count, struct error *error);
-/* Likewise, but touching nothing. A team skips this way, so that its cores know of the signals that were left out. */
-bool core_skip(struct core *core, uint64_t count, struct error *error);

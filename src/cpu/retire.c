@@ -124,7 +124,6 @@ static void settle_branches(struct core *core) {
 }
 
 void retire_settle(struct core *core) {
-    enum { SHARES_PER_CYCLE = 720720 }; /* every width up to 16 divides it */
     struct retire *retire = &core->retire;
     uint64_t end = retire->cursor, now = component_now(&core->component) / core->timing.period;
     /* While a count event is due or firing, the statistics stand at exactly its instruction. */

@@ -13,6 +13,8 @@ enum stall {
 };
 
 enum { MAX_CHARGES = 3 };
+/* Commit slots are summed in these fractions of a cycle, so that cores of different widths add up. */
+enum { SHARES_PER_CYCLE = 720720 };
 
 struct retirement {
     uint64_t pc;

@@ -50,7 +50,8 @@ static void warm_records(struct core *core, const struct block *block, size_t co
     }
 }
 
-static bool pass(struct core *core, uint64_t count, bool warms, struct error *error) {
+bool core_warm(struct core *core, uint64_t count, struct error *error) {
+    core_learn_ports(core);
     const struct trace_info *info = &core->setup.source->info;
     while (count) {
         const struct block *block;
@@ -67,25 +68,10 @@ static bool pass(struct core *core, uint64_t count, bool warms, struct error *er
         }
         bool counted = trace_units(info, block);
         size_t records = reader_available(core, block, counted ? count : UINT64_MAX);
-        if (warms)
-            warm_records(core, block, records);
+        warm_records(core, block, records);
         reader_skip(core, block, records);
         count -= counted ? records : 0;
         core->retire.units += counted ? records : 0;
     }
     return true;
-}
-
-bool core_warm(struct core *core, uint64_t count, struct error *error) {
-    core_learn_ports(core);
-    return pass(core, count, true, error);
-}
-
-bool core_skip(struct core *core, uint64_t count, struct error *error) {
-    uint64_t units = core->retire.units, limit = core->reader.units_left;
-    core->reader.units_left = UINT64_MAX;
-    bool passed = pass(core, count, false, error);
-    core->retire.units = units;
-    core->reader.units_left = limit;
-    return passed;
 }

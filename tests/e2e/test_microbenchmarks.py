@@ -63,7 +63,7 @@ def step(strata, compiled):
 
 @pytest.mark.parametrize("lines, cycles", [(64, L1_HIT), (256, L2_HIT), (2048, LLC_HIT)])
 def test_each_cache_shows_its_latency(step, lines, cycles):
-    assert step("chase", lines)["cycles"] == pytest.approx(cycles, abs=0.05)
+    assert step("chase", lines, steps=100_000)["cycles"] == pytest.approx(cycles, abs=0.02)
 
 
 def test_dram_shows_its_row_hit_latency(step):

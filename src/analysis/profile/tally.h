@@ -4,9 +4,6 @@
 #include "analysis/profile/profile.h"
 #include "base/map.h"
 
-/* Commit slots are kept in these fractions of a cycle, so that cores of different widths add up. */
-enum { SHARES_PER_CYCLE = 720720 };
-
 #define FUNCTION_UNKNOWN UINT64_MAX
 
 enum { SITE_HINTS = 1 << 18, QUICK_COLUMNS = 7 };
