@@ -290,12 +290,13 @@ static NEVER_INLINE bool pass_marker(struct core *core, const tick_t *horizon, u
 
 /* Dispatches until an instruction must wait, and returns the earliest cycle for that one. */
 static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *horizon) {
-    for (;;) {
-        uint64_t number = core->window.next, cycle, unusual_cycle;
+    for (uint64_t number = core->window.next;; number++) {
+        uint64_t cycle, unusual_cycle;
         struct entry *entry = entry_at(core, number);
         if (UNLIKELY(number == core->window.next_marker)) {
             if (!pass_marker(core, horizon, &unusual_cycle))
                 return unusual_cycle;
+            number--;
         } else if (UNLIKELY(number == core->fetch.cursor) ||
                    (UNLIKELY(pools_overflow(core->window.used.word + entry->uop->takes.word)) &&
                     (core->window.stopped || !make_room(core, entry->uop)))) {

@@ -8,14 +8,11 @@ enum { RATE_PLACES = 64 };
 
 struct rate {
     uint64_t width;
-    uint8_t steps[RATE_PLACES]; /* from each place to the next slot */
+    uint64_t leap; /* takes only the last place of a cycle into the next */
 };
 
 static inline struct rate rate_of(uint64_t width) {
-    struct rate rate = {.width = width};
-    for (uint64_t place = 0; place < width; place++)
-        rate.steps[place] = (uint8_t)(place + 1 < width ? 1 : RATE_PLACES - place);
-    return rate;
+    return (struct rate){width, RATE_PLACES - width + 1};
 }
 
 static inline uint64_t slot_cycle(uint64_t slot) {
@@ -28,7 +25,7 @@ static inline uint64_t slot_from(uint64_t next_free, uint64_t cycle) {
 }
 
 static inline uint64_t slot_after(const struct rate *rate, uint64_t slot) {
-    return slot + rate->steps[slot % RATE_PLACES];
+    return max_u64(slot + 1, (slot + rate->leap) & -(uint64_t)RATE_PLACES);
 }
 
 static inline uint64_t slots_before(uint64_t width, uint64_t slot) {

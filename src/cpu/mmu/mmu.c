@@ -87,9 +87,11 @@ bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_add
     uint64_t page = virtual_address >> mmu->page_bits, frame;
     int slot = 0;
     if (translator->config.tlbs) {
-        slot = tlb_find(&first->tlb, page);
-        if (slot == TLB_ABSENT)
+        slot = first->absent == page + 1 ? TLB_ABSENT : tlb_find(&first->tlb, page);
+        if (slot == TLB_ABSENT) {
+            first->absent = page + 1;
             return false;
+        }
         frame = first->tlb.values[slot];
     } else if (!pages_find(&translator->pages, page, &frame)) {
         if (translator->config.first_touch_latency)
@@ -145,6 +147,7 @@ uint64_t translator_end_walk(struct translator *translator, uint64_t page) {
 }
 
 void translator_fill_first_level(struct translator *translator, enum mmu_side side, uint64_t page, uint64_t frame) {
+    translator->mmu.sides[side].absent = 0;
     struct mmu_first_level *first = &translator->mmu.sides[side];
     uint64_t victim;
     if (!tlb_insert(&first->tlb, page, frame, &victim))

@@ -19,6 +19,7 @@ struct mmu {
     struct mmu_first_level {
         struct tlb tlb;
         struct tlb_stats stats;
+        uint64_t absent; /* the page that last missed, plus one; 0 since a fill */
         /* Finds a page's slot with no search. It names only pages that are in the TLB, or mapped if there is none. */
         struct mmu_shortcut {
             uint64_t last_byte;  /* of the virtual page; 0 if empty */
