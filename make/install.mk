@@ -31,6 +31,7 @@ install: all library $(BUILD)/strata.1
 	install -D -m 644 -t "$(INSTALLED)/share/man/man1" $(BUILD)/strata.1
 	install -D -m 644 packaging/completion.bash "$(INSTALLED)/share/bash-completion/completions/strata"
 	install -D -m 644 -t "$(INSTALLED)/share/doc/strata" $(wildcard README.md docs/*.md)
+	install -D -m 644 -t "$(INSTALLED)/share/doc/strata/images" docs/images/*
 	install -D -m 644 LICENSE "$(INSTALLED)/share/doc/strata/copyright"
 	install -D -m 644 -t "$(INSTALLED)/share/strata/examples" examples/*.c
 	install -D -m 644 -t "$(INSTALLED)/share/strata/traces" $(wildcard traces/*.*)

@@ -31,7 +31,6 @@ struct assembly {
     struct profile *profile;
     struct program_tally *tally;
     uint32_t input;
-    const char *strings;            /* the profile's copy of the symbols' */
     struct map unnamed;             /* by address: the index of a made-up name */
     struct row_index function_rows; /* by address */
 };
@@ -44,9 +43,9 @@ static struct location locate(struct assembly *assembly, uint64_t function, uint
     const struct symbols *symbols = &assembly->tally->symbols;
     const struct symbol *symbol = symbols_find(&symbols->functions, function);
     const struct line_row *line = symbols_find_line(symbols, pc), *first = symbols_find_line(symbols, function);
-    struct location at = {.module = symbol ? assembly->strings + symbol->module : "",
-                          .file = line && line->line ? assembly->strings + line->file : "",
-                          .function_file = first && first->line ? assembly->strings + first->file : "",
+    struct location at = {.module = symbol ? symbols_name(symbols, symbol->module) : "",
+                          .file = line ? symbols_name(symbols, line->file) : "",
+                          .function_file = first ? symbols_name(symbols, first->file) : "",
                           .pc = pc,
                           .line = line ? line->line : 0,
                           .input = assembly->input};
@@ -54,8 +53,8 @@ static struct location locate(struct assembly *assembly, uint64_t function, uint
         *map_insert(&assembly->unnamed, function) = assembly->profile->owned_count;
         keep(assembly->profile, text_format("0x%" PRIx64, function));
     }
-    at.name =
-        symbol ? assembly->strings + symbol->name : assembly->profile->owned[*map_find(&assembly->unnamed, function)];
+    at.name = symbol ? symbols_name(symbols, symbol->name)
+                     : assembly->profile->owned[*map_find(&assembly->unnamed, function)];
     return at;
 }
 
@@ -63,38 +62,50 @@ static void add_row(struct profile_rows *rows, struct location at, const struct 
     APPEND(rows->items, rows->count, rows->capacity) = (struct profile_row){at, costs};
 }
 
-/* Cause by cause, so that each cause's total is right too. */
-static void turn_shares_into_cycles(struct program_tally *tally, uint64_t cycles) {
-    struct apportioner by = {.whole = cycles};
+static struct costs sum_of(const struct costs *rows, size_t count) {
+    struct costs sum = {0};
+    for (size_t i = 0; i < count; i++)
+        costs_add(&sum, &rows[i]);
+    return sum;
+}
+
+/* Gives out each cause's cycles in proportion to the rows' shares of that cause. */
+static void share_out_causes(struct costs *rows, size_t count, const struct costs *shares, const struct costs *cycles) {
+    struct apportioner by[COST_CYCLES];
+    for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
+        by[cost] = (struct apportioner){.whole = cycles->of[cost], .all_weight = shares->of[cost]};
+    for (struct costs *row = rows; row < rows + count; row++)
+        for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
+            row->of[COST_CYCLES] += row->of[cost] = apportion(&by[cost], row->of[cost]);
+}
+
+/* First among the causes, so that each cause's total is right too. */
+static void turn_shares_into_cycles(struct program_tally *tally, uint64_t all_cycles) {
+    struct costs shares = {0}, cycles = {0}, data_shares = sum_of(tally->objects, tally->object_count);
     for (uint32_t i = 0; i < tally->site_count; i++) {
         tally_flush(tally, i);
-        for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
-            by.all_weight += tally->costs[i].of[cost];
+        costs_add(&shares, &tally->costs[i]);
     }
-    for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++) {
-        struct apportioner among_data = {0};
-        for (size_t i = 0; i < tally->site_count; i++) {
-            uint64_t *costs = tally->costs[i].of;
-            costs[COST_CYCLES] += costs[cost] = apportion(&by, costs[cost]);
-            among_data.whole += costs[cost];
-        }
-        for (size_t i = 0; i < tally->object_count; i++)
-            among_data.all_weight += tally->objects[i].of[cost];
-        for (struct costs *object = tally->objects; object < tally->objects + tally->object_count; object++)
-            object->of[COST_CYCLES] += object->of[cost] = apportion(&among_data, object->of[cost]);
-    }
+    struct apportioner by = {.whole = all_cycles};
+    for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
+        by.all_weight += shares.of[cost];
+    for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
+        cycles.of[cost] = apportion(&by, shares.of[cost]);
+    share_out_causes(tally->costs, tally->site_count, &shares, &cycles);
+    share_out_causes(tally->objects, tally->object_count, &data_shares, &cycles);
 }
 
 static void add_data(struct assembly *assembly) {
     const struct program_tally *tally = assembly->tally;
+    const struct symbols *symbols = &tally->symbols;
     struct map_slot slot;
     for (size_t cursor = 0; map_next(&tally->object_of_key, &cursor, &slot);) {
         struct location at = {
             .name = slot.key == OBJECT_CODE ? "[code]" : "[other]", .module = "", .file = "", .input = assembly->input};
         if (slot.key >= OBJECT_SYMBOLS) {
-            const struct symbol *symbol = &tally->symbols.objects.items[slot.key - OBJECT_SYMBOLS];
-            at.name = assembly->strings + symbol->name;
-            at.module = assembly->strings + symbol->module;
+            const struct symbol *symbol = &symbols->objects.items[slot.key - OBJECT_SYMBOLS];
+            at.name = symbols_name(symbols, symbol->name);
+            at.module = symbols_name(symbols, symbol->module);
             at.pc = symbol->start;
         }
         add_row(&assembly->profile->data, at, &tally->objects[slot.value - 1]);
@@ -206,14 +217,19 @@ static int by_cycles(const void *left, const void *right) {
     return a->at.pc != b->at.pc ? (a->at.pc < b->at.pc ? -1 : 1) : strcmp(a->at.name, b->at.name);
 }
 
+/* The rows point at these. */
+static void take_over(struct profile *profile, struct program_tally *tally) {
+    keep(profile, tally->costs);
+    keep(profile, tally->objects);
+    keep(profile, tally->symbols.strings);
+    tally->costs = tally->objects = NULL;
+    tally->symbols.strings = NULL;
+}
+
 void profile_assemble(struct profile *profile, struct program_tally *tallies, const uint64_t *cycles, size_t count,
                       bool with_call_paths) {
     for (uint32_t input = 0; input < count; input++) {
         struct assembly assembly = {.profile = profile, .tally = &tallies[input], .input = input};
-        const struct symbols *symbols = &tallies[input].symbols;
-        if (symbols->string_bytes)
-            assembly.strings =
-                keep(profile, memcpy(allocate(symbols->string_bytes, 1), symbols->strings, symbols->string_bytes));
         turn_shares_into_cycles(&tallies[input], cycles[input]);
         add_data(&assembly);
         add_code(&assembly);
@@ -221,9 +237,7 @@ void profile_assemble(struct profile *profile, struct program_tally *tallies, co
             add_paths(&assembly);
         map_free(&assembly.unnamed);
         row_index_free(&assembly.function_rows);
-        keep(profile, tallies[input].costs);
-        keep(profile, tallies[input].objects);
-        tallies[input].costs = tallies[input].objects = NULL;
+        take_over(profile, &tallies[input]);
     }
     struct profile_rows *views[] = {&profile->instructions, &profile->lines, &profile->functions, &profile->data};
     for (size_t i = 0; i < COUNT_OF(views); i++)

@@ -118,7 +118,7 @@ class Drawing {
     }
 
     draw(width, height, shapes) {
-        this.holder.replaceChildren(svg("svg", {viewBox: `0 0 ${width} ${height}`, style: `max-width: ${width * 1.15}px`,
+        this.holder.replaceChildren(svg("svg", {viewBox: `0 0 ${width} ${height}`, style: `max-width: ${width * 1.25}px`,
                                                 "font-family": FONT, "font-size": 12, fill: INK, role: "img"}, shapes));
     }
 }
