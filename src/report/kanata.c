@@ -71,8 +71,8 @@ static void write_stage(struct kanata *kanata, size_t index) {
 
 static uint64_t next_change(const struct kanata *kanata) {
     uint64_t next = UINT64_MAX;
-    for (const struct flight *flight = kanata->flights; flight < kanata->flights + kanata->count; flight++)
-        next = min_u64(next, flight->starts[flight->stage]);
+    for (size_t i = 0; i < kanata->count; i++)
+        next = min_u64(next, kanata->flights[i].starts[kanata->flights[i].stage]);
     return next;
 }
 

@@ -74,9 +74,9 @@ static void share_out_causes(struct costs *rows, size_t count, const struct cost
     struct apportioner by[COST_CYCLES];
     for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
         by[cost] = (struct apportioner){.whole = cycles->of[cost], .all_weight = shares->of[cost]};
-    for (struct costs *row = rows; row < rows + count; row++)
+    for (size_t i = 0; i < count; i++)
         for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
-            row->of[COST_CYCLES] += row->of[cost] = apportion(&by[cost], row->of[cost]);
+            rows[i].of[COST_CYCLES] += rows[i].of[cost] = apportion(&by[cost], rows[i].of[cost]);
 }
 
 /* First among the causes, so that each cause's total is right too. */
