@@ -32,15 +32,16 @@ struct partition {
     tick_t first_sent[LAG]; /* by round */
 };
 
+/* These two lie on the first thread's stack, and must share no line with what it writes there. */
 struct crew {
-    struct simulation *simulation;
+    _Alignas(HOST_LINE) struct simulation *simulation;
     struct partition *partitions;
     unsigned threads;
     _Atomic bool over;
 };
 
 struct worker {
-    struct crew *crew;
+    _Alignas(HOST_LINE) struct crew *crew;
     unsigned number;
     pthread_t thread;
 };
