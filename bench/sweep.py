@@ -38,9 +38,9 @@ def growth(strata: Path) -> None:
             (corpus / f"{number}.din").write_text(f"2 4a0\n0 {64 * number:x}\n")
         for count in (10, 100):
             words = ["sweep", "--vary", f"core.rob=101..{100 + count}+1", "-o", Path(folder) / str(count), corpus]
-            seconds["planning"].append(measure.run(strata, *words, "--dry-run").cpu_seconds)
+            seconds["planning"].append(measure.median_run(strata, *words, "--dry-run").cpu_seconds)
             seconds["running"].append(measure.run(strata, *words).cpu_seconds)
-            seconds["resuming"].append(measure.run(strata, *words).cpu_seconds)
+            seconds["resuming"].append(measure.median_run(strata, *words).cpu_seconds)
     for step, (small, large) in seconds.items():
         measure.verdict(f"{step} 10,000 points beside 1,000",
                         f"{large:.2f} s / {small:.2f} s = {large / small:.1f}x (bar 13)", large <= 13 * small)
