@@ -8,8 +8,8 @@
  * Timestamps run ahead of the clock; side effects do not. Only a hit may be decided early, by at most LOOKAHEAD cycles.
  * Each stage runs as far as it can whenever what it waits for changes, so waking a core needlessly changes nothing.
  * Instructions are numbered in program order. One ring of entries, indexed by such numbers under a mask, is the fetch
- * queue and the ROB: retire.cursor <= window.freed <= window.committing <= window.next <= fetch.cursor <= reader.tail.
- */
+ * queue and the ROB: window.committing <= window.next <= fetch.cursor <= reader.tail. Behind those follow
+ * window.freed and retire.cursor, in either order. */
 #pragma once
 
 #include "base/ways.h"
