@@ -16,7 +16,7 @@ static void tick(struct timer *timer) {
     if (fired == timer->fail_at)
         component_fail(component, &(struct error){"the timer broke"});
     if (fired < timer->goal)
-        event_schedule(&timer->tick, now + timer->gap);
+        event_reschedule(&timer->tick, now + timer->gap); /* a fuzzed message can pose as a tick */
 }
 
 static void fire(struct component *component, struct event *event) {
