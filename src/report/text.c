@@ -235,7 +235,10 @@ static void print_what_ifs(const struct screen *screen) {
     const struct run_result *result = screen->result;
     fprintf(screen->stream, "\n%-38s %7s %9s\n", "What if", "IPC", "gain");
     for (const struct what_if *row = result->what_ifs; row < result->what_ifs + result->what_if_count; row++) {
-        fprintf(screen->stream, "  %-36s %7.3f %+8.1f%%", row->name, row->ipc, 100 * (row->speedup - 1));
+        char ipc[16] = "-"; /* requests that go straight to DRAM have none */
+        if (row->ipc > 0)
+            snprintf(ipc, sizeof ipc, "%.3f", row->ipc);
+        fprintf(screen->stream, "  %-36s %7s %+8.1f%%", row->name, ipc, 100 * (row->speedup - 1));
         print_bar(screen->stream, ratio(row->speedup - 1, fmax(result->what_ifs->speedup - 1, 0.1)) / 2);
     }
 }
