@@ -22,11 +22,12 @@ def start_up(strata: Path) -> None:
 def long_run(strata: Path) -> None:
     """Each trip round a loop costs the same, so a short run gives the long one's counts."""
     short, scale = LOOP_LENGTH << 20, 1025
+    machine = ["-s", "machine.cores=1", "-s", "core.disambiguation=oracle"]  # store sets forget, now and then
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "endless"
         measure.run("riscv64-linux-gnu-gcc", "-O2", "-static", measure.ROOT / "tests/e2e/programs/endless.c",
                     "-o", program)
-        few, many = (json.loads(measure.run(strata, "run", "--json", "-", "-s", "machine.cores=1", "--warmup", "1M",
+        few, many = (json.loads(measure.run(strata, "run", "--json", "-", *machine, "--warmup", "1M",
                                             "--limit", limit, "--", program).output)["stats"]
                      for limit in (short, short * scale))
     exact = all(many[name] == scale * few[name] for name in ("instructions", "loads", "stores", "branch.count"))
