@@ -75,7 +75,7 @@ bool param_set(const struct param *param, void *config, const char *key, const c
     case PARAM_TEXT:
         if (strlen(text) >= PARAM_TEXT_MAX)
             return error_set(error, "%s is too long; keep it under %d bytes", key, PARAM_TEXT_MAX);
-        strncpy(field, text, PARAM_TEXT_MAX);
+        memcpy(field, text, strlen(text) + 1);
         return true;
     case PARAM_SWITCH:
         if (!find_word(switch_words, text, &value))
