@@ -67,7 +67,7 @@ static bool share_bits(struct term *terms, size_t count, enum dram_field field, 
 }
 
 bool dram_mapping_parse(struct dram_mapping *mapping, const char *text, unsigned lowest_bit, struct error *error) {
-    struct term terms[MAX_MAPPING_PIECES];
+    struct term terms[MAX_MAPPING_PIECES] = {0};
     size_t count = 0;
     if (!read_terms(text, terms, &count, error))
         return false;

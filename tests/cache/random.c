@@ -37,7 +37,7 @@ static uint64_t few(uint64_t *random) {
 
 static void choose_policy(struct policy_choice *choice, const struct strata_policy *const *registry,
                           const struct cache_config *config, uint64_t *random) {
-    size_t count = 0;
+    size_t count = 1;
     while (registry[count])
         count++;
     const struct strata_policy *policy = registry[random_below(random, count)];

@@ -104,7 +104,7 @@ static struct cache *add_cache(struct tiles *tiles, const char *name, unsigned i
         .coherent = plan->coherent,
     };
     if (last && plan->fabric != FABRIC_WIRES)
-        setup.route = (struct cache_route){0, (uint16_t)plan->slices, (uint32_t)setup.below->line};
+        setup.route = (struct cache_route){0, (uint16_t)plan->slices, (uint32_t)plan->levels[level + 1].line};
     struct cache *cache = tiles->caches[tiles->cache_count++] =
         cache_from(tiles->simulation, name, (int)instance, setup);
     if (last) {

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "trace/native/writer.h"
 
+#include <assert.h>
 #include <criterion/criterion.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,6 +135,7 @@ static void write_batches(const struct recipe *recipe, struct shape *shapes, str
 
 struct script script_write_random(const struct recipe *recipe, const char *path, size_t first_chunk_records,
                                   const struct symbols *symbols) {
+    assert(recipe->shapes > 0);
     uint32_t facts = (recipe->all_bare ? 0 : TRACE_HAS_INSTRUCTIONS) | (recipe->times ? TRACE_HAS_TIMES : 0);
     struct script script = {.info = {"a test", ISA_AARCH64, facts, 1, 2, 3, 4, 255, UINT64_MAX, 5, UINT64_C(1) << 63}};
     struct shape *shapes = allocate(recipe->shapes, sizeof *shapes);

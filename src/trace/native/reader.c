@@ -72,8 +72,8 @@ static bool read_streams(struct reader *reader, const struct section *section, s
 }
 
 static bool read_head(struct reader *reader, struct error *error) {
-    struct section section;
-    struct cursor stream;
+    struct section section = {0};
+    struct cursor stream = {0};
     return section_expect(&reader->file, SECTION_HEAD, &section, error) &&
            read_streams(reader, &section, &stream, 1, &reader->chunk_streams, &(size_t){CHUNK_MAX_BYTES}, error) &&
            (metadata_take_info(&stream, &reader->source.info) ||
@@ -82,7 +82,7 @@ static bool read_head(struct reader *reader, struct error *error) {
 
 /* With `all_read`, the index must agree with the chunks. */
 static bool read_index(struct reader *reader, bool all_read, struct error *error) {
-    struct section section;
+    struct section section = {0};
     struct cursor *stream = &reader->chunk_list;
     if (!section_expect(&reader->file, SECTION_INDEX, &section, error) ||
         !read_streams(reader, &section, stream, 1, &reader->index_stream, &(size_t){INDEX_MAX_BYTES}, error))
@@ -143,7 +143,7 @@ static bool take_directory(struct reader *reader, struct cursor *directory) {
 }
 
 static bool read_directory(struct reader *reader, struct error *error) {
-    struct section section;
+    struct section section = {0};
     if (!section_next(&reader->file, &section, error))
         return false;
     if (section.kind == SECTION_SYMBOLS)
@@ -164,7 +164,7 @@ static bool read_directory(struct reader *reader, struct error *error) {
 }
 
 static bool read_part(struct reader *reader, struct thread_state *thread, bool wanted, struct error *error) {
-    struct section section;
+    struct section section = {0};
     struct cursor streams[PART_STREAM_COUNT];
     if (!section_expect(&reader->file, SECTION_PART, &section, error))
         return false;
@@ -326,7 +326,7 @@ static bool reader_jump(struct trace_source *source, uint64_t count, uint64_t *p
 }
 
 static bool look_ahead_at_symbols(struct reader *reader, struct error *error) {
-    struct section section;
+    struct section section = {0};
     uint64_t offset = reader->file.offset;
     reader->file.offset = reader->tail.symbols_offset;
     bool done =
@@ -344,7 +344,7 @@ static void drop_symbols(struct reader *reader) {
 
 static bool unpack_symbols(struct reader *reader, struct error *error) {
     struct bytes storage = {0};
-    struct cursor stream;
+    struct cursor stream = {0};
     bool done = section_unpack(&reader->file, &reader->symbols_section, &reader->packed_symbols, &stream, 1, &storage,
                                &(size_t){SYMBOLS_MAX_BYTES}, error);
     if (done && cursor_left(&stream)) {

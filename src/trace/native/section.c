@@ -277,7 +277,7 @@ static bool check_end(struct section_reader *reader, struct error *error) {
 
 /* Walks the headers of a plain file that does not end with a tail, to say what is wrong and where. */
 static bool explain_missing_tail(struct section_reader *reader, struct error *error) {
-    struct section section;
+    struct section section = {0};
     reader->offset = NATIVE_PREAMBLE_BYTES;
     do {
         if (!section_next(reader, &section, error) || !section_skip(reader, &section, error))
@@ -287,7 +287,7 @@ static bool explain_missing_tail(struct section_reader *reader, struct error *er
 }
 
 bool section_read_tail(struct section_reader *reader, struct section_tail *tail, struct error *error) {
-    struct section section;
+    struct section section = {0};
     if (!reader->stream)
         reader->offset = reader->file_size - min_u64(reader->file_size, SECTION_HEADER_BYTES + sizeof *tail);
     if (!section_expect(reader, SECTION_TAIL, &section, error))

@@ -108,16 +108,17 @@ static struct operand settle_operand(enum trace_isa isa, const struct static_ins
     return operand;
 }
 
+static bool continues_block(const struct form_block *last, const struct instruction *record) {
+    return last->block.length < MAX_BLOCK_LENGTH && last->marker.kind == MARKER_NONE && !record[-1].branch &&
+           !((record[-1].flags ^ record->flags) & INSTRUCTION_BARE);
+}
+
 static struct instruction *add_record(struct translations *translations, struct form *form, struct instruction *record,
                                       struct instruction content) {
     *record = content;
-    struct form_block *last = form->block_count ? &form->blocks[form->block_count - 1] : NULL;
-    if (!last || last->block.length == MAX_BLOCK_LENGTH || last->marker.kind != MARKER_NONE || record[-1].branch ||
-        ((record[-1].flags ^ record->flags) & INSTRUCTION_BARE)) {
-        last = &form->blocks[form->block_count++];
-        last->block = (struct block){.code = record, .id = ++translations->block_count};
-    }
-    last->block.length++;
+    if (!form->block_count || !continues_block(&form->blocks[form->block_count - 1], record))
+        form->blocks[form->block_count++].block = (struct block){.code = record, .id = ++translations->block_count};
+    form->blocks[form->block_count - 1].block.length++;
     return record;
 }
 
