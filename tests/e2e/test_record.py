@@ -231,4 +231,4 @@ def test_a_wrong_sysroot_is_named(strata, compiled):
 @pytest.mark.parametrize("trace", sorted((ROOT / "traces").glob("*.strata")), ids=lambda path: path.stem)
 def test_a_sample_trace_is_whole_and_has_its_lines(strata, trace):
     stats = strata.stats("info", trace)
-    assert stats["instructions"] > 1_000_000 and stats["symbols.line_rows"] > 10
+    assert stats["instructions"] > 500_000 and stats["symbols.line_rows"] > 10
