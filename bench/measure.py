@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +46,11 @@ def median_run(*command: object, folder: Path | None = None, times: int = 3) -> 
     return Cost(statistics.median(cost.cpu_seconds for cost in costs),
                 statistics.median(cost.wall_seconds for cost in costs),
                 max(cost.peak_mib for cost in costs), costs[0].output)
+
+
+def median_ratio(first: Callable[[], float], second: Callable[[], float], pairs: int = 5) -> float:
+    """The two take turns, so that a change in the host's load falls on both."""
+    return statistics.median(first() / second() for _ in range(pairs))
 
 
 def record(strata: Path, source: str, folder: Path, limit: str) -> Path:

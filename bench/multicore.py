@@ -34,13 +34,14 @@ def compare(strata: Path, traces: list[Path]) -> None:
     alone = [run(strata, trace) for trace in traces]
     one = show(1, sum(count for count, _ in alone), sum(cost.cpu_seconds for _, cost in alone),
                max(cost.peak_mib for _, cost in alone))
-    rates, costs = {}, {}
+    rates = {}
     for cores in (4, 16, 64):
-        count, costs[cores] = run(strata, *mix(traces, cores))
-        rates[cores] = show(cores, count, costs[cores].cpu_seconds, costs[cores].peak_mib)
+        count, cost = run(strata, *mix(traces, cores))
+        rates[cores] = show(cores, count, cost.cpu_seconds, cost.peak_mib)
     measure.verdict("16-core mix", f"{rates[16] / one:.2f} of the one-core rate (bar 0.33)",
                     rates[16] / one >= SHARE_BAR)
-    gain = costs[16].wall_seconds / run(strata, "--threads", 2, *mix(traces, 16))[1].wall_seconds
+    gain = measure.median_ratio(lambda: run(strata, *mix(traces, 16))[1].wall_seconds,
+                                lambda: run(strata, "--threads", 2, *mix(traces, 16))[1].wall_seconds)
     measure.verdict("two host threads, wall time", f"{gain:.2f}x one (bar {THREADS_BAR})", gain >= THREADS_BAR)
 
 

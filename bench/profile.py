@@ -1,5 +1,4 @@
 """`strata profile` beside a plain `strata run` of the same trace, in CPU time."""
-import statistics
 import tempfile
 from pathlib import Path
 
@@ -10,11 +9,8 @@ PROGRAMS = ["traces/demo.c", "traces/stencil.c", "traces/matrix_walk.c", "bench/
 
 
 def compare(strata: Path, trace: Path, times: int) -> None:
-    """The two take turns, so that a change in the host's load falls on both."""
-    def ratio() -> float:
-        return measure.run(strata, "profile", trace).cpu_seconds / measure.run(strata, "run", trace).cpu_seconds
-
-    cost = statistics.median(ratio() for _ in range(times))
+    cost = measure.median_ratio(lambda: measure.run(strata, "profile", trace).cpu_seconds,
+                                lambda: measure.run(strata, "run", trace).cpu_seconds, times)
     measure.verdict(trace.name, f"a profile takes {cost:.2f} times a plain run", cost <= MOST)
 
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Whether time for each instruction and peak memory stay level with a longer trace, and time with a larger ROB."""
-import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import measure
@@ -13,17 +13,16 @@ MEMORY_BAR_MIB = 64
 def length(strata: Path) -> None:
     """The program does the same work throughout, so only the length differs."""
     with tempfile.TemporaryDirectory() as folder:
-        program, costs = Path(folder) / "steady", []
+        program, short, long = (Path(folder, name) for name in ("steady", "short.strata", "long.strata"))
         measure.run("riscv64-linux-gnu-gcc", "-O2", "-static", measure.ROOT / "bench/programs/steady.c", "-o", program)
-        for count in (SHORT, 10 * SHORT):
-            trace = Path(folder) / f"{count}.strata"
+        for trace, count in ((short, SHORT), (long, 10 * SHORT)):
             measure.run(strata, "record", "--skip", WARMUP, "--limit", count, "-o", trace, "--", program)
-            costs.append(measure.median_run(strata, "run", trace))
-    short, long = costs
-    change = long.cpu_seconds / 10 / short.cpu_seconds - 1
+        change = measure.median_ratio(lambda: measure.run(strata, "run", long).cpu_seconds,
+                                      lambda: sum(measure.run(strata, "run", short).cpu_seconds for _ in range(10))) - 1
+        peaks = [measure.run(strata, "run", trace).peak_mib for trace in (short, long)]
     measure.verdict("ten times the trace", f"{change:+.0%} for each instruction (bar 10%)", abs(change) < 0.1)
-    measure.verdict("peak memory", f"{short.peak_mib:.0f} MiB, then {long.peak_mib:.0f} (bar {MEMORY_BAR_MIB})",
-                    max(short.peak_mib, long.peak_mib) < MEMORY_BAR_MIB)
+    measure.verdict("peak memory", f"{peaks[0]:.0f} MiB, then {peaks[1]:.0f} (bar {MEMORY_BAR_MIB})",
+                    max(peaks) < MEMORY_BAR_MIB)
 
 
 def window(strata: Path) -> None:
@@ -37,7 +36,7 @@ def window(strata: Path) -> None:
 
     for name in ("demo", "stencil", "matrix_walk-rows"):
         trace = measure.ROOT / "traces" / f"{name}.strata"
-        change = statistics.median(seconds(trace, 4) / seconds(trace, 1) for _ in range(5)) - 1
+        change = measure.median_ratio(partial(seconds, trace, 4), partial(seconds, trace, 1)) - 1
         measure.verdict(f"four times the ROB, {name}", f"{change:+.0%} (bar 25%)", change < 0.25)
 
 

@@ -15,11 +15,12 @@ def sweep(strata: Path, *words: object) -> measure.Cost:
 
 def compare(strata: Path, corpus: Path, champsim: Path | None) -> None:
     traces = sorted(corpus.glob("*.champsimtrace.xz"))
-    one, two = (sweep(strata, *VARY, "-j", jobs, corpus) for jobs in (1, 2))
-    gain = one.wall_seconds / two.wall_seconds
-    measure.verdict("-j 2 beside -j 1", f"{one.wall_seconds:.1f} s / {two.wall_seconds:.1f} s = {gain:.2f}x (bar 1.8)",
-                    gain >= 1.8)
-    what = f"{CONFIGURATIONS * len(traces)} points in {two.cpu_seconds:.1f} s of CPU time, beside ChampSim"
+    gain = measure.median_ratio(lambda: sweep(strata, *VARY, "-j", 1, corpus).wall_seconds,
+                                lambda: sweep(strata, *VARY, "-j", 2, corpus).wall_seconds, pairs=3)
+    measure.verdict("-j 2 beside -j 1", f"{gain:.2f}x (bar 1.8)", gain >= 1.8)
+    two = sweep(strata, *VARY, "-j", 2, corpus)
+    what = (f"{CONFIGURATIONS * len(traces)} points in {two.wall_seconds:.1f} s, or {two.cpu_seconds:.1f} s of CPU "
+            "time, beside ChampSim")
     if not champsim:
         measure.skipped(what, "--champsim")
         return
