@@ -10,7 +10,7 @@ enum { LEAST_SLOTS = 1024, MOST_SLOTS = 1 << 23, MOST_SPARSE_EVENTS = 1024 };
  * time for 10,000 events. */
 struct wheel_shape wheel_shape_for(size_t pending, tick_t gap) {
     bool sparse = pending <= MOST_SPARSE_EVENTS;
-    size_t slots_per_event = sparse ? 32 : 4, slots_per_gap = sparse ? 4 : 1;
+    size_t slots_per_event = sparse ? 128 : 4, slots_per_gap = sparse ? 16 : 1;
     size_t slots = round_up_to_power_of_two(max_u64(LEAST_SLOTS, slots_per_event * pending));
     return (struct wheel_shape){log2_floor(min_u64(slots, MOST_SLOTS)), log2_floor(max_u64(gap / slots_per_gap, 1))};
 }
