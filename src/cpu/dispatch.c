@@ -42,9 +42,10 @@ static ALWAYS_INLINE bool make_room(struct core *core, const struct uop *uop) {
     uint64_t release = core->timing.release_latency;
     uint64_t slot = window->dispatch_slot = slot_from(window->dispatch_slot, slot_cycle(entry->commit_slot) + release);
     uint64_t too_late = slot_from(0, slot_cycle(slot) + 1 - release);
-    for (; number < end && (entry = &entries[number & mask])->commit_slot < too_late; number++)
+    const struct entry *first = &entries[number & mask], *last = first + side_by_side(core, number, end);
+    for (entry = first; entry < last && entry->commit_slot < too_late; entry++)
         used -= entry->uop->takes.word;
-    window->freed = number;
+    window->freed = number + (uint64_t)(entry - first);
     window->used.word = used - uop->takes.word;
     return true;
 }
@@ -97,13 +98,16 @@ static NEVER_INLINE void propagate(struct core *core) {
 /* Books an issue cycle for a quick path. Fails if `ready` is UNRESOLVED or the cycle is out of reach. */
 static ALWAYS_INLINE bool book_quickly(struct core *core, struct entry *entry, uint64_t ready, uint64_t now,
                                        enum shape shape) {
-    uint64_t needs = entry->uop->needs, cycle = units_find(&core->units, ready, needs, now);
+    uint64_t needs = entry->uop->needs, cycle = ready;
+    if (UNLIKELY(!units_fit(&core->units, cycle, needs))) {
+        cycle = units_find(&core->units, cycle + 1, needs, now);
+        if (shape != SHAPE_LOAD)
+            entry->notes.back = STALL_UNITS;
+    }
     if (UNLIKELY(cycle >= now + BOOKING_REACH))
         return false;
     units_book(&core->units, cycle, needs);
     entry->issued = cycle;
-    if (shape != SHAPE_LOAD)
-        entry->notes.back = cycle > ready ? STALL_UNITS : STALL_DEPENDENCE;
     if (UNLIKELY(core->timing.in_order))
         issue_keep_order(core, cycle);
     return true;
@@ -220,7 +224,6 @@ static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struc
     }
     window->next = number + 1;
     window->used.word += uop->takes.word;
-    core->fetch.room++;
     bool resolved = schedule(core, number, entry, now, shape) || entry->completed != UNRESOLVED;
     if (resolved && window->committing == number) {
         window->commit_slot = commit(core, entry, window->commit_slot);
@@ -327,7 +330,7 @@ static NEVER_INLINE void serve(struct core *core) {
     agenda_run(core);
     if (window->woken || core->store_queue.wake <= window->now)
         propagate(core);
-    if (min_u64(core->fetch.wake, core->fetch.stray_cycle) != NEVER || core->fetch.room > 0)
+    if (min_u64(core->fetch.wake, core->fetch.stray_cycle) != NEVER || fetch_has_room(core))
         fetch_serve(core);
     core_plan(core, min_u64(min_u64(agenda_next(core), core->retire.wake), core->store_queue.wake));
 }

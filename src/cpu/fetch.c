@@ -89,7 +89,7 @@ static void fall_through(struct core *core, const struct uop *branch) {
     uint64_t between = (address - last_byte(branch) - 1) / WRONG_PATH_INSTRUCTION_BYTES;
     if (fetch->stray_cycle != NEVER || !mmu_try(core->mmu, MMU_FETCH, address, &fetch->stray_physical))
         return;
-    uint64_t width = core->timing.fetch.width;
+    uint64_t width = core->timing.fetch_width;
     fetch->stray_address = address;
     fetch->stray_cycle = (slots_before(width, fetch->slot) - 1 + between) / width + 1;
     if (fetch->stray_cycle <= core->window.now + LOOKAHEAD &&
@@ -134,9 +134,8 @@ void fetch_marked(struct core *core, struct entry *entry) {
     }
 
     entry->ready += cycle;
-    fetch->slot = slot_after(&core->timing.fetch, fetch->slot);
+    fetch->slot++;
     fetch->cursor++;
-    fetch->room--;
     if (*marks & MARK_FALLS_THROUGH && !fetch->misses)
         fall_through(core, uop);
     if (*marks & MARK_HOLDS_FETCH)

@@ -8,14 +8,19 @@
 void fetch_marked(struct core *core, struct entry *entry);
 void fetch_refill(struct core *core);
 
+/* One rounding passes over the rest of a cycle, whether that is full or the entry starts a group. */
 static ALWAYS_INLINE uint64_t fetch_slot(const struct core *core, const struct entry *entry) {
-    uint64_t rounding = (uint64_t)(entry->notes.marks & MARK_NEW_GROUP) * (RATE_PLACES - 1);
-    return (slot_from(core->fetch.slot, core->window.now) + rounding) & ~rounding;
+    uint64_t slot = core->fetch.slot, rounding = core->timing.fetch_rounding[entry->notes.marks & MARK_NEW_GROUP];
+    return slot_from(max_u64(slot, (slot + rounding) & -(uint64_t)RATE_PLACES), core->window.now);
+}
+
+static ALWAYS_INLINE bool fetch_has_room(const struct core *core) {
+    return core->fetch.cursor < core->window.next + core->fetch.reach;
 }
 
 static ALWAYS_INLINE void fetch_run(struct core *core) {
     struct fetch *fetch = &core->fetch;
-    while (fetch->room > 0) {
+    while (fetch_has_room(core)) {
         struct entry *entry = entry_at(core, fetch->cursor);
         if (UNLIKELY(fetch->cursor >= fetch->refill_at)) {
             fetch_refill(core);
@@ -24,9 +29,8 @@ static ALWAYS_INLINE void fetch_run(struct core *core) {
         } else {
             uint64_t slot = fetch_slot(core, entry);
             entry->ready += slot_cycle(slot);
-            fetch->slot = slot_after(&core->timing.fetch, slot);
+            fetch->slot = slot + 1;
             fetch->cursor++;
-            fetch->room--;
         }
     }
 }
@@ -34,7 +38,7 @@ static ALWAYS_INLINE void fetch_run(struct core *core) {
 /* Returns false, for the caller to pass on. */
 static inline bool fetch_wait_for(struct core *core, enum fetch_wait wait) {
     core->fetch.wait = wait;
-    core->fetch.room = INT32_MIN;
+    core->fetch.reach = 0;
     return false;
 }
 
@@ -44,7 +48,7 @@ static inline void fetch_resume(struct core *core, uint64_t cycle) {
     fetch->wait = FETCH_RUNNING;
     fetch->wake = NEVER;
     fetch->slot = slot_from(fetch->slot, cycle);
-    fetch->room = (int64_t)(core->window.next + core->timing.fetch_queue - fetch->cursor);
+    fetch->reach = core->timing.fetch_queue;
 }
 
 /* The branch that held fetch has completed. */

@@ -41,7 +41,8 @@ struct timing {
     unsigned window_shift;
     bool in_order, blocking, folds_stack;
     bool orders_stores; /* a store issues no earlier than the one before it */
-    struct rate fetch, dispatch, commit, drain;
+    uint64_t fetch_width, fetch_rounding[2]; /* by MARK_NEW_GROUP */
+    struct rate dispatch, commit, drain;
 };
 
 /* An instruction, from the reader until it is retired. */
@@ -164,8 +165,9 @@ enum fetch_wait {
 };
 
 struct fetch {
-    uint64_t cursor, slot;
-    int64_t room;       /* in the queue; far below 0 while fetch waits */
+    uint64_t cursor;
+    uint64_t slot;      /* the one after the last that was used, even if that filled its cycle */
+    uint64_t reach;     /* ahead of dispatch: the size of the queue, or 0 while fetch waits */
     uint64_t refill_at; /* the reader runs when the cursor gets here */
     uint64_t wake;
     uint64_t prefetched;                                 /* the first entry that fetch-directed prefetch has not seen */
@@ -298,6 +300,11 @@ struct core {
 
 static inline struct entry *entry_at(const struct core *core, uint64_t number) {
     return &core->entries[number & core->mask];
+}
+
+/* How many of the entries from `first` to `end` come before the ring wraps. */
+static inline uint64_t side_by_side(const struct core *core, uint64_t first, uint64_t end) {
+    return min_u64(end, (first | core->mask) + 1) - first;
 }
 
 static inline struct parked *parked_at(const struct core *core, uint64_t number) {

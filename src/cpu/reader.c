@@ -251,8 +251,7 @@ void reader_fill(struct core *core) {
             component_fail(&core->component, &error);
         } else if (block) {
             /* This may stop short of the limit, as not every record is a unit. */
-            uint64_t most = min_u64(end, (reader->tail | core->mask) + 1) - reader->tail;
-            read_blocks(core, min_u64(most, max_u64(reader->units_left, 1)));
+            read_blocks(core, min_u64(side_by_side(core, reader->tail, end), max_u64(reader->units_left, 1)));
         } else {
             read_marker(core);
         }

@@ -84,8 +84,7 @@ void retire_until(struct core *core, uint64_t end) {
     if (UNLIKELY(core->component.probes))
         tell_probes(core, end);
     while (*cursor < end)
-        count_entries(core, entry_at(core, *cursor),
-                      min_u64(min_u64(end, (*cursor | core->mask) + 1) - *cursor, TALLY_SPAN));
+        count_entries(core, entry_at(core, *cursor), min_u64(side_by_side(core, *cursor, end), TALLY_SPAN));
 }
 
 void retire_plan(struct core *core) {
