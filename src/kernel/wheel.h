@@ -53,12 +53,14 @@ static inline void wheel_remove_root(struct wheel *wheel, size_t slot) {
     wheel->occupied_slots--;
 }
 
-/* The first occupied slot from this one on. The wheel must not be empty. */
+/* The first occupied slot from this one on. The wheel must not be empty. The first look covers 64 slots wherever it
+ * starts, so the host seldom mispredicts it. */
 static inline size_t wheel_next_slot(const struct wheel *wheel, size_t slot) {
-    uint64_t bits = wheel->occupied[slot / 64] >> slot % 64;
-    while (!bits) {
+    unsigned __int128 following = wheel->occupied[((slot + 64) & wheel->mask) / 64];
+    uint64_t bits = (uint64_t)((following << 64 | wheel->occupied[slot / 64]) >> slot % 64);
+    while (UNLIKELY(!bits)) {
         slot = ((slot | 63) + 1) & wheel->mask;
         bits = wheel->occupied[slot / 64];
     }
-    return slot + __builtin_ctzll(bits);
+    return (slot + __builtin_ctzll(bits)) & wheel->mask;
 }
