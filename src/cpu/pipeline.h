@@ -40,7 +40,7 @@ struct timing {
     uint64_t block_mask, line_mask, window_mask; /* the offset in a fetch block, a fetch line, a decoded window */
     unsigned window_shift;
     bool in_order, blocking, folds_stack;
-    bool orders_stores; /* a store issues no earlier than the one before it */
+    bool orders_stores;                      /* a store issues no earlier than the one before it */
     uint64_t fetch_width, fetch_rounding[2]; /* by MARK_NEW_GROUP */
     struct rate dispatch, commit, drain;
 };
