@@ -7,7 +7,7 @@
  * and the front end is to blame; the rest is its own wait. */
 static ALWAYS_INLINE void charge(const struct core *core, const struct entry *entry, uint64_t *slots, unsigned marks,
                                  struct charge charges[MAX_CHARGES]) {
-    uint64_t width = core->timing.commit.width, own = slots_before(width, entry->commit_slot);
+    uint64_t width = core->timing.commit.width, own = entry->commit_slot;
     uint64_t front_end = min_u64(max_u64((entry->dispatched + core->timing.shortest_stay) * width, *slots), own);
     uint64_t walk_end = front_end;
     if (marks & MARK_MISSED_TLB)

@@ -31,7 +31,7 @@ static struct timing timing_from(const struct core *core) {
     const struct trace_info *info = &core->setup.source->info;
     return (struct timing){
         .fetch_width = config->fetch_width,
-        .fetch_rounding = {[0] = RATE_PLACES - config->fetch_width, [MARK_NEW_GROUP] = RATE_PLACES - 1},
+        .fetch_rounding = {[0] = FETCH_PLACES - config->fetch_width, [MARK_NEW_GROUP] = FETCH_PLACES - 1},
         .dispatch = rate_of(config->dispatch_width),
         .commit = rate_of(config->commit_width),
         .drain = rate_of(config->store_ports),

@@ -40,8 +40,9 @@ static ALWAYS_INLINE bool make_room(struct core *core, const struct uop *uop) {
         used -= entry->uop->takes.word;
     } while (pools_overflow(used));
     uint64_t release = core->timing.release_latency;
-    uint64_t slot = window->dispatch_slot = slot_from(window->dispatch_slot, slot_cycle(entry->commit_slot) + release);
-    uint64_t too_late = slot_from(0, slot_cycle(slot) + 1 - release);
+    delay_dispatch(core, slot_cycle(&core->timing.commit, entry->commit_slot) + release);
+    uint64_t cycle = slot_cycle(&core->timing.dispatch, window->dispatch_slot);
+    uint64_t too_late = slot_from(&core->timing.commit, 0, cycle + 1 - release);
     const struct entry *first = &entries[number & mask], *last = first + side_by_side(core, number, end);
     for (entry = first; entry < last && entry->commit_slot < too_late; entry++)
         used -= entry->uop->takes.word;
@@ -65,8 +66,8 @@ static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, const struct ent
 
 /* Returns the next free slot. */
 static ALWAYS_INLINE uint64_t commit(const struct core *core, struct entry *entry, uint64_t next_free) {
-    entry->commit_slot = slot_from(next_free, entry->completed + core->timing.commit_latency);
-    return slot_after(&core->timing.commit, entry->commit_slot);
+    entry->commit_slot = slot_from(&core->timing.commit, next_free, entry->completed + core->timing.commit_latency);
+    return entry->commit_slot + 1;
 }
 
 static ALWAYS_INLINE void commit_resolved(struct core *core) {
@@ -229,7 +230,7 @@ static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struc
         window->commit_slot = commit(core, entry, window->commit_slot);
         window->committing = number + 1;
         if (shape == SHAPE_STORE && core->store_queue.awaited == number && number < core->retire.milestone) {
-            drain_newest(core, slot_cycle(entry->commit_slot));
+            drain_newest(core, slot_cycle(&core->timing.commit, entry->commit_slot));
             window->watched = core->retire.milestone;
         } else if (number >= window->watched) {
             propagate(core);
@@ -251,11 +252,11 @@ static ALWAYS_INLINE bool advance_to(struct core *core, uint64_t cycle, const ti
 /* If it returns false, `cycle` is the earliest in which the instruction might be dispatched. */
 static ALWAYS_INLINE bool dispatch_as(struct core *core, uint64_t number, struct entry *entry, const tick_t *horizon,
                                       uint64_t *cycle, enum shape shape) {
-    uint64_t slot = slot_from(core->window.dispatch_slot, dispatch_bound(core, entry, shape));
-    uint64_t now = *cycle = slot_cycle(slot);
+    uint64_t slot = slot_from(&core->timing.dispatch, core->window.dispatch_slot, dispatch_bound(core, entry, shape));
+    uint64_t now = *cycle = slot_cycle(&core->timing.dispatch, slot);
     if (UNLIKELY(now >= core->window.next_action) || !advance_to(core, now, horizon))
         return false;
-    core->window.dispatch_slot = slot_after(&core->timing.dispatch, slot);
+    core->window.dispatch_slot = slot + 1;
     enter_window(core, number, entry, now, shape);
     return true;
 }
@@ -270,7 +271,7 @@ static NEVER_INLINE bool pass_marker(struct core *core, const tick_t *horizon, u
     uint64_t bound = marker.kind != MARKER_WAIT                         ? drained_cycle(core, true)
                      : sync_can_pass(core, marker.thread, marker.value) ? component_cycle(&core->component)
                                                                         : NEVER;
-    *cycle = window->stopped ? NEVER : max_u64(bound, slot_cycle(window->dispatch_slot));
+    *cycle = window->stopped ? NEVER : max_u64(bound, slot_cycle(&core->timing.dispatch, window->dispatch_slot));
     if (*cycle >= window->next_action || !advance_to(core, *cycle, horizon))
         return false;
     blame(core, STALL_SYNC);
@@ -291,39 +292,52 @@ static NEVER_INLINE bool pass_marker(struct core *core, const tick_t *horizon, u
     return true;
 }
 
+static ALWAYS_INLINE bool dispatch(struct core *core, uint64_t number, struct entry *entry, const tick_t *horizon,
+                                   uint64_t *cycle) {
+    if (UNLIKELY(pools_overflow(core->window.used.word + entry->uop->takes.word)) &&
+        (core->window.stopped || !make_room(core, entry->uop))) {
+        *cycle = NEVER;
+        return false;
+    }
+    if (entry->uop->shape == SHAPE_COMPUTE)
+        return dispatch_as(core, number, entry, horizon, cycle, SHAPE_COMPUTE);
+    if (entry->uop->shape == SHAPE_LOAD)
+        return dispatch_as(core, number, entry, horizon, cycle, SHAPE_LOAD);
+    if (entry->uop->shape == SHAPE_STORE)
+        return dispatch_as(core, number, entry, horizon, cycle, SHAPE_STORE);
+    uint64_t general_cycle; /* so that `cycle` can stay in a register */
+    bool dispatched = dispatch_general(core, number, horizon, &general_cycle);
+    *cycle = general_cycle;
+    return dispatched;
+}
+
 /* Dispatches until an instruction must wait, and returns the earliest cycle for that one. */
 static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *horizon) {
-    for (uint64_t number = core->window.next;; number++) {
-        uint64_t cycle, unusual_cycle;
-        struct entry *entry = entry_at(core, number);
-        if (UNLIKELY(number == core->window.next_marker)) {
-            if (!pass_marker(core, horizon, &unusual_cycle))
-                return unusual_cycle;
-            number--;
-        } else if (UNLIKELY(number == core->fetch.cursor) ||
-                   (UNLIKELY(pools_overflow(core->window.used.word + entry->uop->takes.word)) &&
-                    (core->window.stopped || !make_room(core, entry->uop)))) {
+    struct window *window = &core->window;
+    for (;; fetch_run(core)) {
+        uint64_t number = window->next, cycle, marker_cycle;
+        if (LIKELY(number < window->run_end)) {
+            for (struct entry *entry = entry_at(core, number);; entry++) {
+                if (!dispatch(core, number, entry, horizon, &cycle))
+                    return cycle;
+                if (UNLIKELY(++number >= window->run_end))
+                    break;
+                if (window->fetch_lead && !fetch_one(core, entry + window->fetch_lead))
+                    break;
+            }
+        } else if (UNLIKELY(number == window->next_marker)) {
+            if (!pass_marker(core, horizon, &marker_cycle))
+                return marker_cycle;
+        } else if (number == core->fetch.cursor) {
             return NEVER;
-        } else if (entry->uop->shape == SHAPE_COMPUTE) {
-            if (!dispatch_as(core, number, entry, horizon, &cycle, SHAPE_COMPUTE))
-                return cycle;
-        } else if (entry->uop->shape == SHAPE_LOAD) {
-            if (!dispatch_as(core, number, entry, horizon, &cycle, SHAPE_LOAD))
-                return cycle;
-        } else if (entry->uop->shape == SHAPE_STORE) {
-            if (!dispatch_as(core, number, entry, horizon, &cycle, SHAPE_STORE))
-                return cycle;
-        } else if (!dispatch_general(core, number, horizon, &unusual_cycle)) {
-            return unusual_cycle;
         }
-        fetch_run(core);
     }
 }
 
 /* Does everything but dispatch that is due in this cycle. */
 static NEVER_INLINE void serve(struct core *core) {
     struct window *window = &core->window;
-    window->dispatch_slot = slot_from(window->dispatch_slot, window->now);
+    delay_dispatch(core, window->now);
     units_sweep(&core->units, window->now);
     retire_fire_due(core);
     window->next_action = NEVER;

@@ -31,8 +31,8 @@ static inline bool buffer_is_full(const struct core *core) {
 static ALWAYS_INLINE bool drain_store(struct core *core, struct store *store, uint64_t earliest) {
     struct store_queue *queue = &core->store_queue;
     uint64_t now = core->window.now;
-    uint64_t slot = slot_from(queue->slot, max_u64(earliest, now));
-    uint64_t cycle = slot_cycle(slot);
+    uint64_t slot = slot_from(&core->timing.drain, queue->slot, max_u64(earliest, now));
+    uint64_t cycle = slot_cycle(&core->timing.drain, slot);
     enum attempt attempt = access_attempt(core, queue->attempt, store->address, &queue->physical, store->pc,
                                           CAUSE_STORE, store->size, cycle);
     if (attempt != ATTEMPT_HIT && (cycle > now || buffer_is_full(core))) {
@@ -43,7 +43,7 @@ static ALWAYS_INLINE bool drain_store(struct core *core, struct store *store, ui
         return false;
     }
     queue->attempt = ATTEMPT_UNTRANSLATED;
-    queue->slot = slot_after(&core->timing.drain, slot);
+    queue->slot = slot + 1;
     queue->sent++;
     if (LIKELY(attempt == ATTEMPT_HIT))
         drain_mark_written(core, store, cycle + core->timing.data_hit_latency);

@@ -91,7 +91,7 @@ static void fall_through(struct core *core, const struct uop *branch) {
         return;
     uint64_t width = core->timing.fetch_width;
     fetch->stray_address = address;
-    fetch->stray_cycle = (slots_before(width, fetch->slot) - 1 + between) / width + 1;
+    fetch->stray_cycle = fetch->slot / FETCH_PLACES + (fetch->slot % FETCH_PLACES + between + width - 1) / width;
     if (fetch->stray_cycle <= core->window.now + LOOKAHEAD &&
         core->fetch_hits(core->ports[PORT_FETCH].peer, fetch->stray_physical, address, CAUSE_FETCH, 1,
                          fetch->stray_cycle * core->timing.period))
@@ -113,8 +113,8 @@ void fetch_marked(struct core *core, struct entry *entry) {
     struct fetch *fetch = &core->fetch;
     const struct uop *uop = entry->uop;
     uint16_t *marks = &entry->notes.marks;
-    fetch->slot = fetch_slot(core, entry);
-    uint64_t cycle = slot_cycle(fetch->slot);
+    fetch->slot = fetch_slot_now(core, entry);
+    uint64_t cycle = fetch->slot / FETCH_PLACES;
 
     if (*marks & MARK_NEEDS_LINE) {
         if (!read_line(core, entry, uop->pc, cycle))
@@ -127,7 +127,7 @@ void fetch_marked(struct core *core, struct entry *entry) {
             return;
         }
         if (*marks & MARK_STRADDLES)
-            fetch->slot = slot_from(0, ++cycle);
+            fetch->slot = ++cycle * FETCH_PLACES;
         *marks &= ~MARK_STRADDLES;
         if (*marks & MARK_NEEDS_NEXT_LINE && !read_line(core, entry, last_byte(uop), cycle))
             return;
@@ -146,7 +146,7 @@ void fetch_marked(struct core *core, struct entry *entry) {
         fetch_wait_for(core, FETCH_FOR_A_LINE);
 }
 
-void fetch_refill(struct core *core) {
+static NEVER_INLINE void refill(struct core *core) {
     struct fetch *fetch = &core->fetch;
     reader_fill(core);
     retire_notice_new_count(core); /* a source may set one when it finds its own end */
@@ -154,6 +154,47 @@ void fetch_refill(struct core *core) {
     fetch->refill_at = core->reader.tail - (stopped_short ? 0 : core->config.fetch_prefetch);
     if (fetch->cursor == core->reader.tail)
         fetch_wait_for(core, FETCH_FOR_READER);
+}
+
+/* The plain entries from the cursor on, the first of which must be one. */
+static void fetch_plain(struct core *core, uint64_t end) {
+    struct fetch *fetch = &core->fetch;
+    struct entry *first = entry_at(core, fetch->cursor), *entry = first;
+    const struct entry *last = first + side_by_side(core, fetch->cursor, end);
+    uint64_t slot = fetch_slot_now(core, entry);
+    for (;;) {
+        entry->ready += slot++ / FETCH_PLACES;
+        if (++entry == last || !fetch_is_plain(entry))
+            break;
+        slot = fetch_slot(core, entry, slot);
+    }
+    fetch->slot = slot;
+    fetch->cursor += (uint64_t)(entry - first);
+}
+
+/* While fetch runs, its queue is full, and each dispatch makes room for one more. */
+static void plan_dispatch(struct core *core) {
+    const struct fetch *fetch = &core->fetch;
+    struct window *window = &core->window;
+    uint64_t end = fetch->cursor;
+    if (fetch->reach)
+        end = min_u64(max_u64(fetch->refill_at, end), (end | core->mask) + 1) - fetch->reach + 1;
+    window->run_end = window->next + side_by_side(core, window->next, min_u64(end, window->next_marker));
+    window->fetch_lead = fetch->reach ? entry_at(core, fetch->cursor) - entry_at(core, window->next) : 0;
+}
+
+void fetch_run(struct core *core) {
+    struct fetch *fetch = &core->fetch;
+    while (fetch_has_room(core)) {
+        struct entry *entry = entry_at(core, fetch->cursor);
+        if (fetch->cursor >= fetch->refill_at)
+            refill(core);
+        else if (fetch_is_plain(entry))
+            fetch_plain(core, min_u64(fetch->refill_at, core->window.next + fetch->reach));
+        else
+            fetch_marked(core, entry);
+    }
+    plan_dispatch(core);
 }
 
 void fetch_serve(struct core *core) {

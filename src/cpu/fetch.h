@@ -4,41 +4,46 @@
 
 #include "cpu/pipeline.h"
 
-/* Each may start a wait instead. */
+/* Goes as far as it can now, and works out how far dispatch can run before it must call this again. */
+void fetch_run(struct core *core);
+/* Fetches the entry at the cursor, or starts a wait. */
 void fetch_marked(struct core *core, struct entry *entry);
-void fetch_refill(struct core *core);
 
 /* One rounding passes over the rest of a cycle, whether that is full or the entry starts a group. */
-static ALWAYS_INLINE uint64_t fetch_slot(const struct core *core, const struct entry *entry) {
-    uint64_t slot = core->fetch.slot, rounding = core->timing.fetch_rounding[entry->notes.marks & MARK_NEW_GROUP];
-    return slot_from(max_u64(slot, (slot + rounding) & -(uint64_t)RATE_PLACES), core->window.now);
+static ALWAYS_INLINE uint64_t fetch_slot(const struct core *core, const struct entry *entry, uint64_t next_free) {
+    uint64_t rounding = core->timing.fetch_rounding[entry->notes.marks & MARK_NEW_GROUP];
+    return max_u64(next_free, (next_free + rounding) & -(uint64_t)FETCH_PLACES);
 }
 
-static ALWAYS_INLINE bool fetch_has_room(const struct core *core) {
-    return core->fetch.cursor < core->window.next + core->fetch.reach;
+static ALWAYS_INLINE uint64_t fetch_slot_now(const struct core *core, const struct entry *entry) {
+    return max_u64(fetch_slot(core, entry, core->fetch.slot), core->window.now * FETCH_PLACES);
 }
 
-static ALWAYS_INLINE void fetch_run(struct core *core) {
-    struct fetch *fetch = &core->fetch;
-    while (fetch_has_room(core)) {
-        struct entry *entry = entry_at(core, fetch->cursor);
-        if (UNLIKELY(fetch->cursor >= fetch->refill_at)) {
-            fetch_refill(core);
-        } else if (UNLIKELY(entry->notes.marks & (MARKS_FOR_FETCH & ~MARK_NEW_GROUP))) {
-            fetch_marked(core, entry);
-        } else {
-            uint64_t slot = fetch_slot(core, entry);
-            entry->ready += slot_cycle(slot);
-            fetch->slot = slot + 1;
-            fetch->cursor++;
-        }
+static ALWAYS_INLINE bool fetch_is_plain(const struct entry *entry) {
+    return !(entry->notes.marks & (MARKS_FOR_FETCH & ~MARK_NEW_GROUP));
+}
+
+/* Fetches the entry at the cursor. Returns whether dispatch's run goes on. */
+static ALWAYS_INLINE bool fetch_one(struct core *core, struct entry *entry) {
+    if (UNLIKELY(!fetch_is_plain(entry))) {
+        fetch_marked(core, entry);
+        return core->window.run_end;
     }
+    uint64_t slot = fetch_slot_now(core, entry);
+    entry->ready += slot / FETCH_PLACES;
+    core->fetch.slot = slot + 1;
+    core->fetch.cursor++;
+    return true;
+}
+
+static inline bool fetch_has_room(const struct core *core) {
+    return core->fetch.cursor < core->window.next + core->fetch.reach;
 }
 
 /* Returns false, for the caller to pass on. */
 static inline bool fetch_wait_for(struct core *core, enum fetch_wait wait) {
     core->fetch.wait = wait;
-    core->fetch.reach = 0;
+    core->fetch.reach = core->window.run_end = 0;
     return false;
 }
 
@@ -47,8 +52,9 @@ static inline void fetch_resume(struct core *core, uint64_t cycle) {
     struct fetch *fetch = &core->fetch;
     fetch->wait = FETCH_RUNNING;
     fetch->wake = NEVER;
-    fetch->slot = slot_from(fetch->slot, cycle);
+    fetch->slot = max_u64(fetch->slot, cycle * FETCH_PLACES);
     fetch->reach = core->timing.fetch_queue;
+    core->window.run_end = 0;
 }
 
 /* The branch that held fetch has completed. */

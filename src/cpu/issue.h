@@ -32,7 +32,7 @@ static inline void issue_leave_queue(struct core *core, uint64_t cycle) {
 }
 
 static inline void hold_dispatch(struct core *core, uint64_t cycle, enum stall cause) {
-    core->window.dispatch_slot = slot_from(core->window.dispatch_slot, cycle);
+    delay_dispatch(core, cycle);
     core->window.floor = cycle;
     core->window.floor_cause = cause;
 }

@@ -21,7 +21,7 @@
 
 #include <assert.h>
 
-enum { LOOKAHEAD = 48, POOL_FULL = 1 << 15 };
+enum { LOOKAHEAD = 48, POOL_FULL = 1 << 15, FETCH_PLACES = 64 };
 
 /* A time that is not known yet: this bit, and the number of the instruction that will give it. */
 #define UNRESOLVED (UINT64_C(1) << 63)
@@ -166,7 +166,8 @@ enum fetch_wait {
 
 struct fetch {
     uint64_t cursor;
-    uint64_t slot;      /* the one after the last that was used, even if that filled its cycle */
+    /* A cycle times FETCH_PLACES, plus the places used in it, even if those fill it. */
+    uint64_t slot;
     uint64_t reach;     /* ahead of dispatch: the size of the queue, or 0 while fetch waits */
     uint64_t refill_at; /* the reader runs when the cursor gets here */
     uint64_t wake;
@@ -183,6 +184,8 @@ struct window {
     uint64_t now;
     uint64_t next_action; /* nothing but dispatch is due before this cycle */
     uint64_t next;        /* the next instruction to dispatch */
+    uint64_t run_end;     /* until this one, dispatch meets no marker and no end of a ring or of what is read */
+    int64_t fetch_lead;   /* in the ring, from the next to dispatch to the next to fetch; 0 while fetch waits */
     uint64_t next_marker; /* the instruction that a marker stands before, or UINT64_MAX */
     uint64_t markers;     /* passed so far */
     uint64_t committing;  /* the first whose commit slot is not known */
@@ -312,7 +315,11 @@ static inline struct parked *parked_at(const struct core *core, uint64_t number)
 }
 
 static inline uint64_t commit_cycle(const struct core *core, uint64_t number) {
-    return slot_cycle(entry_at(core, number)->commit_slot);
+    return slot_cycle(&core->timing.commit, entry_at(core, number)->commit_slot);
+}
+
+static inline void delay_dispatch(struct core *core, uint64_t cycle) {
+    core->window.dispatch_slot = slot_from(&core->timing.dispatch, core->window.dispatch_slot, cycle);
 }
 
 /* From inside the core's own step. */

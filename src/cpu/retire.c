@@ -19,7 +19,7 @@ static void describe_to(const struct probe *probe, const struct core *core, uint
             told->dispatched = entry->dispatched;
             told->issued = entry->issued;
             told->completed = entry->completed;
-            told->committed = slot_cycle(entry->commit_slot);
+            told->committed = commit_cycle(core, number);
             told->op = uop->op;
             told->branch = uop->branch;
             told->loads = uop->tally.loads;
@@ -40,29 +40,29 @@ static void tell_probes(const struct core *core, uint64_t end) {
     }
 }
 
-/* At most TALLY_SPAN entries that lie side by side. Only the first to commit in a cycle can follow empty slots. */
+/* At most TALLY_SPAN entries that lie side by side. Only those that follow empty slots have any to charge. */
 static void count_entries(struct core *core, const struct entry *first, uint64_t count) {
     struct retire *retire = &core->retire;
-    const struct entry *leaders[TALLY_SPAN + 1], *end = first + count, *counted = first;
+    const struct entry *leaders[TALLY_SPAN + 1], *end = first + count;
     size_t leader_count = 0;
     union tally sum = {.word = 0};
+    uint64_t slot = retire->slot;
     for (const struct entry *entry = first; entry < end; entry++) {
         leaders[leader_count] = entry;
-        leader_count += entry->commit_slot % RATE_PLACES == 0;
+        leader_count += entry->commit_slot > slot;
+        slot = entry->commit_slot + 1;
         sum.word += entry->uop->tally.word;
         if (UNLIKELY(entry->notes.marks & MARK_MISPREDICTED))
             retire->mispredicted[entry->uop->branch]++;
     }
-    uint64_t slot = retire->slot;
     for (size_t i = 0; i < leader_count; i++) {
         const struct entry *entry = leaders[i];
         struct charge charges[MAX_CHARGES];
-        slot += (uint64_t)(entry - counted);
-        counted = entry + 1;
+        uint64_t empty = entry == first ? retire->slot : entry[-1].commit_slot + 1;
         if (LIKELY(!(entry->notes.marks & (MARK_MISSED_TLB | MARK_HELD_BACK)))) {
-            charge(core, entry, &slot, 0, charges);
+            charge(core, entry, &empty, 0, charges);
         } else {
-            charge(core, entry, &slot, entry->notes.marks, charges);
+            charge(core, entry, &empty, entry->notes.marks, charges);
             retire->slots[charges[1].stall] += charges[1].slots;
         }
         retire->slots[charges[0].stall] += charges[0].slots;
@@ -70,7 +70,7 @@ static void count_entries(struct core *core, const struct entry *first, uint64_t
     }
     retire->slots[STALL_BASE] += count;
     retire->cursor += count;
-    retire->slot = slot + (uint64_t)(end - counted);
+    retire->slot = slot;
     retire->units += sum.counted;
     core->stats.instructions += sum.counted;
     core->stats.loads += sum.loads;

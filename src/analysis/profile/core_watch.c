@@ -12,9 +12,14 @@ struct group {
     size_t count;
     uint64_t first_slot;
     uint32_t sites[1 + GROUP];   /* that of the instruction before, then theirs */
-    uint16_t leaders[GROUP + 1]; /* those that commit first in their cycle; only they can follow empty slots */
+    uint16_t leaders[GROUP + 1]; /* those that follow empty slots */
     size_t leader_count;
 };
+
+/* The first slot after that of the instruction before. */
+static uint64_t first_empty_slot(const struct group *group, size_t i) {
+    return i ? group->entries[i - 1].commit_slot + 1 : group->first_slot;
+}
 
 static bool is_call(enum branch_kind branch) {
     return branch == BRANCH_CALL || branch == BRANCH_INDIRECT_CALL;
@@ -49,6 +54,7 @@ static ALWAYS_INLINE size_t count_runs(struct core_watch *watch, struct group *g
     uint16_t *leader = group->leaders + group->leader_count;
     uint8_t depth = watch->depth;
     size_t count = group->count;
+    uint64_t slot = first_empty_slot(group, i);
     for (const struct entry *entry = group->entries + i; i < count; i++, entry++) {
         const struct uop *uop = entry->uop;
         uint32_t index = hints[hint_of(uop->pc)];
@@ -67,7 +73,8 @@ static ALWAYS_INLINE size_t count_runs(struct core_watch *watch, struct group *g
         if (UNLIKELY(entry->notes.marks & MARK_MISPREDICTED))
             site->mispredictions++;
         *leader = (uint16_t)i;
-        leader += entry->commit_slot % RATE_PLACES == 0;
+        leader += entry->commit_slot > slot;
+        slot = entry->commit_slot + 1;
     }
     watch->depth = depth;
     group->leader_count = (size_t)(leader - group->leaders);
@@ -84,15 +91,6 @@ static NEVER_INLINE size_t count_some_runs(struct core_watch *watch, struct grou
 
 static uint64_t shares_per_slot(const struct group *group) {
     return SHARES_PER_CYCLE / group->core->timing.commit.width;
-}
-
-static uint64_t slot_of(const struct group *group, size_t i) {
-    return slots_before(group->core->timing.commit.width, group->entries[i].commit_slot);
-}
-
-/* The first slot after that of the instruction before. */
-static uint64_t first_empty_slot(const struct group *group, size_t i) {
-    return i ? slot_of(group, i - 1) + 1 : group->first_slot;
 }
 
 static NEVER_INLINE void charge_fully(struct program_tally *tally, const struct group *group, size_t i) {
@@ -173,8 +171,9 @@ static void take_group(struct core_watch *watch, struct group *group) {
         correct_used_slots(tally, group);
     if (watch->follows_calls)
         follow_calls(watch, group);
-    *watch->cycles += watch->counting ? slot_cycle(last->commit_slot) - watch->last_commit : 0;
-    watch->last_commit = slot_cycle(last->commit_slot);
+    uint64_t last_commit = slot_cycle(&group->core->timing.commit, last->commit_slot);
+    *watch->cycles += watch->counting ? last_commit - watch->last_commit : 0;
+    watch->last_commit = last_commit;
     watch->last_site = group->sites[group->count];
     watch->last_branch = last->uop->branch;
 }
