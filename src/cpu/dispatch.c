@@ -72,11 +72,15 @@ static ALWAYS_INLINE uint64_t commit(const struct core *core, struct entry *entr
 
 static ALWAYS_INLINE void commit_resolved(struct core *core) {
     struct window *window = &core->window;
-    struct entry *entries = core->entries;
-    uint64_t number = window->committing, end = window->next, slot = window->commit_slot, mask = core->mask;
-    for (; number < end && entries[number & mask].completed != UNRESOLVED; number++)
-        slot = commit(core, &entries[number & mask], slot);
-    window->committing = number;
+    struct entry *entry, *last;
+    uint64_t slot = window->commit_slot;
+    do {
+        struct entry *first = entry_at(core, window->committing);
+        last = first + side_by_side(core, window->committing, window->next);
+        for (entry = first; entry < last && !(entry->completed & UNRESOLVED); entry++)
+            slot = commit(core, entry, slot);
+        window->committing += (uint64_t)(entry - first);
+    } while (UNLIKELY(entry == last && window->committing < window->next));
     window->commit_slot = slot;
 }
 
@@ -338,7 +342,8 @@ static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *hori
 static NEVER_INLINE void serve(struct core *core) {
     struct window *window = &core->window;
     delay_dispatch(core, window->now);
-    units_sweep(&core->units, window->now);
+    if (core->units.vacancies <= 0 || window->now > core->units.swept + SWEEP_LAG)
+        units_sweep(&core->units, window->now);
     retire_fire_due(core);
     window->next_action = NEVER;
     agenda_run(core);

@@ -332,6 +332,7 @@ static ALWAYS_INLINE void depend_on_sources(struct core *core, const struct uop 
                                             unsigned count) {
     unsigned unresolved = 0;
     uint64_t ready = parked->times[EDGE_ISSUE];
+#pragma GCC unroll 4
     for (unsigned i = 0; i < count; i++) {
         raise_time(&ready, core->register_ready[uop->sources[i]]);
         unresolved |= (unsigned)(core->register_ready[uop->sources[i]] / UNRESOLVED) << i;

@@ -63,7 +63,7 @@ enum edge_kind { EDGE_ISSUE, EDGE_FORWARD, EDGE_RESULT, EDGE_KINDS };
 
 /* Beside the entry of an instruction on the general path. Lists are linked by index, and 0 ends them. */
 struct parked {
-    uint64_t times[EDGE_KINDS]; /* as far as is known */
+    _Alignas(64) uint64_t times[EDGE_KINDS]; /* as far as is known */
     uint32_t waiters;           /* edges */
     uint8_t waits[2];           /* before it issues, and after */
     uint8_t supplied;           /* a bit for each operand that a store supplies */
@@ -80,7 +80,8 @@ struct edge {
 };
 
 struct store {
-    _Alignas(64) uint64_t address, pc, instruction;
+    _Alignas(64) uint64_t address;
+    uint64_t pc, instruction;
     uint64_t ready;    /* its instruction's completion, perhaps UNRESOLVED */
     uint64_t written;  /* NEVER until known */
     uint64_t released; /* likewise; entries are released in order */
@@ -92,7 +93,8 @@ enum access_owner { FOR_INSTRUCTION, FOR_STORE_QUEUE, FOR_STORE_BUFFER };
 
 /* A data access that has to happen on the real clock. One that crosses lines takes them one after another. */
 struct access {
-    uint64_t address, physical, pc;
+    _Alignas(64) uint64_t address;
+    uint64_t physical, pc;
     uint64_t number; /* of its instruction or store */
     uint64_t sent;   /* cycle */
     uint32_t next;

@@ -15,6 +15,10 @@ static inline unsigned granules(uint64_t address, unsigned size) {
     return (unsigned)divide_up(address % STORE_GRANULE + size, STORE_GRANULE);
 }
 
+static inline bool spans_granules(uint64_t address, unsigned size) {
+    return address % STORE_GRANULE + size > STORE_GRANULE;
+}
+
 static inline bool store_covers(const struct store *store, uint64_t address, unsigned size) {
     return address - store->address < store->size && address - store->address + size <= store->size;
 }
@@ -24,7 +28,7 @@ static inline bool store_covers(const struct store *store, uint64_t address, uns
 static ALWAYS_INLINE struct store *stores_find(struct core *core, uint64_t address, unsigned size, bool by_word) {
     uint64_t tail = core->store_queue.tail;
     uint32_t age = (uint32_t)tail - *store_filter_at(core, address / STORE_GRANULE);
-    for (unsigned i = 1; UNLIKELY(i < granules(address, size)); i++)
+    for (unsigned i = 1; UNLIKELY(spans_granules(address, size)) && i < granules(address, size); i++)
         age = (uint32_t)min_u64(age, (uint32_t)tail - *store_filter_at(core, address / STORE_GRANULE + i));
     for (age += !age; age <= core->store_mask; age++) {
         struct store *store = store_at(core, tail - age);
@@ -45,7 +49,7 @@ static ALWAYS_INLINE void stores_add(struct core *core, uint64_t instruction, ui
     uint64_t number = queue->tail++;
     *store_at(core, number) = (struct store){address, pc, instruction, ready, NEVER, NEVER, 0, (uint16_t)size};
     *store_filter_at(core, address / STORE_GRANULE) = (uint32_t)number;
-    for (unsigned i = 1; UNLIKELY(i < granules(address, size)); i++)
+    for (unsigned i = 1; UNLIKELY(spans_granules(address, size)) && i < granules(address, size); i++)
         *store_filter_at(core, address / STORE_GRANULE + i) = (uint32_t)number;
     if (queue->sent == number) {
         queue->awaited = instruction;

@@ -52,9 +52,13 @@ static inline uint64_t units_find(const struct units *units, uint64_t ready, uin
 
 static inline void units_sweep(struct units *units, uint64_t before) {
     uint64_t end = min_u64(before, units->latest + 1), left = 0;
-    for (uint64_t cycle = units->swept; cycle < end; cycle++) {
-        left += units->ring[cycle % UNIT_RING] >> LEAVING_SHIFT;
-        units->ring[cycle % UNIT_RING] = units->headroom;
+    for (uint64_t cycle = units->swept, headroom = units->headroom; cycle < end;) {
+        uint64_t count = min_u64(end - cycle, UNIT_RING - cycle % UNIT_RING);
+        for (uint64_t *word = &units->ring[cycle % UNIT_RING], *last = word + count; word < last; word++) {
+            left += *word >> LEAVING_SHIFT;
+            *word = headroom;
+        }
+        cycle += count;
     }
     units->vacancies += (int64_t)left;
     units->swept = max_u64(units->swept, before);
