@@ -1,6 +1,7 @@
 """Fixtures shared by the end-to-end tests, which drive the built command as a user would."""
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 pytest.register_assert_rewrite("machines")
+# A shell's background job starts with SIGINT ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Strata:
