@@ -381,9 +381,8 @@ static NEVER_INLINE bool try_unhinted_hit(struct cache *cache, uint64_t address,
     return try_plain_hit(cache, cache->hints[number % HIT_HINTS] = tags_slot(&cache->tags, line), cause, when);
 }
 
-bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
-                   tick_t when) {
-    struct cache *cache = cache_of(port->owner);
+static ALWAYS_INLINE bool try_hinted_hit(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause,
+                                         unsigned size, tick_t when) {
     uint64_t number = address >> cache->line_shift;
     uint32_t slot = cache->hints[number % HIT_HINTS];
     const struct line *line = &cache->tags.lines[slot];
@@ -391,4 +390,11 @@ bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet
                  !line_is_ready(line, cause)))
         return try_unhinted_hit(cache, address, pc, cause, size, when);
     return try_plain_hit(cache, slot, cause, when);
+}
+
+bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
+                   tick_t when) {
+    if (cause == CAUSE_STORE)
+        return try_hinted_hit(cache_of(port->owner), address, pc, CAUSE_STORE, size, when);
+    return try_hinted_hit(cache_of(port->owner), address, pc, cause, size, when);
 }

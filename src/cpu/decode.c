@@ -205,7 +205,8 @@ struct uop *decode_new_block(struct core *core, const struct block *block) {
         }
         memset(cache->blocks + known, 0, (cache->id_capacity - known) * sizeof *cache->blocks);
         start = cache->used;
-        cache->blocks[block->id] = (struct cached_block){(uint32_t)start, (uint32_t)block->code[block->length - 1].pc};
+        cache->blocks[block->id] = (struct cached_block){
+            &cache->uops[start], branch_unit_set_of(core->branch_unit, block->code[block->length - 1].pc)};
         cache->used += block->length;
     }
     decode_all(core, block, &cache->uops[start]);

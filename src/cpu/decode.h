@@ -5,12 +5,15 @@
 
 struct uop *decode_new_block(struct core *core, const struct block *block);
 
+/* NULL if the block's uops are not kept. */
+static ALWAYS_INLINE struct uop *decoded_block(const struct core *core, const struct block *block) {
+    return LIKELY(block->id < core->uop_cache.id_capacity) ? core->uop_cache.blocks[block->id].uops : NULL;
+}
+
 /* The block's uops. Those for which decode_is_passing holds last only until the next call. */
 static ALWAYS_INLINE struct uop *decode_block(struct core *core, const struct block *block) {
-    const struct uop_cache *cache = &core->uop_cache;
-    if (LIKELY(block->id < cache->id_capacity && cache->blocks[block->id].start))
-        return &cache->uops[cache->blocks[block->id].start];
-    return decode_new_block(core, block);
+    struct uop *uops = decoded_block(core, block);
+    return uops ? uops : decode_new_block(core, block);
 }
 
 static inline bool decode_is_passing(const struct core *core, const struct uop *uops) {

@@ -104,14 +104,16 @@ static NEVER_INLINE void propagate(struct core *core) {
 static ALWAYS_INLINE bool book_quickly(struct core *core, struct entry *entry, uint64_t ready, uint64_t now,
                                        enum shape shape) {
     uint64_t needs = entry->uop->needs, cycle = ready;
-    if (UNLIKELY(!units_fit(&core->units, cycle, needs))) {
+    if (UNLIKELY(cycle >= now + BOOKING_REACH))
+        return false;
+    if (UNLIKELY(!units_try_book(&core->units, cycle, needs))) {
         cycle = units_find(&core->units, cycle + 1, needs, now);
         if (shape != SHAPE_LOAD)
             entry->notes.back = STALL_UNITS;
+        if (UNLIKELY(cycle >= now + BOOKING_REACH))
+            return false;
+        units_book(&core->units, cycle, needs);
     }
-    if (UNLIKELY(cycle >= now + BOOKING_REACH))
-        return false;
-    units_book(&core->units, cycle, needs);
     entry->issued = cycle;
     if (UNLIKELY(core->timing.in_order))
         issue_keep_order(core, cycle);

@@ -64,9 +64,9 @@ enum edge_kind { EDGE_ISSUE, EDGE_FORWARD, EDGE_RESULT, EDGE_KINDS };
 /* Beside the entry of an instruction on the general path. Lists are linked by index, and 0 ends them. */
 struct parked {
     _Alignas(64) uint64_t times[EDGE_KINDS]; /* as far as is known */
-    uint32_t waiters;           /* edges */
-    uint8_t waits[2];           /* before it issues, and after */
-    uint8_t supplied;           /* a bit for each operand that a store supplies */
+    uint32_t waiters;                        /* edges */
+    uint8_t waits[2];                        /* before it issues, and after */
+    uint8_t supplied;                        /* a bit for each operand that a store supplies */
     bool issued;
     uint64_t first_store, supplier_pc;
     uint64_t translated; /* with MARK_MISSED_TLB: when that was answered */
@@ -125,9 +125,9 @@ struct uop_cache {
     struct uop *uops;
     size_t used;
     struct cached_block {
-        uint32_t start;   /* 0 if absent */
-        uint32_t last_pc; /* its low half */
-    } * blocks;           /* by id */
+        struct uop *uops;    /* NULL if absent */
+        const void *btb_set; /* of its last instruction */
+    } * blocks;              /* by id */
     size_t id_capacity;
 };
 

@@ -67,8 +67,10 @@ static NEVER_INLINE void note_misprediction(struct core *core, const struct bloc
     core->reader.after_misprediction = true;
 }
 
-static ALWAYS_INLINE void predict(struct core *core, const struct block *block, struct entry *entry) {
+static ALWAYS_INLINE void end_block(struct core *core, const struct block *block, struct entry *entry) {
     const struct uop *uop = entry->uop;
+    if (!uop->branch)
+        return;
     core->reader.jumped = -(uint64_t)block->taken;
     if (UNLIKELY(core->timing.blocking))
         return;
@@ -95,6 +97,7 @@ static ALWAYS_INLINE const uint64_t *read_records(struct core *core, const struc
                                                   size_t offset, struct entry *entry, const struct entry *end,
                                                   const uint64_t *address) {
     struct uop *uop = uops + offset;
+    struct entry *first = entry;
     uint64_t latency = front_latency(core);
     do {
         struct notes notes = entry->notes = uop->notes;
@@ -111,19 +114,11 @@ static ALWAYS_INLINE const uint64_t *read_records(struct core *core, const struc
         entry->ready = latency;
         address += uop++->operand_count;
     } while (++entry < end);
+    if (UNLIKELY(core->reader.after_misprediction)) {
+        first->notes.front = STALL_BRANCH;
+        core->reader.after_misprediction = false;
+    }
     return address;
-}
-
-/* The same for a block that may end its batch's addresses, which it therefore copies. */
-static NEVER_INLINE const uint64_t *read_last_records(struct core *core, const struct block *block, struct uop *uops,
-                                                      size_t offset, struct entry *entry, const struct entry *end,
-                                                      const uint64_t *address) {
-    uint64_t copy[MAX_BLOCK_LENGTH * MAX_OPERANDS + 1];
-    size_t left = (size_t)(core->cursor.batch.addresses + core->cursor.batch.address_count - address);
-    if (left)
-        memcpy(copy, address, left * sizeof *copy);
-    copy[left] = 0;
-    return address + (read_records(core, block, uops, offset, entry, end, copy) - copy);
 }
 
 /* Starts the host's own cache misses for a block that is to come. */
@@ -131,54 +126,66 @@ static ALWAYS_INLINE void expect_block(const struct core *core, const struct blo
     const struct uop_cache *cache = &core->uop_cache;
     if (block->id >= cache->id_capacity)
         return;
-    const struct uop *uops = &cache->uops[cache->blocks[block->id].start];
-    __builtin_prefetch(uops);
-    __builtin_prefetch(uops + 1);
-    __builtin_prefetch(uops + block->length - 1);
-    branch_unit_expect(core->branch_unit, cache->blocks[block->id].last_pc);
+    const struct cached_block *cached = &cache->blocks[block->id];
+    if (UNLIKELY(!cached->uops))
+        return;
+    __builtin_prefetch(cached->uops);
+    __builtin_prefetch(cached->uops + 1);
+    __builtin_prefetch(cached->uops + block->length - 1);
+    __builtin_prefetch(cached->btb_set);
 }
 
-/* Reads on from the cursor, as far as the batch goes or for `most` records. Their entries must lie side by side. */
-static void read_blocks(struct core *core, size_t most) {
+/* Reads the rest of the cursor's block, or `most` records of it. Their entries must lie side by side. */
+static NEVER_INLINE void read_any_block(struct core *core, const struct block *block, size_t most) {
     struct trace_cursor *cursor = &core->cursor;
-    struct reader *reader = &core->reader;
-    const struct block *block = &cursor->batch.blocks[cursor->block];
-    const struct block *blocks_end = &cursor->batch.blocks[cursor->batch.block_count];
-    const uint64_t *address = cursor->address, *addresses_end = cursor->batch.addresses + cursor->batch.address_count;
-    struct entry *entry = entry_at(core, reader->tail);
-    size_t offset = cursor->offset, left = most;
+    struct entry *entry = entry_at(core, core->reader.tail);
+    struct uop *uops = decode_block(core, block);
+    size_t count = reader_available(core, block, most), offset = cursor->offset;
+    /* A copy, as the block may end its batch's addresses. */
+    uint64_t addresses[MAX_BLOCK_LENGTH * MAX_OPERANDS + 1];
+    const uint64_t *first = cursor->address;
+    reader_skip(core, block, count);
+    size_t address_count = (size_t)(cursor->address - first);
+    if (address_count)
+        memcpy(addresses, first, address_count * sizeof *addresses);
+    addresses[address_count] = 0;
+
+    read_records(core, block, uops, offset, entry, entry + count, addresses);
+    if (decode_is_passing(core, uops))
+        decode_detach(core, entry, count);
+    if (offset + count == block->length)
+        end_block(core, block, entry + count - 1);
+    core->reader.tail += count;
+}
+
+/* The same for as many whole blocks as are already decoded, count as units and stop short of the batch's end. */
+static void read_usual_blocks(struct core *core, size_t most) {
+    struct trace_cursor *cursor = &core->cursor;
+    const struct batch *batch = &cursor->batch;
+    if (cursor->offset || batch->block_count - cursor->block <= BLOCKS_EXPECTED)
+        return;
+    const struct block *block = &batch->blocks[cursor->block];
+    const struct block *blocks_end = &batch->blocks[batch->block_count - BLOCKS_EXPECTED];
+    const uint64_t *address = cursor->address, *addresses_end = batch->addresses + batch->address_count;
+    struct entry *first = entry_at(core, core->reader.tail), *entry = first;
+    const struct entry *entries_end = first + min_u64(most, core->reader.units_left);
     do {
-        if (LIKELY(blocks_end - block > BLOCKS_EXPECTED))
-            expect_block(core, block + BLOCKS_EXPECTED);
-        struct uop *uops = decode_block(core, block);
-        size_t count = min_u64(block->length - offset, left);
-        struct entry *end = entry + count;
-        address = LIKELY(addresses_end - address > block->address_count)
-                      ? read_records(core, block, uops, offset, entry, end, address)
-                      : read_last_records(core, block, uops, offset, entry, end, address);
-        if (UNLIKELY(reader->after_misprediction)) {
-            entry->notes.front = STALL_BRANCH;
-            reader->after_misprediction = false;
-        }
-        if (UNLIKELY(decode_is_passing(core, uops)))
-            decode_detach(core, entry, count);
-        if (UNLIKELY(!uops->tally.counted))
-            reader->units_left += count;
-        entry = end;
-        left -= count;
-        offset += count;
-        if (UNLIKELY(offset < block->length))
+        struct uop *uops = decoded_block(core, block);
+        if (UNLIKELY(!uops || !uops->tally.counted || block->length > entries_end - entry ||
+                     block->address_count >= addresses_end - address))
             break;
-        if (end[-1].uop->branch)
-            predict(core, block, end - 1);
-        offset = 0;
-    } while (++block < blocks_end && left);
-    cursor->block = (size_t)(block - cursor->batch.blocks);
-    cursor->offset = offset;
+        expect_block(core, block + BLOCKS_EXPECTED);
+        struct entry *end = entry + block->length;
+        address = read_records(core, block, uops, 0, entry, end, address);
+        end_block(core, block, end - 1);
+        entry = end;
+    } while (++block < blocks_end);
+    uint64_t count = (uint64_t)(entry - first);
+    cursor->block = (size_t)(block - batch->blocks);
     cursor->address = address;
-    reader->tail += most - left;
-    reader->passed += most - left;
-    reader->units_left -= most - left;
+    core->reader.tail += count;
+    core->reader.passed += count;
+    core->reader.units_left -= count;
 }
 
 static void read_marker(struct core *core) {
@@ -250,8 +257,8 @@ void reader_fill(struct core *core) {
             reader->ended = true;
             component_fail(&core->component, &error);
         } else if (block) {
-            /* This may stop short of the limit, as not every record is a unit. */
-            read_blocks(core, min_u64(side_by_side(core, reader->tail, end), max_u64(reader->units_left, 1)));
+            read_any_block(core, block, side_by_side(core, reader->tail, end));
+            read_usual_blocks(core, side_by_side(core, reader->tail, end));
         } else {
             read_marker(core);
         }

@@ -40,6 +40,13 @@ static inline void units_book(struct units *units, uint64_t cycle, uint64_t need
     units->latest = max_u64(units->latest, cycle);
 }
 
+static inline bool units_try_book(struct units *units, uint64_t cycle, uint64_t needs) {
+    bool fits = units_fit(units, cycle, needs);
+    if (LIKELY(fits))
+        units_book(units, cycle, needs);
+    return fits;
+}
+
 /* The first cycle from `ready` that has room, or one that is out of reach. */
 static inline uint64_t units_find(const struct units *units, uint64_t ready, uint64_t needs, uint64_t now) {
     if (LIKELY(units_fit(units, ready, needs)))

@@ -94,6 +94,16 @@ static void drop_tail(struct slice *slice, struct batch *batch) {
     slice->ended = true;
 }
 
+/* Spares a look at each block's code, which misses in the host's cache. */
+static bool pass_whole_batch(struct slice *slice) {
+    const struct trace_source *whole = slice->whole;
+    uint64_t units = whole->ops->batch_units ? whole->ops->batch_units(whole) : UINT64_MAX;
+    if (units >= slice->end - slice->position)
+        return false;
+    slice->position += units;
+    return true;
+}
+
 /* Reads one batch. Sets `has_rest` if it reaches into the window. */
 static bool skip_some(struct slice *slice, struct error *error) {
     struct trace_source *whole = slice->whole;
@@ -141,6 +151,8 @@ static bool slice_next(struct trace_source *source, struct batch *batch, struct 
         slice->skipping = false;
     } else if (!trace_next(slice->whole, batch, error)) {
         return false;
+    } else if (pass_whole_batch(slice)) {
+        return true;
     }
     if (slice->end != UINT64_MAX)
         drop_tail(slice, batch);

@@ -42,6 +42,8 @@ struct trace_source_ops {
     bool (*next)(struct trace_source *source, struct batch *batch, struct error *error);
     /* Optional. Before any batch is read, moves cheaply past at most `count` units and says how many it passed. */
     bool (*jump)(struct trace_source *source, uint64_t count, uint64_t *passed, struct error *error);
+    /* Optional. The units in the batch that it last gave, if it has counted them anyway. */
+    uint64_t (*batch_units)(const struct trace_source *source);
     /* Optional. Valid until close, and complete once the end has been read; NULL if there are none. */
     bool (*symbols)(struct trace_source *source, const struct symbols **symbols, struct error *error);
     /* Optional. The share read so far, from 0 to 1, for a source that does not know its length. */

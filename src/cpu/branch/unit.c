@@ -155,15 +155,20 @@ static ALWAYS_INLINE enum prediction predict(struct branch_unit *unit, uint64_t 
     return verdict;
 }
 
+static NEVER_INLINE enum prediction predict_any(struct branch_unit *unit, uint64_t pc, unsigned length,
+                                                enum branch_kind kind, bool taken, uint64_t target) {
+    return predict(unit, pc, length, kind, taken, target);
+}
+
 enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
                                     bool taken, uint64_t target) {
     if (UNLIKELY(!unit->predictor.predict))
         return PREDICTION_RIGHT;
     if (LIKELY(kind == BRANCH_CONDITIONAL))
         return predict(unit, pc, length, BRANCH_CONDITIONAL, taken, target);
-    return predict(unit, pc, length, kind, taken, target);
+    return predict_any(unit, pc, length, kind, taken, target);
 }
 
-void branch_unit_expect(const struct branch_unit *unit, uint32_t pc) {
-    __builtin_prefetch(btb_set(&unit->btb, pc));
+const void *branch_unit_set_of(const struct branch_unit *unit, uint64_t pc) {
+    return btb_set(&unit->btb, pc);
 }

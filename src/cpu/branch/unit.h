@@ -20,5 +20,5 @@ void branch_unit_destroy(struct branch_unit *unit);
 /* Predicts one branch, then learns from it. Branches come in program order. An unknown length is 0. */
 enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
                                     bool taken, uint64_t target);
-/* Starts the host's own cache miss for a branch that is to come; the low half of its PC is enough. */
-void branch_unit_expect(const struct branch_unit *unit, uint32_t pc);
+/* What the host should prefetch before this branch comes. */
+const void *branch_unit_set_of(const struct branch_unit *unit, uint64_t pc);

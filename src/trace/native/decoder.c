@@ -198,7 +198,7 @@ static void decode_blocks(struct decoder *decoder, uint64_t most, struct batch_s
     } while (++block < end && slot < storage->slots + BATCH_ADDRESSES);
     decoder->flow_run = run;
     decoder->current = (uint32_t)(node - nodes);
-    decoder->units_left -= units;
+    decoder->units_left -= storage->units = units;
     batch->block_count = (size_t)(block - storage->blocks);
     batch->address_count = (size_t)(slot - storage->slots);
 }

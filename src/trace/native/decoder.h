@@ -12,6 +12,7 @@ enum {
 };
 
 struct batch_storage {
+    uint64_t units;
     struct block blocks[BATCH_BLOCKS];
     uint16_t slots[BATCH_ADDRESS_ROOM];
     uint64_t addresses[BATCH_ADDRESS_ROOM];

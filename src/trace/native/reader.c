@@ -269,6 +269,7 @@ static bool reader_next(struct trace_source *source, struct batch *batch, struct
     if (!turn->blocks && !find_turn(reader, error) && !(reader->salvaging && settle_for_whole_chunks(reader, error)))
         return false;
     *batch = (struct batch){.thread = turn->thread};
+    reader->storage.units = 0;
     if (turn->blocks) {
         struct thread_state *thread = &reader->threads[turn->thread];
         if (!decoder_next(thread->decoder, turn->blocks, &reader->storage, batch))
@@ -280,6 +281,10 @@ static bool reader_next(struct trace_source *source, struct batch *batch, struct
         turn->marker = (struct marker){0};
     }
     return true;
+}
+
+static uint64_t reader_batch_units(const struct trace_source *source) {
+    return reader_of(source)->storage.units;
 }
 
 /* Moves to the last chunk that starts at or before `count`, and returns where that is. */
@@ -395,8 +400,12 @@ bool native_recognise(const uint8_t *bytes, size_t size) {
 
 static struct trace_source *open_reader(const char *path, struct input *input, const struct trace_options *options,
                                         bool salvaging, struct error *error) {
-    static const struct trace_source_ops ops = {reader_next, reader_jump, reader_symbols, reader_progress,
-                                                reader_close};
+    static const struct trace_source_ops ops = {.next = reader_next,
+                                                .jump = reader_jump,
+                                                .batch_units = reader_batch_units,
+                                                .symbols = reader_symbols,
+                                                .progress = reader_progress,
+                                                .close = reader_close};
     struct reader *reader = allocate(1, sizeof *reader);
     reader->source = (struct trace_source){.ops = &ops, .format = "strata", .reopenable = input->regular};
     reader->lane = options->lane;
