@@ -72,6 +72,18 @@ static ALWAYS_INLINE bool builder_block(struct builder *builder, struct block bl
     return true;
 }
 
+/* Adds up to `count` copies of such a block, which has no addresses, and returns how many. */
+static inline uint64_t builder_repeat(struct builder *builder, const struct block *block, uint64_t count) {
+    if (!builder_block(builder, *block))
+        return 0;
+    struct block *first = builder->block - 1;
+    count = min_u64(count, (uint64_t)(builder->blocks + BUILDER_BATCH - first));
+    for (uint64_t i = 1; i < count; i++)
+        first[i] = *block;
+    builder->block = first + count;
+    return count;
+}
+
 /* Adds a block for the caller to fill in, with room for the records and addresses of the longest, or returns NULL. */
 static ALWAYS_INLINE struct block *builder_long_block(struct builder *builder) {
     builder->full = builder->address - builder->addresses >= (ptrdiff_t)BUILDER_BATCH * MAX_OPERANDS;

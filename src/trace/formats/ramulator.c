@@ -59,6 +59,7 @@ struct cpu_line {
 struct cpu_trace {
     uint64_t added; /* how many of a line's instructions a full builder has taken */
     struct instruction runs[ACCESS_STORE + 1][MAX_BLOCK_LENGTH], write_back;
+    struct block bubbles;
 };
 
 enum { ID_BUBBLES = 2 * MAX_BLOCK_LENGTH + 1, ID_WRITE_BACK, BUBBLES_PER_BLOCK = MAX_BLOCK_LENGTH - 1 };
@@ -102,10 +103,13 @@ static ALWAYS_INLINE bool parse_cpu_line(struct reader *reader, const char *line
         return text_complain(reader, "the count of instructions is above the limit of 4294967295");
     if (reader->text.trial)
         fields.bubbles = 0; /* they could fill millions of batches */
-    for (; UNLIKELY(trace->added + BUBBLES_PER_BLOCK < fields.bubbles); trace->added += BUBBLES_PER_BLOCK)
-        if (!builder_block(builder,
-                           (struct block){.code = trace->runs[0], .id = ID_BUBBLES, .length = BUBBLES_PER_BLOCK}))
+    while (UNLIKELY(trace->added + BUBBLES_PER_BLOCK < fields.bubbles)) {
+        uint64_t blocks =
+            builder_repeat(builder, &trace->bubbles, (fields.bubbles - trace->added - 1) / BUBBLES_PER_BLOCK);
+        if (!blocks)
             return false;
+        trace->added += blocks * BUBBLES_PER_BLOCK;
+    }
     uint8_t length = (uint8_t)(fields.bubbles + 1 - trace->added);
     if (length && !add_access(builder, &trace->runs[fields.kind][MAX_BLOCK_LENGTH - length], length,
                               fields.kind * MAX_BLOCK_LENGTH + length, fields.address))
@@ -133,6 +137,7 @@ static void make_runs(struct cpu_trace *trace) {
             (struct instruction){.op = OP_MOVE, .operand_count = 1, .operands = {{.kind = kind}}};
     trace->write_back = trace->runs[ACCESS_STORE][MAX_BLOCK_LENGTH - 1];
     trace->write_back.flags = INSTRUCTION_BARE;
+    trace->bubbles = (struct block){.code = trace->runs[0], .id = ID_BUBBLES, .length = BUBBLES_PER_BLOCK};
 }
 
 /* Two columns are a filtered trace, unless the second is so small that they are more likely addresses and sizes. */
