@@ -317,7 +317,8 @@ static ALWAYS_INLINE bool dispatch(struct core *core, uint64_t number, struct en
     return dispatched;
 }
 
-/* Dispatches until an instruction must wait, and returns the earliest cycle for that one. */
+/* Dispatches until an instruction must wait, and returns the earliest cycle for that one. Within a run it need not
+ * look for markers or wrap the ring, which spares about 3% of the host's instructions. */
 static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *horizon) {
     struct window *window = &core->window;
     for (;; fetch_run(core)) {

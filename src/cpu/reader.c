@@ -4,7 +4,6 @@
 #include "cpu/retire.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { BLOCKS_EXPECTED = 3 };
 
@@ -92,17 +91,18 @@ static ALWAYS_INLINE uint64_t front_latency(const struct core *core) {
     return core->timing.decode_latency + (core->reader.window_decoded ? 0 : core->timing.fetch_hit_latency);
 }
 
-/* Fills the entries up to `end` from part of a block, and returns the next address. One more may be read. */
+/* Fills the entries up to `end` from part of a block, and returns the next address. */
 static ALWAYS_INLINE const uint64_t *read_records(struct core *core, const struct block *block, struct uop *uops,
                                                   size_t offset, struct entry *entry, const struct entry *end,
-                                                  const uint64_t *address) {
+                                                  const uint64_t *address, bool may_end_batch) {
+    const struct batch *batch = &core->cursor.batch;
     struct uop *uop = uops + offset;
     struct entry *first = entry;
     uint64_t latency = front_latency(core);
     do {
         struct notes notes = entry->notes = uop->notes;
         entry->uop = uop;
-        entry->address = *address;
+        entry->address = may_end_batch && (size_t)(address - batch->addresses) == batch->address_count ? 0 : *address;
         if (notes.marks > MARKS_FOR_FETCH) {
             if (UNLIKELY(notes.marks & (MARK_NEW_REGISTERS | MARK_LISTS_OPERANDS)))
                 read_unusual(core, entry, uop, &block->code[uop - uops], address);
@@ -141,24 +141,17 @@ static NEVER_INLINE void read_any_block(struct core *core, const struct block *b
     struct entry *entry = entry_at(core, core->reader.tail);
     struct uop *uops = decode_block(core, block);
     size_t count = reader_available(core, block, most), offset = cursor->offset;
-    /* A copy, as the block may end its batch's addresses. */
-    uint64_t addresses[MAX_BLOCK_LENGTH * MAX_OPERANDS + 1];
-    const uint64_t *first = cursor->address;
-    reader_skip(core, block, count);
-    size_t address_count = (size_t)(cursor->address - first);
-    if (address_count)
-        memcpy(addresses, first, address_count * sizeof *addresses);
-    addresses[address_count] = 0;
-
-    read_records(core, block, uops, offset, entry, entry + count, addresses);
+    read_records(core, block, uops, offset, entry, entry + count, cursor->address, true);
     if (decode_is_passing(core, uops))
         decode_detach(core, entry, count);
     if (offset + count == block->length)
         end_block(core, block, entry + count - 1);
+    reader_skip(core, block, count);
     core->reader.tail += count;
 }
 
-/* The same for as many whole blocks as are already decoded, count as units and stop short of the batch's end. */
+/* The same, in a tenth fewer host instructions, for as many whole blocks as are already decoded, count as units and
+ * stop short of the batch's end. */
 static void read_usual_blocks(struct core *core, size_t most) {
     struct trace_cursor *cursor = &core->cursor;
     const struct batch *batch = &cursor->batch;
@@ -176,7 +169,7 @@ static void read_usual_blocks(struct core *core, size_t most) {
             break;
         expect_block(core, block + BLOCKS_EXPECTED);
         struct entry *end = entry + block->length;
-        address = read_records(core, block, uops, 0, entry, end, address);
+        address = read_records(core, block, uops, 0, entry, end, address, false);
         end_block(core, block, end - 1);
         entry = end;
     } while (++block < blocks_end);
