@@ -59,6 +59,15 @@ def test_clearing_memory_shows_every_byte(strata, build):
     assert stats["stored_bytes"] >= 65536 and stats["instructions"] < 65536 / 4
 
 
+@pytest.mark.parametrize("build", ["x86_64"], indirect=True)
+def test_each_round_of_a_string_instruction_is_an_instruction(strata, build):
+    record(strata, "--roi", build(GUEST), "rounds")
+    stats = strata.stats("info", "t.strata")
+    rounds = 70000 + 70000 // 8
+    assert (stats["loads"], stats["stores"], stats["stored_bytes"]) == (70000, rounds, 140000)
+    assert rounds <= stats["instructions"] < rounds + 20
+
+
 def test_recording_repeats_and_the_program_sees_what_it_is_told(strata, build):
     words = ["--cpus", "7", "--env", "WORD=a,b", build(GUEST, static=False), "describe"]
     first, trace = record(strata, *words).stdout, (strata.folder / "t.strata").read_bytes()

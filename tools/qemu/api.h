@@ -32,6 +32,8 @@ void qemu_plugin_register_vcpu_syscall_cb(uint64_t plugin, qemu_syscall_callback
 void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t plugin, qemu_syscall_return_callback *callback);
 void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_plugin_tb *block, qemu_execution_callback *callback, int flags,
                                           void *data);
+void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_plugin_insn *instruction, qemu_execution_callback *callback,
+                                            int flags, void *data);
 void qemu_plugin_register_vcpu_mem_cb(struct qemu_plugin_insn *instruction, qemu_memory_callback *callback, int flags,
                                       int kinds, void *data);
 
@@ -42,7 +44,10 @@ size_t qemu_plugin_insn_size(const struct qemu_plugin_insn *instruction);
 void *qemu_plugin_insn_haddr(const struct qemu_plugin_insn *instruction);
 unsigned qemu_plugin_mem_size_shift(uint32_t access);
 bool qemu_plugin_mem_is_store(uint32_t access);
-uint64_t qemu_plugin_start_code(void);
+/* Null in QEMU 10.0, whose build leaves it out. */
+__attribute__((weak)) uint64_t qemu_plugin_start_code(void);
+/* Came with version 2 of the interface, in QEMU 9.0; null before. */
+__attribute__((weak)) int qemu_plugin_num_vcpus(void);
 
 /* QEMU looks these two up. */
 extern PLUGIN_EXPORT int qemu_plugin_version;

@@ -4,6 +4,9 @@
 
 #include "qemu/protocol.h"
 
+#include <stdbool.h>
+#include <stddef.h>
+
 /* Moves the descriptor out of the program's way. */
 bool channel_open(int descriptor);
 bool channel_is_open(void);

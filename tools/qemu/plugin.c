@@ -4,59 +4,31 @@
 #include "base/random.h"
 #include "qemu/api.h"
 #include "qemu/channel.h"
+#include "qemu/encodings.h"
 #include "qemu/mappings.h"
+#include "qemu/thread.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
-#include <unistd.h>
 
-enum { SEND_AT_WORDS = 4096 };
+int qemu_plugin_version;
 
-struct thread {
-    size_t count;
-    size_t send_at; /* 0 while it holds the lock of atomics */
-    unsigned number;
-    uint64_t random_stream;
-    struct syscall_message call;
-    uint64_t words[RUN_MAX_WORDS];
-};
-
-int qemu_plugin_version = 1;
+/* No one number suits every QEMU, though the functions used here are the same in both versions. */
+__attribute__((constructor)) static void choose_version(void) {
+    qemu_plugin_version = qemu_plugin_num_vcpus ? 2 : 1;
+}
 
 static const struct syscall_numbers *syscalls;
 static bool (*synchronises)(const uint8_t *bytes, size_t length);
+static bool is_x86;
 static unsigned cpu_count;
 static uint8_t *_Atomic program_memory; /* where the program's address 0 lies */
 
-static struct thread *threads[PROTOCOL_MAX_THREADS]; /* by virtual CPU, whose numbers QEMU reuses */
-static atomic_uint thread_count;
-static _Thread_local unsigned calling_thread;
 static uint64_t translation_count;
 static pthread_mutex_t atomics_lock = PTHREAD_MUTEX_INITIALIZER, numbering_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* Runs in the parent, inside its clone call. */
-static void on_new_thread(uint64_t plugin, unsigned vcpu) {
-    (void)plugin;
-    bool recorded = channel_is_open();
-    if (recorded)
-        pthread_mutex_lock(&numbering_lock);
-    unsigned number = thread_count++;
-    if (number)
-        channel_send(MESSAGE_BIRTH, calling_thread, "", 0);
-    if (recorded)
-        pthread_mutex_unlock(&numbering_lock);
-    if (vcpu >= PROTOCOL_MAX_THREADS || (!threads[vcpu] && !(threads[vcpu] = malloc(sizeof(struct thread))))) {
-        channel_flush();
-        _exit(EXIT_FAILURE);
-    }
-    struct thread *thread = threads[vcpu];
-    thread->count = 0;
-    thread->send_at = SEND_AT_WORDS;
-    thread->number = number;
-    thread->random_stream = mix64(number);
-}
 
 static void send_run(struct thread *thread, uint64_t next_translation) {
     if (thread->count) {
@@ -112,11 +84,27 @@ static void *as_data(uint64_t number) {
     return (void *)(uintptr_t)number; /* NOLINT(performance-no-int-to-ptr): QEMU only hands it back */
 }
 
+static void on_first_round(unsigned vcpu, void *lone_translation) {
+    threads[vcpu]->rounds = (struct rounds){.lone_translation = lone_translation};
+}
+
+/* From 10.0, QEMU runs many rounds of a `rep` instruction in one translation. The later ones are sent as runs of a
+ * translation that holds that instruction alone, which is how earlier versions run them. */
+static void on_round_access(unsigned vcpu, uint32_t access, uint64_t address, void *data) {
+    struct rounds *rounds = &threads[vcpu]->rounds;
+    uint64_t place = (uintptr_t)data % TRANSLATION_MAX_LENGTH, per_round = (uintptr_t)data / TRANSLATION_MAX_LENGTH;
+    bool is_later = rounds->accesses >= per_round;
+    if (is_later && rounds->accesses % per_round == 0)
+        on_translation_run(vcpu, rounds->lone_translation);
+    rounds->accesses++;
+    on_access(vcpu, access, address, as_data(is_later ? 0 : place));
+}
+
 static uint64_t announce(const struct code_message *code, size_t size, uint8_t *bytes) {
     pthread_mutex_lock(&numbering_lock);
     if (!translation_count) {
         program_memory = bytes - code->pc;
-        struct start_message start = {PROTOCOL_VERSION, qemu_plugin_start_code()};
+        struct start_message start = {PROTOCOL_VERSION, qemu_plugin_start_code ? qemu_plugin_start_code() : 0};
         channel_send(MESSAGE_START, 0, &start, sizeof start);
         channel_flush();
     }
@@ -125,6 +113,23 @@ static uint64_t announce(const struct code_message *code, size_t size, uint8_t *
     uint64_t number = ++translation_count;
     pthread_mutex_unlock(&numbering_lock);
     return number;
+}
+
+static void watch_accesses(struct qemu_plugin_insn *instruction, size_t place, uint64_t pc, uint8_t *bytes,
+                           size_t length) {
+    uint64_t per_round = is_x86 ? x86_64_accesses_per_round(bytes, length) : 0;
+    qemu_plugin_register_vcpu_mem_cb(instruction, per_round ? on_round_access : on_access,
+                                     QEMU_CALLBACK_READS_NO_REGISTERS, QEMU_LOADS_AND_STORES,
+                                     as_data(per_round * TRANSLATION_MAX_LENGTH + place));
+    if (!per_round)
+        return;
+    struct {
+        struct code_message fixed;
+        uint8_t length, bytes[INSTRUCTION_MAX_BYTES];
+    } lone = {.fixed = {pc, 1}, .length = length};
+    memcpy(lone.bytes, bytes, length);
+    qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_first_round, QEMU_CALLBACK_READS_NO_REGISTERS,
+                                           as_data(announce(&lone.fixed, sizeof lone.fixed + 1 + length, bytes)));
 }
 
 static void on_translation(uint64_t plugin, struct qemu_plugin_tb *translation) {
@@ -137,21 +142,24 @@ static void on_translation(uint64_t plugin, struct qemu_plugin_tb *translation) 
     uint8_t *bytes = count ? qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(translation, 0)) : NULL;
     if (!bytes || count > TRANSLATION_MAX_LENGTH || !channel_is_open())
         return;
+    message.fixed = (struct code_message){qemu_plugin_tb_vaddr(translation), count};
     bool has_atomic = false;
     for (size_t i = 0; i < count; i++) {
         struct qemu_plugin_insn *instruction = qemu_plugin_tb_get_insn(translation, i);
         size_t length = qemu_plugin_insn_size(instruction);
         message.rest[i] = length = length < INSTRUCTION_MAX_BYTES ? length : INSTRUCTION_MAX_BYTES;
         has_atomic |= synchronises(bytes + size, length);
+        watch_accesses(instruction, i, message.fixed.pc + size, bytes + size, length);
         size += length;
-        qemu_plugin_register_vcpu_mem_cb(instruction, on_access, QEMU_CALLBACK_READS_NO_REGISTERS,
-                                         QEMU_LOADS_AND_STORES, as_data(i));
     }
-    message.fixed = (struct code_message){qemu_plugin_tb_vaddr(translation), count};
     memcpy(message.rest + count, bytes, size);
     uint64_t number = announce(&message.fixed, sizeof message.fixed + count + size, bytes);
     qemu_plugin_register_vcpu_tb_exec_cb(translation, has_atomic ? on_atomic_translation_run : on_translation_run,
                                          QEMU_CALLBACK_READS_NO_REGISTERS, as_data(number));
+}
+
+static bool makes_thread(const struct syscall_message *call) {
+    return call->number == syscalls->clone && (call->arguments[0] & CLONE_THREAD) && channel_is_open();
 }
 
 /* The call may block or end the process, so all that came before it is sent first. */
@@ -159,11 +167,12 @@ static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t 
                        uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8) {
     (void)plugin, (void)a7, (void)a8;
     struct thread *thread = threads[vcpu];
-    calling_thread = thread->number;
     send_run(thread, 0);
     thread->call = (struct syscall_message){.number = number, .arguments = {a1, a2, a3, a4, a5, a6}};
     channel_send(MESSAGE_SYSCALL, thread->number, &thread->call, sizeof thread->call);
     channel_flush();
+    if (makes_thread(&thread->call))
+        thread_begin_clone(thread);
 }
 
 /* Replaces the answers that would make a recording depend on its host or its luck. */
@@ -184,6 +193,8 @@ static void on_syscall_return(uint64_t plugin, unsigned vcpu, int64_t number, in
     struct thread *thread = threads[vcpu];
     if (!channel_is_open())
         return;
+    if (makes_thread(&thread->call))
+        thread_end_clone(result > 0);
     if (result > 0)
         overwrite_answer(thread, (uint64_t)result);
     if (number == syscalls->munmap && result == 0)
@@ -200,13 +211,13 @@ static int argument(int argc, char **argv, const char *prefix) {
 }
 
 int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc, char **argv) {
-    bool is_x86 = strcmp(info->target_name, "x86_64") == 0;
+    is_x86 = strcmp(info->target_name, "x86_64") == 0;
     syscalls = is_x86 ? &x86_64_syscalls : &aarch64_syscalls;
     synchronises = is_x86 ? x86_64_synchronises : aarch64_synchronises;
     cpu_count = (unsigned)argument(argc, argv, "cpus=");
     if (!channel_open(argument(argc, argv, "socket=")))
         return -1;
-    qemu_plugin_register_vcpu_init_cb(plugin, on_new_thread);
+    qemu_plugin_register_vcpu_init_cb(plugin, thread_start);
     qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
     qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);
     qemu_plugin_register_vcpu_syscall_ret_cb(plugin, on_syscall_return);

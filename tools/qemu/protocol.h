@@ -2,10 +2,7 @@
  * which the threads' atomic operations and system calls really happened. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 enum { PROTOCOL_VERSION = 1, PROTOCOL_MAX_THREADS = 1024 };
 
@@ -26,7 +23,7 @@ struct message_header {
 
 struct start_message {
     uint64_t protocol_version;
-    uint64_t code_start; /* of the program's first executable segment */
+    uint64_t code_start; /* of the program's first executable segment; 0 if unknown */
 };
 
 struct mapping_message {
@@ -71,21 +68,3 @@ static const struct syscall_numbers aarch64_syscalls = {
     .kill = 129, .tkill = 130, .tgkill = 131, .getrandom = 278, .sched_getaffinity = 123, .fork = -1, .vfork = -1,
     .clone_child_tid_argument = 4};
 /* clang-format on */
-
-/* Whether an instruction is locked, exclusive, atomic, or an acquiring load or releasing store. */
-static inline bool x86_64_synchronises(const uint8_t *bytes, size_t length) {
-    static const char other_prefixes[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf2\xf3";
-    size_t i = 0;
-    while (i < length && (memchr(other_prefixes, bytes[i], sizeof other_prefixes - 1) || bytes[i] >> 4 == 4))
-        i++;
-    if (i + 1 >= length)
-        return false;
-    bool exchanges_with_memory = (bytes[i] | 1) == 0x87 && bytes[i + 1] < 0xc0;
-    return bytes[i] == 0xf0 || exchanges_with_memory;
-}
-
-static inline bool aarch64_synchronises(const uint8_t *bytes, size_t length) {
-    uint32_t word = 0;
-    memcpy(&word, bytes, length < sizeof word ? length : sizeof word);
-    return (word & 0x3f000000) == 0x08000000 || (word & 0x3f200c00) == 0x38200000;
-}

@@ -28,6 +28,21 @@ static int clear(size_t size) {
     return 0;
 }
 
+#ifdef __x86_64__
+/* More rounds than QEMU runs in one translation. */
+static int copy_by_rounds(void) {
+    static char from[70000], to[sizeof from];
+    void *source = from, *destination = to;
+    size_t count = sizeof from;
+    STRATA_ROI_BEGIN(0);
+    __asm__ volatile("rep movsb" : "+S"(source), "+D"(destination), "+c"(count) : : "memory");
+    destination = to, count = sizeof to / 8;
+    __asm__ volatile("rep stosq" : "+D"(destination), "+c"(count) : "a"(0L) : "memory");
+    STRATA_ROI_END(0);
+    return 0;
+}
+#endif
+
 static int describe(void) {
     cpu_set_t cpus;
     unsigned long luck = 0;
@@ -51,6 +66,10 @@ int main(int argc, char **argv) {
         return mark();
     if (strcmp(what, "clear") == 0)
         return clear(sizeof zeros - 2 + argc);
+#ifdef __x86_64__
+    if (strcmp(what, "rounds") == 0)
+        return copy_by_rounds();
+#endif
     if (strcmp(what, "describe") == 0)
         return describe();
     if (strcmp(what, "fork") == 0)

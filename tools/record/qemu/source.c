@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 
 struct qemu_recorder {
@@ -234,12 +235,13 @@ static bool await_start(struct qemu_recorder *recorder, const struct elf_file *p
     if (ended)
         return error_set(error,
                          "%s could not start it, for the reason above; its libraries must be under --sysroot, and QEMU "
-                         "must be a version from 7.1 to 8.2 that was built with plugins, as Debian 12's qemu-user was",
+                         "must be a version from 7.1 to 10.2 that was built with plugins, as Debian 12's qemu-user was",
                          emulator->command);
     memcpy(&start, emulator->payload, sizeof start);
     if (emulator->header.kind != MESSAGE_START || start.protocol_version != PROTOCOL_VERSION)
         return error_set(error, "the plugin strata-qemu.so is from another version of strata; build or install both");
-    place_image(&recorder->source.info, program, start.code_start);
+    if (start.code_start)
+        place_image(&recorder->source.info, program, start.code_start);
     return true;
 }
 

@@ -1,9 +1,11 @@
 #include "record/qemu/translations.h"
 
 #include "base/memory.h"
+#include "qemu/encodings.h"
 
 #include <stdlib.h>
 #include <strata/roi.h>
+#include <string.h>
 
 enum { PAGE_BYTES = 4096 };
 

@@ -1,9 +1,10 @@
 /* x86-64. A part of a register counts as the whole, the flags are one register, and so is the x87 stack. Capstone 4
  * often has a named operand's direction wrong, so only its list of implied registers is used, and that is added to. */
-#include "qemu/protocol.h"
+#include "qemu/encodings.h"
 #include "record/qemu/capstone/architecture.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The general registers are numbered as in ChampSim's traces. */
 enum { RDI = 3, RSI, RBP, RSP, RBX, RDX, RCX, RAX, R8, FLAGS = 25, XMM0 = 32, MM0 = 64, X87 = 72 };

@@ -1,0 +1,41 @@
+/* The little that the plugin, which has no disassembler, must know of an instruction. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* It stops at a lock prefix. */
+static inline size_t x86_64_prefix_length(const uint8_t *bytes, size_t length) {
+    static const char prefixes[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf2\xf3";
+    size_t i = 0;
+    while (i < length && (memchr(prefixes, bytes[i], sizeof prefixes - 1) || bytes[i] >> 4 == 4))
+        i++;
+    return i;
+}
+
+/* 0 unless it is a string instruction with a repeat prefix. */
+static inline unsigned x86_64_accesses_per_round(const uint8_t *bytes, size_t length) {
+    enum { MOVS = 0xa4, CMPS = 0xa6, STOS = 0xaa, LODS = 0xac, SCAS = 0xae };
+    size_t i = x86_64_prefix_length(bytes, length);
+    if (i == length || !(memchr(bytes, 0xf2, i) || memchr(bytes, 0xf3, i)))
+        return 0;
+    unsigned opcode = bytes[i] & ~1U;
+    return opcode == MOVS || opcode == CMPS ? 2 : opcode == STOS || opcode == LODS || opcode == SCAS;
+}
+
+/* Whether an instruction is locked, exclusive, atomic, or an acquiring load or releasing store. */
+static inline bool x86_64_synchronises(const uint8_t *bytes, size_t length) {
+    size_t i = x86_64_prefix_length(bytes, length);
+    if (i + 1 >= length)
+        return false;
+    bool exchanges_with_memory = (bytes[i] | 1) == 0x87 && bytes[i + 1] < 0xc0;
+    return bytes[i] == 0xf0 || exchanges_with_memory;
+}
+
+static inline bool aarch64_synchronises(const uint8_t *bytes, size_t length) {
+    uint32_t word = 0;
+    memcpy(&word, bytes, length < sizeof word ? length : sizeof word);
+    return (word & 0x3f000000) == 0x08000000 || (word & 0x3f200c00) == 0x38200000;
+}
