@@ -78,6 +78,10 @@ const struct warnings *machine_config_warnings(const struct machine_config *conf
     return &config->assignments.warnings;
 }
 
+void machine_config_warn(struct machine_config *config, const char *message) {
+    warnings_add(&config->assignments.warnings, "%s", message);
+}
+
 struct settings machine_config_settings(const struct machine_config *config) {
     return plan_settings(machine_config_plan(config), 0);
 }

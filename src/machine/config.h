@@ -29,6 +29,7 @@ const struct machine_plan *machine_config_plan(const struct machine_config *conf
 const char *machine_config_file(const struct machine_config *config, size_t index);
 /* What loading found worth saying, such as a ChampSim setting that is not modelled. A run repeats these. */
 const struct warnings *machine_config_warnings(const struct machine_config *config);
+void machine_config_warn(struct machine_config *config, const char *message);
 
 struct setting {
     char *key;  /* "l2.size", "core.3.rob", "l2.prefetcher.degree" */

@@ -70,6 +70,8 @@ bool plan_check(const struct machine_plan *plan, struct error *error);
 bool plan_check_size(const struct machine_plan *plan, unsigned cores, struct error *error);
 /* Of the machine with this many cores; 0 leaves it as it was described. */
 struct settings plan_settings(const struct machine_plan *plan, unsigned cores);
+/* Whether any of a core's own settings is unlike the common one. */
+bool plan_core_differs(const struct machine_plan *plan, unsigned core);
 
 static inline const struct tile_plan *plan_tile(const struct machine_plan *plan, unsigned core) {
     return plan->tiles[core] ? plan->tiles[core] : &plan->common;

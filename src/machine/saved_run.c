@@ -51,6 +51,9 @@ bool label_describe(struct label *label, const struct run_request *request, stru
     for (size_t i = 0; done && i < settings.count; i++)
         if (settings.items[i].is_file)
             done = put_file(stream, "plugin", settings.items[i].key, settings.items[i].text, error);
+    const struct warnings *warnings = machine_config_warnings(request->config);
+    for (size_t i = 0; i < warnings->count; i++)
+        put(stream, "warning", warnings->messages[i], "");
     put(stream, "models", MODEL_DIGEST, "");
     settings_free(&settings);
     fclose(stream);
@@ -168,6 +171,8 @@ bool saved_run_read(struct saved_run *saved, const char *path, struct error *err
             take_option(&saved->request, &fact);
         else if (is_kind(&fact, "setting"))
             machine_config_set(saved->config, fact.key, fact.value);
+        else if (is_kind(&fact, "warning"))
+            machine_config_warn(saved->config, fact.key);
     }
     return machine_config_check(saved->config, error) || error_prefix(error, "%s", path);
 }

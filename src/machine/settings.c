@@ -56,6 +56,17 @@ static void add_own_settings(struct settings *settings, const struct machine_pla
     }
 }
 
+bool plan_core_differs(const struct machine_plan *plan, unsigned core) {
+    if (!plan->tiles[core])
+        return false;
+    struct settings own = {0};
+    struct sections common = sections_of(plan, &plan->common);
+    add_own_settings(&own, plan, core, &common);
+    bool any = own.count;
+    settings_free(&own);
+    return any;
+}
+
 struct settings plan_settings(const struct machine_plan *plan, unsigned cores) {
     struct settings settings = {0};
     struct sections sections = sections_of(plan, &plan->common);

@@ -318,7 +318,7 @@ static bool lay_out(struct wiring *wiring, struct error *error) {
 
 static void warn_of_unused_settings(const struct attempt *attempt) {
     for (unsigned core = attempt->machine.core_count; core < MACHINE_MAX_CORES; core++)
-        if (attempt->machine.plan->tiles[core])
+        if (plan_core_differs(attempt->machine.plan, core))
             warnings_add(&attempt->result->warnings,
                          "core %u has settings of its own but nothing to run; cores are numbered from 0", core);
 }

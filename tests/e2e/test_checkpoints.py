@@ -92,6 +92,19 @@ def test_a_signal_saves_a_checkpoint(strata, program, number):
     assert strata.stats("run", "--restore", "c") == strata.stats("run", program)
 
 
+@pytest.mark.parametrize("words, expected", [
+    (["-c", "machine.json"], ['"berti" of L1D is not modelled']),
+    (["-s", "core.rob=64", "-s", "core.1.rob=32"], ["core 1 has settings of its own"]),
+    (["-s", "core.rob=64", "-s", "core.1.rob=64"], []),
+])
+def test_a_restored_run_repeats_the_warnings_about_its_machine(strata, program, words, expected):
+    (strata.folder / "machine.json").write_text('{"L1D": {"prefetcher": "berti"}}')
+    whole = strata.result("run", *words, "--checkpoint", "c", "--checkpoint-at", "1K", "--limit", "2K", program)
+    about_machine = [warning for warning in whole["warnings"] if "never filled" not in warning]
+    assert len(about_machine) == len(expected) and all(map(str.__contains__, about_machine, expected))
+    assert strata.result("run", "--restore", "c")["warnings"] == whole["warnings"]
+
+
 def test_a_checkpoint_refuses_another_run(strata, program, inputs):
     strata("run", "--checkpoint", "c", "--checkpoint-at", "1K", "--limit", "2K", program)
     for words, cause in [(inputs["sharing"][0], "other content"), (["-s", "l2.ways=4"], "l2.ways at '16', not '4'"),
