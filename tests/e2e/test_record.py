@@ -50,6 +50,13 @@ def test_files_memory_signals_and_streams_act_as_under_qemu(strata, compiled, st
     assert ours.stderr == "done\n"
 
 
+def test_rarer_system_calls_act_as_under_qemu(strata, compiled):
+    program = compiled(PROGRAMS + "rare_calls.c")
+    ours, theirs = record(strata, program), under_qemu(strata.folder, program)
+    assert theirs.returncode == 0 and not ours.stderr
+    assert ours.stdout.splitlines() == theirs.stdout.splitlines()
+
+
 def test_cxx_runtime_and_libraries_that_replace_each_other(strata, compiled):
     libraries = [compiled(PROGRAMS + "library.c", "-shared", "-fPIC", "-gdwarf-4", f"-DFACTOR={factor}", static=False)
                  for factor in (2, 3)]

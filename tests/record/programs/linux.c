@@ -1,5 +1,7 @@
 /* Uses the operating system as programs do, and prints only what is the same on any Linux. */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include "show.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -18,18 +20,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SHOW(expression) (errno = 0, show(#expression, (long)(expression)))
-
 enum { PAGE = 4096 };
 
 static _Thread_local int thread_local_value = 42;
 static sigjmp_buf escape;
 static volatile sig_atomic_t caught;
 static void *volatile fault_address;
-
-static void show(const char *text, long value) {
-    printf("%s = %ld%s%s\n", text, value, value < 0 ? ", " : "", value < 0 ? strerror(errno) : "");
-}
 
 static void files(void) {
     char text[32] = "";

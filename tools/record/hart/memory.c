@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -61,8 +62,14 @@ static struct page *revoke_next(struct memory *memory, uint64_t *address, uint64
 static bool write_back(const struct range *range, uint64_t address, const uint8_t *bytes) {
     uint64_t offset = address + range->file_delta;
     struct stat status;
-    return fstat(range->file, &status) == 0 && offset < (uint64_t)status.st_size &&
-           pwrite(range->file, bytes, min_u64(GUEST_PAGE, status.st_size - offset), offset) > 0;
+    if (fstat(range->file, &status) != 0 || offset >= (uint64_t)status.st_size)
+        return false;
+    /* The program's descriptor shares these flags, and with O_APPEND pwrite ignores its offset. */
+    int flags = fcntl(range->file, F_GETFL);
+    bool written = fcntl(range->file, F_SETFL, flags & ~O_APPEND) == 0 &&
+                   pwrite(range->file, bytes, min_u64(GUEST_PAGE, status.st_size - offset), offset) > 0;
+    fcntl(range->file, F_SETFL, flags);
+    return written;
 }
 
 void memory_discard(struct memory *memory, uint64_t start, uint64_t end) {

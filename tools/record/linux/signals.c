@@ -94,11 +94,21 @@ static bool is_on_alternate_stack(const struct thread *thread) {
     return thread->hart.reg[RV_SP] - thread->signals.alternate_stack.start < thread->signals.alternate_stack.size;
 }
 
+/* As on Linux, a write that a handler interrupts returns what it has written so far. */
+static void end_partial_write(struct thread *thread) {
+    if (!thread->bytes_piped)
+        return;
+    thread->hart.reg[RV_A0] = thread->bytes_piped;
+    thread->hart.pc += 4;
+    thread->bytes_piped = 0;
+}
+
 /* False if the stack has no room for the frame. */
 static bool enter_handler(struct process *process, struct thread *thread, int number, int code, uint64_t detail) {
     struct guest_sigaction *action = &process->signals.actions[number];
     struct thread_signals *signals = &thread->signals;
     struct hart *hart = &thread->hart;
+    end_partial_write(thread);
     struct signal_frame frame = {
         .info = {.number = number, .code = code, .address_or_sender = detail},
         .stack = signals->alternate_stack,

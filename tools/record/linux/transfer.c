@@ -33,7 +33,8 @@ struct transfer {
     struct syscall *call;
     const struct descriptor *descriptor;
     bool writes;
-    int64_t offset; /* or AT_POSITION */
+    int64_t offset;   /* or AT_POSITION */
+    uint64_t earlier; /* the bytes that this call moved before it had to wait */
     uint64_t done;
     bool stopped;
     int64_t failure;
@@ -58,7 +59,10 @@ static int64_t move_part(struct transfer *transfer, uint64_t address, size_t siz
 
 /* A read from a host pipe goes on until it is full, so the records do not depend on the writer's timing. */
 static void move(struct transfer *transfer, uint64_t address, uint64_t size) {
-    size = min_u64(size, LARGEST_TRANSFER - transfer->done);
+    uint64_t skipped = min_u64(size, transfer->earlier - min_u64(transfer->earlier, transfer->done));
+    transfer->done += skipped;
+    address += skipped;
+    size = min_u64(size - skipped, LARGEST_TRANSFER - transfer->done);
     while (size && !transfer->stopped) {
         int64_t count = move_part(transfer, address, min_u64(size, BUFFER_BYTES));
         if (count <= 0) {
@@ -75,13 +79,27 @@ static void move(struct transfer *transfer, uint64_t address, uint64_t size) {
     }
 }
 
+static struct transfer start(struct syscall *call, bool writes, int64_t offset) {
+    uint64_t earlier = call->thread->bytes_piped;
+    call->thread->bytes_piped = 0;
+    return (struct transfer){.call = call,
+                             .descriptor = files_find(&call->process->files, call->arg[0]),
+                             .writes = writes,
+                             .offset = offset,
+                             .earlier = earlier};
+}
+
+/* A read of the program's own pipe waits for a byte, and a write until all of it has gone. */
 static int64_t finish(struct transfer *transfer) {
     struct syscall *call = transfer->call;
     if (transfer->descriptor->kind == DESCRIPTOR_PIPE) {
-        if (transfer->done) {
+        if (transfer->done > transfer->earlier) {
             thread_acquire(call->process, call->thread, PIPE_CHANNEL);
             files_stir_pipes(call);
-        } else if (transfer->failure == -EAGAIN && !transfer->descriptor->nonblocking) {
+        }
+        if (transfer->failure == -EAGAIN && !transfer->descriptor->nonblocking &&
+            (transfer->writes || !transfer->done)) {
+            call->thread->bytes_piped = transfer->done;
             thread_wait(
                 call->process, call->thread,
                 (struct wait){.deadline = NEVER, .channel = PIPE_CHANNEL, .bitset = UINT32_MAX, .repeats = true});
@@ -91,10 +109,7 @@ static int64_t finish(struct transfer *transfer) {
 }
 
 static int64_t transfer_bytes(struct syscall *call, bool writes, bool positioned) {
-    struct transfer transfer = {.call = call,
-                                .descriptor = files_find(&call->process->files, call->arg[0]),
-                                .writes = writes,
-                                .offset = positioned ? (int64_t)call->arg[3] : AT_POSITION};
+    struct transfer transfer = start(call, writes, positioned ? (int64_t)call->arg[3] : AT_POSITION);
     if (!transfer.descriptor)
         return -EBADF;
     if (positioned && (transfer.offset < 0 || transfer.descriptor->kind == DESCRIPTOR_STREAM))
@@ -104,10 +119,7 @@ static int64_t transfer_bytes(struct syscall *call, bool writes, bool positioned
 }
 
 static int64_t transfer_vectors(struct syscall *call, bool writes) {
-    struct transfer transfer = {.call = call,
-                                .descriptor = files_find(&call->process->files, call->arg[0]),
-                                .writes = writes,
-                                .offset = AT_POSITION};
+    struct transfer transfer = start(call, writes, AT_POSITION);
     uint64_t vectors[MAX_VECTORS][2], count = call->arg[2];
     if (!transfer.descriptor)
         return -EBADF;

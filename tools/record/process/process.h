@@ -41,6 +41,7 @@ struct thread {
     int id;          /* as the program knows it */
     enum thread_state state;
     struct wait wait;
+    uint64_t bytes_piped; /* by a write that waits for room for the rest */
     struct spin spin;
     uint64_t last_load;     /* the address that a fence acquires */
     uint64_t release_until; /* a store releases if it comes before this many instructions have retired */
