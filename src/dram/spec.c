@@ -30,6 +30,19 @@ static bool width_of(const char *key, uint64_t count, uint8_t *width, struct err
                      strcmp(key, "channels") == 0 ? ", or use dram.controllers, which takes any number" : "");
 }
 
+static bool check_size(const struct dram_spec *spec, struct error *error) {
+    enum { MAX_CHANNELS = 1024, MAX_BANKS = 1 << 16 };
+    if (spec->banks > MAX_CHANNEL_BANKS)
+        return error_set(error,
+                         "dram.ranks, dram.bank_groups and dram.banks_per_group give a channel %u banks; keep it to %d",
+                         spec->banks, MAX_CHANNEL_BANKS);
+    uint32_t channels = spec->controllers * spec->channels;
+    return (channels <= MAX_CHANNELS && channels * spec->banks <= MAX_BANKS) ||
+           error_set(error,
+                     "dram.controllers and dram.channels give %u channels with %u banks in all; keep them to %d and %d",
+                     channels, channels * spec->banks, MAX_CHANNELS, MAX_BANKS);
+}
+
 static bool build_geometry(struct dram_spec *spec, const struct dram_config *config, const struct dram_part *part,
                            uint32_t line_bytes, struct error *error) {
     uint8_t *widths = spec->mapping.widths, row_shift, burst_shift;
@@ -50,10 +63,8 @@ static bool build_geometry(struct dram_spec *spec, const struct dram_config *con
     spec->rank_shift = widths[FIELD_BANK] + widths[FIELD_GROUP];
     spec->banks_per_rank = 1U << spec->rank_shift;
     spec->banks = spec->ranks << spec->rank_shift;
-    if (spec->banks > MAX_CHANNEL_BANKS)
-        return error_set(error,
-                         "dram.ranks, dram.bank_groups and dram.banks_per_group give a channel %u banks; keep it to %d",
-                         spec->banks, MAX_CHANNEL_BANKS);
+    if (!check_size(spec, error))
+        return false;
     spec->line_shift = log2_floor(line_bytes);
     unsigned request_shift = max_u64(spec->line_shift, burst_shift);
     if (request_shift > row_shift)

@@ -95,7 +95,9 @@ def test_bad_file_names_the_cause(strata, text, message):
 
 @pytest.mark.parametrize("settings, inputs, limit", [
     ({"llc.size": "1TiB"}, 1, "between 2 and 16GiB"), ({"llc.size": "1GiB", "machine.cores": 64}, 1, "lines in all"),
-    ({"llc.size": "1GiB"}, 16, "lines in all"), ({"l2.size": "16GiB"}, 1, "the limit is")])
+    ({"llc.size": "1GiB"}, 16, "lines in all"), ({"l2.size": "16GiB"}, 1, "the limit is"),
+    ({"dram.controllers": 17, "dram.channels": 64}, 1, "1088 channels"),
+    ({"dram.standard": "ddr4-3200", "dram.controllers": 16, "dram.channels": 64, "dram.ranks": 8}, 1, "131072 banks")])
 def test_huge_machine_is_refused_before_it_takes_memory(strata, settings, inputs, limit):
     (strata.folder / "t.din").write_text("2 4a0\n0 800\n")
     done = strata("run", *overrides(settings), *["t.din"] * inputs, status=1,
