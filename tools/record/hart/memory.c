@@ -66,9 +66,12 @@ static bool write_back(const struct range *range, uint64_t address, const uint8_
         return false;
     /* The program's descriptor shares these flags, and with O_APPEND pwrite ignores its offset. */
     int flags = fcntl(range->file, F_GETFL);
-    bool written = fcntl(range->file, F_SETFL, flags & ~O_APPEND) == 0 &&
-                   pwrite(range->file, bytes, min_u64(GUEST_PAGE, status.st_size - offset), offset) > 0;
-    fcntl(range->file, F_SETFL, flags);
+    bool appends = flags & O_APPEND;
+    if (appends && fcntl(range->file, F_SETFL, flags & ~O_APPEND) != 0)
+        return false;
+    bool written = pwrite(range->file, bytes, min_u64(GUEST_PAGE, status.st_size - offset), offset) > 0;
+    if (appends)
+        fcntl(range->file, F_SETFL, flags);
     return written;
 }
 
