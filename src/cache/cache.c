@@ -58,6 +58,8 @@ static void bind_above(const struct cache *cache, struct cache *agent) {
 
 static void init(struct component *component) {
     struct cache *cache = cache_of(component);
+    cache->grants_leases =
+        cache->refreshes[CAUSE_FETCH] && cache->refreshes[CAUSE_LOAD] && !component_may_log(component);
     if (cache->lower.peer && cache->lower.peer->ops == &upper_ops)
         cache->below = cache_of(cache->lower.peer->owner);
     if (cache->under_directory || (cache->config.inclusion == INCLUSION_INCLUSIVE && !cache->directory))
@@ -71,6 +73,11 @@ static void settle(struct component *component) {
     stats->fetches = requests[CAUSE_FETCH];
     stats->reads = requests[CAUSE_LOAD];
     stats->writes = requests[CAUSE_STORE];
+    if (cache->leases) {
+        stats->fetches += cache->leases->hits[CAUSE_FETCH];
+        stats->reads += cache->leases->hits[CAUSE_LOAD];
+        stats->writes += cache->leases->hits[CAUSE_STORE];
+    }
     stats->walk_accesses = requests[CAUSE_WALK];
     stats->prefetch_reads = requests[CAUSE_PREFETCH];
     stats->fetch_misses = missed[CAUSE_FETCH];
@@ -169,13 +176,20 @@ static void set_up_timing(struct cache *cache, const struct cache_setup *setup) 
     cache->line_transfer = config->link_overhead * component->period +
                            (config->link_width ? config->line * component->period / config->link_width : 0);
     cache->prefetch_mshrs = (uint32_t)divide_up(config->mshrs * config->prefetch_mshr_share, 100);
-    cache->booking_shift = (uint8_t)log2_floor(component->period);
-    if (config->ports)
-        cache->bookings = component_state(component, PORT_BOOKINGS, sizeof *cache->bookings);
     if (setup->level == 0) {
         cache->held_until = component_state(component, tags_count(&cache->tags), sizeof *cache->held_until);
         cache->hints = component_allocate(component, HIT_HINTS, sizeof *cache->hints);
+        cache->leases = component_allocate(component, 1, sizeof *cache->leases);
+        cache->leases->line_shift = cache->line_shift;
+        component_keep(component, &cache->leases->suspended, sizeof cache->leases->suspended);
+        component_keep(component, cache->leases->hits, sizeof cache->leases->hits);
     }
+    cache->bookings =
+        cache->leases ? &cache->leases->bookings : component_allocate(component, 1, sizeof *cache->bookings);
+    cache->bookings->ports = (uint32_t)config->ports;
+    cache->bookings->shift = log2_floor(component->period);
+    if (config->ports)
+        component_keep(component, cache->bookings->ring, sizeof cache->bookings->ring);
     mshr_file_init(&cache->mshrs, component, (uint32_t)config->mshrs);
     for (unsigned kind = 0; kind < CACHE_EVENT_COUNT; kind++)
         event_init(&cache->events[kind], component, (uint16_t)kind, PRIORITY_DEFAULT);
@@ -188,6 +202,7 @@ static void set_up_ports(struct cache *cache, const struct cache_setup *setup) {
         port_init(&cache->uppers[index], &cache->component, &upper_ops, index);
         cache->uppers[index].line_bytes = (uint32_t)cache->config.line;
         cache->uppers[index].hit_latency = cache->latency;
+        cache->uppers[index].leases = cache->leases;
     }
     port_init(&cache->lower, &cache->component, &lower_ops, 0);
     cache->route = setup->route;
@@ -228,6 +243,8 @@ static void set_up_policies(struct cache *cache, const struct cache_setup *setup
     bool plain = cache->tags.narrow && cache->tags.masked_index && !cache->replacement && !cache->prefetcher &&
                  !config->optimal && !config->perfect && config->write_policy != WRITE_THROUGH;
     cache->plain = plain && !config->classify;
+    if (cache->leases)
+        cache->leases->stores_refresh = cache->refreshes[CAUSE_STORE];
     cache->plain_but_classified = plain && config->classify && !fifo;
 }
 

@@ -88,6 +88,7 @@ static void maintain_line(struct cache *cache, enum cache_upkeep upkeep, struct 
     if (!line || line->number == NO_LINE)
         return;
     struct line before = *line;
+    revoke_lease(cache, line);
     line->flags &= ~LINE_DIRTY;
     if (upkeep == UPKEEP_INVALIDATE) {
         remove_line(cache, line);

@@ -8,8 +8,9 @@
 #include "cache/cache.h"
 #include "cache/classify.h"
 #include "cache/mshr.h"
+#include "kernel/leases.h"
 
-enum { DEFAULT_PAGE_BYTES = 4096, PORT_BOOKINGS = 256, HIT_HINTS = 1024 };
+enum { DEFAULT_PAGE_BYTES = 4096, HIT_HINTS = 1024 };
 
 /* Each has an event of the same kind that sends what is due. */
 enum cache_queue {
@@ -43,12 +44,13 @@ struct cache {
     unsigned line_shift;
     bool plain; /* a hit on a line that is not newly prefetched needs only its count and the LRU order */
     bool plain_but_classified;
-    bool blocked; /* it refuses even hits */
+    bool grants_leases; /* if it is plain; a leased hit always refreshes its line, and is never logged */
+    bool blocked;       /* it refuses even hits */
     bool refreshes[CAUSE_COUNT];
-    uint8_t booking_shift;
     tick_t *held_until; /* for each line of a first-level cache */
-    uint32_t *hints;    /* by the low bits of a line's number: the slot where a fast hit last found such a line */
-    uint64_t *bookings; /* a ring of cycles; NULL if the ports set no limit */
+    uint32_t *hints;    /* by the low bits of a line's number: the slot where a classified hit last found such a line */
+    struct leases *leases; /* NULL below the first level */
+    struct bookings *bookings;
     struct cache_state state;
 
     struct cache_config config;
@@ -124,7 +126,7 @@ static inline bool needs_right_to_write(const struct cache *cache, const struct 
 }
 
 static inline bool satisfies(const struct cache *cache, const struct line *line, const struct packet *packet) {
-    return line && ((line->flags & LINE_WRITABLE) || !needs_right_to_write(cache, packet));
+    return line && (LIKELY(line->flags & LINE_WRITABLE) || !needs_right_to_write(cache, packet));
 }
 
 /* Whether the cache gives the line up to this request. */
@@ -147,8 +149,17 @@ static inline bool writes_are_full(const struct cache *cache) {
 }
 
 static inline void cache_update_blocked(struct cache *cache) {
-    cache->blocked =
-        cache->config.blocking == BLOCK_ALL && (cache->mshrs.busy == cache->mshrs.size || writes_are_full(cache));
+    if (cache->config.blocking != BLOCK_ALL)
+        return;
+    cache->blocked = cache->mshrs.busy == cache->mshrs.size || writes_are_full(cache);
+    if (cache->leases)
+        cache->leases->suspended = cache->blocked;
+}
+
+/* Before the line leaves, or loses a right or its dirt. */
+static inline void revoke_lease(struct cache *cache, const struct line *line) {
+    if (cache->leases)
+        lease_revoke(cache->leases, line->number);
 }
 
 /* Whether a plain cache can serve the access with plain_hit. */
@@ -205,8 +216,6 @@ void note_sent_down(struct cache *cache, const struct packet *packet);
 /* timing.c */
 bool cache_receive_from_above(struct port *port, const struct packet *packet);
 bool cache_receive_from_below(struct port *port, const struct packet *packet);
-bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
-                   tick_t when);
 /* Takes a request that any directory has cleared, or refuses it and changes nothing. */
 bool cache_accept(struct cache *cache, const struct packet *packet, uint32_t port);
 bool cache_refuse(struct cache *cache);
@@ -214,6 +223,10 @@ void cache_take_line(struct cache *cache, const struct packet *data);
 void cache_answer(struct cache *cache, const struct packet *answer, uint32_t port, tick_t when);
 /* Opens an MSHR for the line and sends for it. */
 struct mshr *cache_send_for(struct cache *cache, const struct packet *origin, bool present, tick_t start);
+
+/* hits.c */
+bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
+                   tick_t when);
 
 /* links.c */
 void cache_retry(struct port *port, enum channel channel);

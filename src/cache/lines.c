@@ -86,7 +86,7 @@ bool count_hit(struct cache *cache, const struct packet *packet, struct line *li
 void address_below(const struct cache *cache, struct packet *packet) {
     const struct cache_route *route = &cache->route;
     packet->destination = route->first;
-    if (route->count > 1)
+    if (UNLIKELY(route->count > 1))
         packet->destination += (uint16_t)line_home(packet->address / route->bytes, route->count);
 }
 
@@ -122,11 +122,12 @@ void serve(struct cache *cache, struct line *line, struct packet *packet, tick_t
     bool writable = line->flags & LINE_WRITABLE;
     unsigned flags = 0;
     if (!is_store(packet)) {
-        if ((line->flags & LINE_DIRTY) && passes_dirt_up(cache, packet)) {
+        if (UNLIKELY((line->flags & LINE_DIRTY) && passes_dirt_up(cache, packet))) {
+            revoke_lease(cache, line);
             line->flags &= ~LINE_DIRTY;
             flags = PACKET_DIRTY;
         }
-    } else if (cache->config.write_policy == WRITE_THROUGH && !cache->config.perfect) {
+    } else if (UNLIKELY(cache->config.write_policy == WRITE_THROUGH && !cache->config.perfect)) {
         pass_store_down(cache, packet, when);
     } else if (writable) { /* otherwise a snoop overtook the line, and has already reported the store */
         line->flags |= LINE_DIRTY;
@@ -201,7 +202,7 @@ void report_if_last(struct cache *cache, uint64_t number, const struct packet *o
 }
 
 void send_victim(struct cache *cache, struct line victim, const struct packet *origin, tick_t when) {
-    if (cache->config.write_policy == WRITE_DISCARD)
+    if (UNLIKELY(cache->config.write_policy == WRITE_DISCARD))
         victim.flags &= ~LINE_DIRTY;
     bool dirty = victim.flags & LINE_DIRTY, carries_data = dirty || cache->above_exclusive;
     bool sends = carries_data || (cache->config.eviction_notices && cache->above_cache);
@@ -219,8 +220,9 @@ void send_victim(struct cache *cache, struct line victim, const struct packet *o
 }
 
 static void tell_eviction(struct cache *cache, const struct line *line, const struct packet *packet) {
+    revoke_lease(cache, line);
     cache->stats.prefetches_unused += !!(line->flags & LINE_PREFETCHED);
-    if (cache->replacement && cache->replacement->on_evict) {
+    if (UNLIKELY(cache->replacement && cache->replacement->on_evict)) {
         struct strata_access access = policy_view(cache, packet, line->number);
         access.way = tags_way(&cache->tags, line);
         cache->replacement->on_evict(&cache->replacement_context, &access);
@@ -232,10 +234,10 @@ void remove_line(struct cache *cache, struct line *line) {
     tags_remove(&cache->tags, line);
 }
 
-static struct line *choose_way(struct cache *cache, const struct packet *packet, uint64_t number) {
+static ALWAYS_INLINE struct line *choose_way(struct cache *cache, const struct packet *packet, uint64_t number) {
     uint32_t set = tags_set(&cache->tags, number);
     struct line *line = tags_oldest(&cache->tags, set);
-    if (!cache->replacement || line->number == NO_LINE)
+    if (LIKELY(!cache->replacement || line->number == NO_LINE))
         return line;
     struct strata_access access = policy_view(cache, packet, number);
     uint32_t way = cache->replacement->victim(&cache->replacement_context, &access);
@@ -267,7 +269,7 @@ static void dispose(struct cache *cache, struct line victim, const struct packet
     cache->stats.evictions++;
     if (UNLIKELY(cache->contested.count))
         map_remove(&cache->contested, victim.number);
-    if (cache->config.inclusion == INCLUSION_INCLUSIVE) {
+    if (UNLIKELY(cache->config.inclusion == INCLUSION_INCLUSIVE)) {
         if (cache->directory)
             directory_recall(cache->directory, victim.number, origin);
         else if (snoop_back_invalidate(cache, victim.number, &when))
@@ -286,12 +288,13 @@ struct line *install(struct cache *cache, const struct packet *packet, uint32_t 
     }
     line = choose_way(cache, packet, number);
     struct line victim = *line;
-    if (victim.number != NO_LINE)
+    if (LIKELY(victim.number != NO_LINE))
         tell_eviction(cache, line, packet);
     tags_replace(&cache->tags, line, number, flags);
-    if (cache->replacement || cache->prefetcher)
+    revoke_lease(cache, line);
+    if (UNLIKELY(cache->replacement || cache->prefetcher))
         tell_fill(cache, line, packet);
-    if (victim.number != NO_LINE)
+    if (LIKELY(victim.number != NO_LINE))
         dispose(cache, victim, packet, cache->held_until ? cache->held_until[tags_slot(&cache->tags, line)] : 0);
     return line;
 }

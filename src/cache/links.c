@@ -2,7 +2,7 @@
 #include "cache/internal.h"
 
 static void schedule_by(struct event *event, tick_t when) {
-    if (!event_is_scheduled(event))
+    if (LIKELY(!event_is_scheduled(event)))
         event_schedule(event, when);
     else if (when < event->when)
         event_reschedule(event, when);
@@ -10,7 +10,7 @@ static void schedule_by(struct event *event, tick_t when) {
 
 static ALWAYS_INLINE struct packet *reserve_place(struct cache *cache, enum cache_queue queue, uint32_t port,
                                                   tick_t when) {
-    if (!(cache->state.stalled & 1U << queue))
+    if (LIKELY(!(cache->state.stalled & 1U << queue)))
         schedule_by(&cache->events[queue], when);
     return &packet_queue_push(&cache->queues[queue], when, port)->packet;
 }
@@ -24,7 +24,7 @@ struct packet *cache_enqueue(struct cache *cache, enum cache_queue queue, const 
 
 struct packet *cache_reserve_down(struct cache *cache, tick_t when) {
     /* A directory must not see a request before the eviction that came ahead of it. */
-    if (cache->under_directory)
+    if (UNLIKELY(cache->under_directory))
         when = cache->state.last_departure = max_u64(when, cache->state.last_departure);
     return reserve_place(cache, QUEUE_REQUESTS, 0, when);
 }
@@ -36,7 +36,7 @@ static bool takes_write_buffer(const struct packet *packet) {
 void cache_send_down(struct cache *cache, struct packet *packet, tick_t when) {
     packet->flags |= cache->request_flags;
     address_below(cache, packet);
-    if (cache->untimed) {
+    if (UNLIKELY(cache->untimed)) {
         note_sent_down(cache, packet);
         if (cache->lower.peer)
             cache->lower.peer->ops->functional(cache->lower.peer, packet);
@@ -53,12 +53,12 @@ void cache_send_down(struct cache *cache, struct packet *packet, tick_t when) {
 }
 
 void cache_room_at(struct cache *cache, tick_t when) {
-    if (cache->state.wants_wake)
+    if (UNLIKELY(cache->state.wants_wake))
         schedule_by(&cache->events[EVENT_WAKE], when);
 }
 
 static void room_appears(struct cache *cache) {
-    if (cache->state.wants_wake)
+    if (UNLIKELY(cache->state.wants_wake))
         cache_room_at(cache,
                       (component_now(&cache->component) / cache->component.period + 1) * cache->component.period);
 }
@@ -127,7 +127,7 @@ static ALWAYS_INLINE void drain_as(struct cache *cache, enum cache_queue kind) {
             return;
         }
         packet_queue_pop(queue);
-        if (!deliver(cache, kind, &item)) {
+        if (UNLIKELY(!deliver(cache, kind, &item))) {
             packet_queue_unpop(queue);
             cache->state.stalled |= 1U << kind;
         }
@@ -137,7 +137,7 @@ static ALWAYS_INLINE void drain_as(struct cache *cache, enum cache_queue kind) {
 static void drain(struct cache *cache, enum cache_queue kind) {
     if (kind == QUEUE_ANSWERS)
         drain_as(cache, QUEUE_ANSWERS);
-    else if (kind == QUEUE_REQUESTS)
+    else if (LIKELY(kind == QUEUE_REQUESTS))
         drain_as(cache, QUEUE_REQUESTS);
     else
         drain_as(cache, kind);
@@ -172,7 +172,7 @@ static void wake(struct cache *cache) {
 }
 
 void cache_fire(struct component *component, struct event *event) {
-    if (event->kind == EVENT_WAKE)
+    if (UNLIKELY(event->kind == EVENT_WAKE))
         wake(cache_of(component));
     else
         drain(cache_of(component), event->kind);

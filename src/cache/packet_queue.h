@@ -30,7 +30,7 @@ static inline struct queued_packet *packet_queue_push(struct packet_queue *queue
     if (UNLIKELY(queue->count == queue->capacity))
         packet_queue_grow(queue);
     uint32_t position = queue->count++;
-    for (; position && packet_queue_at(queue, position - 1)->when > when; position--)
+    for (; position && UNLIKELY(packet_queue_at(queue, position - 1)->when > when); position--)
         *packet_queue_at(queue, position) = *packet_queue_at(queue, position - 1);
     struct queued_packet *item = packet_queue_at(queue, position);
     item->when = when;

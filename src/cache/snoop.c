@@ -50,6 +50,7 @@ static void snoop_line(struct cache *cache, struct snoop *snoop, uint64_t number
               number << cache->line_shift);
     if (snoop->leaves == LINE_SHARED) {
         cache->sharing.downgrades += writable;
+        revoke_lease(cache, line);
         line->flags &= ~(LINE_WRITABLE | LINE_DIRTY);
         snoop->copy_stays = true;
         return;

@@ -100,8 +100,9 @@ static inline void tags_expect(const struct tags *tags, uint64_t number) {
         return;
     uint32_t set = tags_masked_set(tags, number);
     __builtin_prefetch(&tags->narrow[set]);
-    for (uint32_t way = 0; way < tags->shape.ways; way += LINES_PER_HOST_LINE)
-        __builtin_prefetch(tags_line(tags, set, way));
+    for (const struct line *line = tags_line(tags, set, 0), *end = line + tags->shape.ways; line < end;
+         line += LINES_PER_HOST_LINE)
+        __builtin_prefetch(line);
 }
 
 /* Makes it the newest of its set. */

@@ -13,7 +13,6 @@ static void agenda_add(struct core *core, uint64_t cycle, uint64_t age, struct a
     for (; at && core->agenda[(at - 1) / 2].key > item.key; at = (at - 1) / 2)
         core->agenda[at] = core->agenda[(at - 1) / 2];
     core->agenda[at] = item;
-    core_plan(core, cycle);
 }
 
 static struct agenda_item agenda_take(struct core *core) {
@@ -35,6 +34,7 @@ uint64_t agenda_next(const struct core *core) {
 
 void agenda_add_instruction(struct core *core, uint64_t number, uint64_t cycle) {
     agenda_add(core, cycle, number, (struct agenda_item){.place = (uint32_t)(number & core->mask)});
+    core_plan(core, cycle);
 }
 
 static void agenda_add_access(struct core *core, uint32_t index, uint64_t cycle) {
@@ -47,6 +47,7 @@ struct access *access_defer(struct core *core, uint64_t number, uint64_t cycle) 
     core->window.free_access = core->accesses[index].next;
     core->window.accesses++;
     agenda_add(core, cycle, number, (struct agenda_item){.access = index});
+    core_plan_in_stretch(core, cycle);
     return &core->accesses[index];
 }
 
@@ -59,6 +60,7 @@ static void finish_line(struct core *core, uint32_t index, uint64_t cycle) {
         access->size -= bytes;
         access->translated = access->answered = false;
         agenda_add_access(core, index, core->window.now + 1);
+        core_plan(core, core->window.now + 1);
         return;
     }
     if (access->owner == FOR_INSTRUCTION)
@@ -95,8 +97,7 @@ static void join(struct core *core, struct access_list *list, uint32_t index) {
 static bool try_cache(struct core *core, uint32_t index, bool first_in_line) {
     const struct access *access = &core->accesses[index];
     uint64_t now = core->window.now;
-    if (core->data_hits(core->ports[PORT_DATA].peer, access->physical, access->pc, access->cause,
-                        bytes_in_line(core, access), now * core->timing.period)) {
+    if (access_ask_for_hit(core, access->physical, access->pc, access->cause, bytes_in_line(core, access), now)) {
         finish_line(core, index, now + core->timing.data_hit_latency);
         return true;
     }
@@ -134,7 +135,7 @@ static void advance(struct core *core, uint32_t index) {
 
 static ALWAYS_INLINE void retry_list(struct core *core, struct access_list *list, enum core_port port,
                                      bool (*attempt)(struct core *, uint32_t, bool)) {
-    while (list->first && !port_is_blocked(&core->ports[port], CHANNEL_REQUEST)) {
+    while (UNLIKELY(list->first && !port_is_blocked(&core->ports[port], CHANNEL_REQUEST))) {
         uint32_t next = core->accesses[list->first].next;
         if (!attempt(core, list->first, true))
             return;
@@ -147,7 +148,7 @@ void agenda_run(struct core *core) {
     retry_list(core, &core->window.waiting_for_mmu, PORT_DATA_MMU, try_mmu);
     while (agenda_next(core) <= core->window.now) {
         struct agenda_item item = agenda_take(core);
-        if (item.access)
+        if (LIKELY(item.access))
             advance(core, item.access);
         else
             issue_wake(core, item.place);

@@ -26,7 +26,7 @@ static struct core_config blocking_config(const struct core_config *given) {
 }
 
 static struct timing timing_from(const struct core *core) {
-    enum { LEAST_READ = 32 }; /* that the reader adds at a time */
+    enum { LEAST_READ = 384 }; /* that the reader adds at a time */
     const struct core_config *config = &core->config;
     const struct trace_info *info = &core->setup.source->info;
     return (struct timing){
@@ -46,9 +46,11 @@ static struct timing timing_from(const struct core *core) {
         .fetch_queue = config->fetch_queue,
         .rob = config->rob,
         .store_queue = config->store_queue,
-        .read_ahead = round_up_to_power_of_two(config->fetch_queue + config->fetch_prefetch + LEAST_READ),
+        .read_ahead = config->fetch_queue + config->fetch_prefetch + LEAST_READ,
         .block_mask = config->fetch_block ? config->fetch_block - 1 : INT64_MAX,
         .window_mask = config->decoded_cache_sets ? config->decoded_cache_window - 1 : INT64_MAX,
+        .decoded_set_mask = config->decoded_cache_sets - 1,
+        .decoded_last_rank = (way_bytes){0} + (int8_t)(config->decoded_cache_ways - 1),
         .window_shift = log2_floor(config->decoded_cache_window),
         .orders_stores = config->ordered_stores || config->disambiguation == DISAMBIGUATE_CONSERVATIVE,
         .in_order = config->kind == CORE_IN_ORDER,
@@ -61,9 +63,11 @@ static struct timing timing_from(const struct core *core) {
 
 static void create_ring(struct core *core) {
     enum { WOKEN_WORD = 64 };
-    uint64_t places = round_up_to_power_of_two(max_u64(core->timing.read_ahead + core->config.rob + 1, WOKEN_WORD));
+    /* A follower reads the entry of a leader that may have committed a whole ROB ago. */
+    uint64_t rob = core->config.rob;
+    uint64_t places = round_up_to_power_of_two(max_u64(max_u64(core->timing.read_ahead, rob) + rob + 1, WOKEN_WORD));
     core->mask = places - 1;
-    core->entries = component_allocate(&core->component, places, sizeof *core->entries);
+    core->entries = component_allocate(&core->component, places + 1, sizeof *core->entries);
     core->own_uops = component_allocate(&core->component, places, sizeof *core->own_uops);
     STATE(core, operands, places);
     STATE(core, lines_asked, places);
@@ -103,6 +107,7 @@ static void create_window(struct core *core) {
     struct window *window = &core->window;
     window->next_marker = window->watched = core->retire.milestone = core->retire.planned_for = UINT64_MAX;
     core->retire.wake = NEVER;
+    window->past_floor = config->kind == CORE_OUT_OF_ORDER ? config->dispatch_width : UINT64_MAX;
 
     uint32_t edges = (uint32_t)config->rob * EDGES_PER_INSTRUCTION;
     STATE(core, edges, edges + 1);
@@ -146,10 +151,13 @@ static bool never_hits(struct port *port, uint64_t address, uint64_t pc, enum pa
 
 void core_learn_ports(struct core *core) {
     enum { LINE_WITHOUT_CACHE = 64 };
+    static struct leases no_leases; /* never written, as it has none */
     const struct port *fetch = core->ports[PORT_FETCH].peer, *data = core->ports[PORT_DATA].peer;
     struct timing *timing = &core->timing;
     core->fetch_hits = fetch->ops->try_hit ? fetch->ops->try_hit : never_hits;
     core->data_hits = data->ops->try_hit ? data->ops->try_hit : never_hits;
+    core->fetch_leases = fetch->leases ? fetch->leases : &no_leases;
+    core->data_leases = data->leases ? data->leases : &no_leases;
     timing->fetch_hit_latency = divide_up(fetch->hit_latency, timing->period);
     timing->data_hit_latency = max_u64(divide_up(data->hit_latency, timing->period), 1);
     timing->data_line_mask = (data->line_bytes ? data->line_bytes : LINE_WITHOUT_CACHE) - 1;
@@ -162,7 +170,7 @@ static void init(struct component *component) {
 }
 
 uint64_t core_wake_at(struct core *core, tick_t when) {
-    uint64_t cycle = divide_up(when, core->timing.period);
+    uint64_t cycle = component_cycle_at(&core->component, when);
     core_plan(core, cycle);
     core_clock_wake(core->setup.clock, core->clock_place, cycle * core->timing.period);
     return cycle;

@@ -3,7 +3,11 @@
 #include "cpu/drain.h"
 #include "cpu/fetch.h"
 #include "cpu/issue.h"
+#include "cpu/park.h"
+#include "cpu/quick.h"
 #include "cpu/retire.h"
+#include "cpu/room.h"
+#include "cpu/stretch.h"
 #include "cpu/sync.h"
 
 #include <inttypes.h>
@@ -15,59 +19,31 @@ static uint64_t drained_cycle(const struct core *core, bool with_stores) {
     return max_u64(commit_cycle(core, core->window.next - 1), with_stores ? drain_empty_cycle(core) : 0);
 }
 
-static ALWAYS_INLINE unsigned store_entries(const struct uop *uop, enum shape shape) {
-    return shape < SHAPE_GENERAL ? shape == SHAPE_STORE : uop->store_entries;
+/* What a stretch books lies before its last commit. */
+static uint64_t latest_booking(const struct core *core) {
+    return max_u64(core->units.latest, slot_cycle(&core->timing.commit, core->window.commit_slot));
 }
 
-static ALWAYS_INLINE bool pools_overflow(uint64_t used) {
-    return used & (UINT64_MAX / UINT16_MAX * POOL_FULL);
-}
-
-/* Gives back the entries of the oldest instructions until the uop fits, and holds dispatch until they are free. Those
- * that are free by then follow at once, so a window with room to spare seldom comes here. */
-static ALWAYS_INLINE bool make_room(struct core *core, const struct uop *uop) {
+static ALWAYS_INLINE bool find_room(struct core *core, const struct uop *uop) {
     struct window *window = &core->window;
-    const struct entry *entries = core->entries, *entry;
-    uint64_t number = window->freed, end = window->committing, mask = core->mask;
-    uint64_t used = window->used.word + uop->takes.word;
-    do {
-        if (number == end) {
-            window->freed = number;
-            window->used.word = used - uop->takes.word;
-            return false;
-        }
-        entry = &entries[number++ & mask];
-        used -= entry->uop->takes.word;
-    } while (pools_overflow(used));
-    uint64_t release = core->timing.release_latency;
-    delay_dispatch(core, slot_cycle(&core->timing.commit, entry->commit_slot) + release);
-    uint64_t cycle = slot_cycle(&core->timing.dispatch, window->dispatch_slot);
-    uint64_t too_late = slot_from(&core->timing.commit, 0, cycle + 1 - release);
-    const struct entry *first = &entries[number & mask], *last = first + side_by_side(core, number, end);
-    for (entry = first; entry < last && entry->commit_slot < too_late; entry++)
-        used -= entry->uop->takes.word;
-    window->freed = number + (uint64_t)(entry - first);
-    window->used.word = used - uop->takes.word;
-    return true;
+    struct room room = {window->used.word + uop->takes.word, window->dispatch_slot};
+    room = make_room(core, room, window->committing);
+    window->used.word = room.used - uop->takes.word;
+    window->dispatch_slot = room.dispatch_slot;
+    return !pools_overflow(room.used);
 }
 
 /* The earliest cycle for its dispatch, going by what is known now, apart from what `dispatch_slot` covers. */
-static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, const struct entry *entry, enum shape shape) {
+static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, const struct entry *entry) {
     const struct uop *uop = entry->uop;
     uint64_t cycle = entry->ready;
-    if (store_entries(uop, shape))
-        cycle = max_u64(cycle, stores_room_cycle(core, store_entries(uop, shape)));
+    if (uop->store_entries)
+        cycle = max_u64(cycle, stores_room_cycle(core, uop->store_entries));
     if (UNLIKELY(core->units.vacancies <= 0))
-        cycle = max_u64(cycle, units_next_vacancy(&core->units));
-    if (shape >= SHAPE_GENERAL && uop->shape == SHAPE_SERIAL)
+        cycle = max_u64(cycle, units_next_vacancy(&core->units, latest_booking(core)));
+    if (UNLIKELY(uop->shape == SHAPE_SERIAL))
         cycle = max_u64(cycle, drained_cycle(core, uop->op != OP_CSR));
     return cycle;
-}
-
-/* Returns the next free slot. */
-static ALWAYS_INLINE uint64_t commit(const struct core *core, struct entry *entry, uint64_t next_free) {
-    entry->commit_slot = slot_from(&core->timing.commit, next_free, entry->completed + core->timing.commit_latency);
-    return entry->commit_slot + 1;
 }
 
 static ALWAYS_INLINE void commit_resolved(struct core *core) {
@@ -78,7 +54,7 @@ static ALWAYS_INLINE void commit_resolved(struct core *core) {
         struct entry *first = entry_at(core, window->committing);
         last = first + side_by_side(core, window->committing, window->next);
         for (entry = first; entry < last && !(entry->completed & UNRESOLVED); entry++)
-            slot = commit(core, entry, slot);
+            slot = commit(core, entry, entry->completed, slot);
         window->committing += (uint64_t)(entry - first);
     } while (UNLIKELY(entry == last && window->committing < window->next));
     window->commit_slot = slot;
@@ -100,111 +76,44 @@ static NEVER_INLINE void propagate(struct core *core) {
         window->watched = min_u64(core->store_queue.awaited, core->retire.milestone);
 }
 
-/* Books an issue cycle for a quick path. Fails if `ready` is UNRESOLVED or the cycle is out of reach. */
-static ALWAYS_INLINE bool book_quickly(struct core *core, struct entry *entry, uint64_t ready, uint64_t now,
-                                       enum shape shape) {
-    uint64_t needs = entry->uop->needs, cycle = ready;
-    if (UNLIKELY(cycle >= now + BOOKING_REACH))
-        return false;
-    if (UNLIKELY(!units_try_book(&core->units, cycle, needs))) {
-        cycle = units_find(&core->units, cycle + 1, needs, now);
-        if (shape != SHAPE_LOAD)
-            entry->notes.back = STALL_UNITS;
-        if (UNLIKELY(cycle >= now + BOOKING_REACH))
-            return false;
-        units_book(&core->units, cycle, needs);
-    }
-    entry->issued = cycle;
-    if (UNLIKELY(core->timing.in_order))
-        issue_keep_order(core, cycle);
-    return true;
+static ALWAYS_INLINE enum quick_outcome time_quickly(struct core *core, struct quick *quick) {
+    if (quick->uop->shape == SHAPE_COMPUTE)
+        return quick_compute(core, quick, false);
+    quick->cycle = max_u64(quick->cycle, core->window.barrier);
+    return quick->uop->shape == SHAPE_LOAD ? quick_load(core, quick, false) : quick_store(core, quick, false);
 }
 
-static ALWAYS_INLINE void complete_quickly(struct core *core, struct entry *entry, const struct uop *uop,
-                                           uint64_t result) {
-    uint64_t completed = entry->completed = result + uop->latency;
-    for (unsigned i = 0; i < QUICK_DESTINATIONS; i++)
-        core->register_ready[uop->destinations[i]] = completed;
-    core->register_ready[0] = 0;
-    if (UNLIKELY(entry->notes.marks & MARK_HOLDS_FETCH))
+static ALWAYS_INLINE void schedule(struct core *core, uint64_t number, struct entry *entry, uint64_t now) {
+    if (entry->uop->shape >= SHAPE_GENERAL) {
+        park_general(core, number);
+        return;
+    }
+    struct quick quick = {entry, entry->uop, now, now + core->timing.issue_delay};
+    enum quick_outcome outcome = time_quickly(core, &quick);
+    if (outcome == QUICK_TO_RESUME)
+        issue_resume(core, number);
+    if (outcome != QUICK_TIMED)
+        return;
+    units_note(&core->units, entry->issued);
+    if (entry->uop->shape == SHAPE_STORE && core->store_queue.sent + 1 == core->store_queue.tail)
+        stores_await(core, number);
+    if (core->timing.in_order)
+        issue_keep_order(core, entry->issued);
+    if (entry->notes.marks & MARK_HOLDS_FETCH)
         fetch_redirect(core, entry);
 }
 
-/* These return whether the result is known and the general path was not needed. */
-static ALWAYS_INLINE bool load_quickly(struct core *core, uint64_t number, struct entry *entry, uint64_t ready,
-                                       uint64_t now) {
-    const struct uop *uop = entry->uop;
-    struct memory_order order = stores_order(core, uop->pc, true, false);
-    ready = max_u64(ready, max_u64(core->window.barrier, order.after));
-    const struct store *store =
-        ready & UNRESOLVED ? NULL : stores_find(core, entry->address, uop->size, core->config.word_violations);
-    if (store) {
-        bool may_violate = core->config.disambiguation == DISAMBIGUATE_STORE_SETS && store->ready > ready + 1;
-        if (store->ready & UNRESOLVED || may_violate || !store_covers(store, entry->address, uop->size))
-            ready = UNRESOLVED;
-        else
-            ready = max_u64(ready, store->ready + core->config.forward_delay - 1);
+/* Commits the newest instruction if it can, and does what waits for that. */
+static ALWAYS_INLINE void follow_up(struct core *core) {
+    struct window *window = &core->window;
+    uint64_t number = window->next - 1;
+    struct entry *entry = entry_at(core, number);
+    if (window->committing == number && !(entry->completed & UNRESOLVED)) {
+        window->commit_slot = commit(core, entry, entry->completed, window->commit_slot);
+        window->committing++;
     }
-    if (!book_quickly(core, entry, ready, now, SHAPE_LOAD)) {
-        issue_park_access(core, number, order);
-        return false;
-    }
-    uint64_t result = entry->issued;
-    if (store) {
-        core->stats.forwarded_loads++;
-        result += core->config.forward_latency;
-    } else {
-        uint64_t physical = 0;
-        enum attempt attempt = access_attempt(core, ATTEMPT_UNTRANSLATED, entry->address, &physical, uop->pc,
-                                              CAUSE_LOAD, uop->size, result);
-        if (UNLIKELY(attempt != ATTEMPT_HIT)) {
-            issue_await_load(core, number, attempt == ATTEMPT_TRANSLATED, physical);
-            return false;
-        }
-        result += core->timing.load_to_use;
-    }
-    if (!(uop->needs & LEAVES_QUEUE))
-        issue_leave_queue(core, result);
-    complete_quickly(core, entry, uop, result);
-    return true;
-}
-
-static ALWAYS_INLINE bool store_quickly(struct core *core, uint64_t number, struct entry *entry, uint64_t ready,
-                                        uint64_t now) {
-    const struct uop *uop = entry->uop;
-    struct memory_order order = stores_order(core, uop->pc, false, true);
-    uint64_t beside = order.beside & UNRESOLVED ? UNRESOLVED : max_u64(order.beside, 1) - 1;
-    ready = max_u64(max_u64(ready, beside), max_u64(core->window.barrier, order.after));
-    if (!book_quickly(core, entry, ready, now, SHAPE_STORE)) {
-        issue_park_access(core, number, order);
-        return false;
-    }
-    complete_quickly(core, entry, uop, entry->issued);
-    stores_add(core, number, uop->pc, entry->address, uop->size, entry->completed);
-    return true;
-}
-
-static ALWAYS_INLINE bool schedule(struct core *core, uint64_t number, struct entry *entry, uint64_t now,
-                                   enum shape shape) {
-    if (shape >= SHAPE_GENERAL) {
-        issue_general(core, number);
-        return false;
-    }
-    const struct uop *uop = entry->uop;
-    const uint64_t *registers = core->register_ready;
-    uint64_t ready = max_u64(max_u64(max_u64(registers[uop->sources[0]], registers[uop->sources[1]]),
-                                     max_u64(registers[uop->sources[2]], registers[uop->sources[3]])),
-                             now + core->timing.issue_delay);
-    if (shape == SHAPE_LOAD)
-        return load_quickly(core, number, entry, ready, now);
-    if (shape == SHAPE_STORE)
-        return store_quickly(core, number, entry, ready, now);
-    if (!book_quickly(core, entry, ready, now, shape)) {
-        issue_park_compute(core, number);
-        return false;
-    }
-    complete_quickly(core, entry, uop, entry->issued);
-    return true;
+    if (window->committing == window->next && number >= window->watched)
+        propagate(core);
 }
 
 /* Notes why dispatch had to wait until now, for the instructions that find the ROB empty. */
@@ -212,36 +121,24 @@ static void blame(struct core *core, enum stall cause) {
     hold_dispatch(core, core->window.now, cause);
 }
 
-static ALWAYS_INLINE void enter_window(struct core *core, uint64_t number, struct entry *entry, uint64_t now,
-                                       enum shape shape) {
+static ALWAYS_INLINE void enter_window(struct core *core, struct entry *entry, uint64_t now) {
     struct window *window = &core->window;
     const struct uop *uop = entry->uop;
     if (UNLIKELY(--core->units.vacancies < 0 || now > core->units.swept + SWEEP_LAG))
-        units_sweep(&core->units, now + core->timing.issue_delay);
+        units_sweep(&core->units, now + core->timing.issue_delay, latest_booking(core));
 
-    if (shape >= SHAPE_GENERAL && uop->shape == SHAPE_SERIAL && now > entry->ready && window->floor < now)
+    if (UNLIKELY(uop->shape == SHAPE_SERIAL) && now > entry->ready && window->floor < now)
         blame(core, STALL_SERIALIZE);
-    if (store_entries(uop, shape) && UNLIKELY(stores_room_cycle(core, store_entries(uop, shape)) == now))
+    if (uop->store_entries && stores_room_cycle(core, uop->store_entries) == now)
         blame(core, STALL_STORE_BUFFER);
 
     entry->dispatched = now;
-    if (UNLIKELY(window->floor == now) && now > entry->ready) {
+    if (window->floor == now && now > entry->ready) {
         entry->notes.front = window->floor_cause;
         entry->notes.marks |= MARK_HELD_BACK;
     }
-    window->next = number + 1;
+    window->next++;
     window->used.word += uop->takes.word;
-    bool resolved = schedule(core, number, entry, now, shape) || entry->completed != UNRESOLVED;
-    if (resolved && window->committing == number) {
-        window->commit_slot = commit(core, entry, window->commit_slot);
-        window->committing = number + 1;
-        if (shape == SHAPE_STORE && core->store_queue.awaited == number && number < core->retire.milestone) {
-            drain_newest(core, slot_cycle(&core->timing.commit, entry->commit_slot));
-            window->watched = core->retire.milestone;
-        } else if (number >= window->watched) {
-            propagate(core);
-        }
-    }
 }
 
 /* Moves the clock on to a cycle, unless an event elsewhere or other work of the core's comes first. */
@@ -253,22 +150,6 @@ static ALWAYS_INLINE bool advance_to(struct core *core, uint64_t cycle, const ti
     queue->now = when;
     core->window.now = cycle;
     return true;
-}
-
-/* If it returns false, `cycle` is the earliest in which the instruction might be dispatched. */
-static ALWAYS_INLINE bool dispatch_as(struct core *core, uint64_t number, struct entry *entry, const tick_t *horizon,
-                                      uint64_t *cycle, enum shape shape) {
-    uint64_t slot = slot_from(&core->timing.dispatch, core->window.dispatch_slot, dispatch_bound(core, entry, shape));
-    uint64_t now = *cycle = slot_cycle(&core->timing.dispatch, slot);
-    if (UNLIKELY(now >= core->window.next_action) || !advance_to(core, now, horizon))
-        return false;
-    core->window.dispatch_slot = slot + 1;
-    enter_window(core, number, entry, now, shape);
-    return true;
-}
-
-static NEVER_INLINE bool dispatch_general(struct core *core, uint64_t number, const tick_t *horizon, uint64_t *cycle) {
-    return dispatch_as(core, number, entry_at(core, number), horizon, cycle, SHAPE_GENERAL);
 }
 
 static NEVER_INLINE bool pass_marker(struct core *core, const tick_t *horizon, uint64_t *cycle) {
@@ -298,46 +179,60 @@ static NEVER_INLINE bool pass_marker(struct core *core, const tick_t *horizon, u
     return true;
 }
 
-static ALWAYS_INLINE bool dispatch(struct core *core, uint64_t number, struct entry *entry, const tick_t *horizon,
-                                   uint64_t *cycle) {
-    if (UNLIKELY(pools_overflow(core->window.used.word + entry->uop->takes.word)) &&
-        (core->window.stopped || !make_room(core, entry->uop))) {
-        *cycle = NEVER;
-        return false;
-    }
-    if (entry->uop->shape == SHAPE_COMPUTE)
-        return dispatch_as(core, number, entry, horizon, cycle, SHAPE_COMPUTE);
-    if (entry->uop->shape == SHAPE_LOAD)
-        return dispatch_as(core, number, entry, horizon, cycle, SHAPE_LOAD);
-    if (entry->uop->shape == SHAPE_STORE)
-        return dispatch_as(core, number, entry, horizon, cycle, SHAPE_STORE);
-    uint64_t general_cycle; /* so that `cycle` can stay in a register */
-    bool dispatched = dispatch_general(core, number, horizon, &general_cycle);
-    *cycle = general_cycle;
-    return dispatched;
+/* The next instruction, whatever it is. Returns 0, or one more than the earliest cycle in which it might go. */
+static NEVER_INLINE uint64_t dispatch_one(struct core *core, const tick_t *horizon) {
+    struct window *window = &core->window;
+    uint64_t number = window->next;
+    struct entry *entry = entry_at(core, number);
+    if (pools_overflow(window->used.word + entry->uop->takes.word) && (window->stopped || !find_room(core, entry->uop)))
+        return NEVER + 1;
+    uint64_t slot = slot_from(&core->timing.dispatch, window->dispatch_slot, dispatch_bound(core, entry));
+    uint64_t now = slot_cycle(&core->timing.dispatch, slot);
+    if (now >= window->next_action || !advance_to(core, now, horizon))
+        return now + 1;
+    window->dispatch_slot = slot + 1;
+    enter_window(core, entry, now);
+    schedule(core, number, entry, now);
+    follow_up(core);
+    if (window->next < window->run_end && window->fetch_lead)
+        fetch_one(core, entry + window->fetch_lead);
+    return 0;
+}
+
+/* Whether the pools are full of instructions that have yet to commit. */
+static ALWAYS_INLINE bool is_out_of_room(const struct core *core) {
+    const struct window *window = &core->window;
+    return window->freed == window->committing &&
+           pools_overflow(window->used.word + entry_at(core, window->next)->uop->takes.word);
 }
 
 /* Dispatches until an instruction must wait, and returns the earliest cycle for that one. Within a run it need not
- * look for markers or wrap the ring, which spares about 3% of the host's instructions. */
+ * look for markers or wrap the ring. */
 static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *horizon) {
     struct window *window = &core->window;
     for (;; fetch_run(core)) {
-        uint64_t number = window->next, cycle, marker_cycle;
-        if (LIKELY(number < window->run_end)) {
-            for (struct entry *entry = entry_at(core, number);; entry++) {
-                if (!dispatch(core, number, entry, horizon, &cycle))
-                    return cycle;
-                if (UNLIKELY(++number >= window->run_end))
-                    break;
-                if (window->fetch_lead && !fetch_one(core, entry + window->fetch_lead))
-                    break;
-            }
-        } else if (UNLIKELY(number == window->next_marker)) {
-            if (!pass_marker(core, horizon, &marker_cycle))
-                return marker_cycle;
-        } else if (number == core->fetch.cursor) {
-            return NEVER;
+        uint64_t cycle;
+        if (UNLIKELY(window->next >= window->run_end)) {
+            if (window->next != window->next_marker && window->next == core->fetch.cursor)
+                return NEVER;
+            if (window->next == window->next_marker && !pass_marker(core, horizon, &cycle))
+                return cycle;
+            continue;
         }
+        if (is_out_of_room(core))
+            return NEVER;
+        do {
+            if (stretch_can_start(core)) {
+                if ((cycle = stretch_run(core, horizon)))
+                    return cycle;
+                if (!window->run_end) {
+                    follow_up(core);
+                    break;
+                }
+            }
+            if ((cycle = dispatch_one(core, horizon)))
+                return cycle - 1;
+        } while (window->next < window->run_end);
     }
 }
 
@@ -346,7 +241,7 @@ static NEVER_INLINE void serve(struct core *core) {
     struct window *window = &core->window;
     delay_dispatch(core, window->now);
     if (core->units.vacancies <= 0 || window->now > core->units.swept + SWEEP_LAG)
-        units_sweep(&core->units, window->now);
+        units_sweep(&core->units, window->now, latest_booking(core));
     retire_fire_due(core);
     window->next_action = NEVER;
     agenda_run(core);

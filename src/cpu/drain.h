@@ -39,7 +39,7 @@ static ALWAYS_INLINE bool drain_store(struct core *core, struct store *store, ui
         queue->attempt = attempt;
         /* Coming back somewhat early lets one visit drain many hits. */
         queue->wake = cycle > now + LOOKAHEAD ? cycle - LOOKAHEAD / 4 : cycle > now ? cycle : NEVER;
-        core_plan(core, queue->wake);
+        core_plan_in_stretch(core, queue->wake);
         return false;
     }
     queue->attempt = ATTEMPT_UNTRANSLATED;
@@ -50,10 +50,4 @@ static ALWAYS_INLINE bool drain_store(struct core *core, struct store *store, ui
     else
         drain_send_miss(core, store, attempt == ATTEMPT_TRANSLATED);
     return true;
-}
-
-/* drain_run, when the only store that is left has just got its commit cycle. */
-static ALWAYS_INLINE void drain_newest(struct core *core, uint64_t committed) {
-    core->store_queue.awaited = UINT64_MAX;
-    drain_store(core, store_at(core, core->store_queue.sent), committed + 1);
 }

@@ -28,6 +28,12 @@ static bool send(struct core *core, enum core_port port, enum packet_kind kind, 
     return !port_is_blocked(&core->ports[port], CHANNEL_REQUEST) && port_send(&core->ports[port], &packet);
 }
 
+static ALWAYS_INLINE bool hits(struct core *core, uint64_t physical, uint64_t address, uint64_t cycle) {
+    tick_t when = cycle * core->timing.period;
+    return lease_hit(core->fetch_leases, physical, CAUSE_FETCH, when) ||
+           core->fetch_hits(core->ports[PORT_FETCH].peer, physical, address, CAUSE_FETCH, 1, when);
+}
+
 static uint64_t last_byte(const struct uop *uop) {
     return uop->pc + uop->length - 1;
 }
@@ -58,8 +64,7 @@ static bool read_line(struct core *core, struct entry *entry, uint64_t address, 
     if (cycle > now + (core->config.fetch_prefetch ? 0 : LOOKAHEAD))
         return wait_until(core, cycle);
     fetch->translated = fetch->translated || mmu_try(core->mmu, MMU_FETCH, address, &fetch->physical);
-    bool hit = fetch->translated && core->fetch_hits(core->ports[PORT_FETCH].peer, fetch->physical, address,
-                                                     CAUSE_FETCH, 1, cycle * core->timing.period);
+    bool hit = fetch->translated && hits(core, fetch->physical, address, cycle);
     if (UNLIKELY(!hit)) {
         if (cycle > now)
             return wait_until(core, cycle);
@@ -93,8 +98,7 @@ static void fall_through(struct core *core, const struct uop *branch) {
     fetch->stray_address = address;
     fetch->stray_cycle = fetch->slot / FETCH_PLACES + (fetch->slot % FETCH_PLACES + between + width - 1) / width;
     if (fetch->stray_cycle <= core->window.now + LOOKAHEAD &&
-        core->fetch_hits(core->ports[PORT_FETCH].peer, fetch->stray_physical, address, CAUSE_FETCH, 1,
-                         fetch->stray_cycle * core->timing.period))
+        hits(core, fetch->stray_physical, address, fetch->stray_cycle))
         fetch->stray_cycle = NEVER;
     core_plan(core, fetch->stray_cycle);
 }
@@ -156,20 +160,39 @@ static NEVER_INLINE void refill(struct core *core) {
         fetch_wait_for(core, FETCH_FOR_READER);
 }
 
-/* The plain entries from the cursor on, the first of which must be one. */
-static void fetch_plain(struct core *core, uint64_t end) {
+/* What read_line would do, if the line is leased. Otherwise it leaves the rest to read_line. */
+static ALWAYS_INLINE bool read_leased_line(struct core *core, const struct entry *entry, uint64_t cycle) {
+    struct fetch *fetch = &core->fetch;
+    uint64_t physical;
+    if (cycle > core->window.now + LOOKAHEAD || !mmu_try_shortcut(core->mmu, MMU_FETCH, entry->uop->pc, &physical))
+        return false;
+    if (LIKELY(lease_hit(core->fetch_leases, physical, CAUSE_FETCH, cycle * core->timing.period)))
+        return true;
+    fetch->physical = physical;
+    fetch->translated = true;
+    return false;
+}
+
+/* The entries from the cursor on that need only a slot and perhaps a hit, and then the one that needs more. */
+static void fetch_usual(struct core *core, uint64_t end) {
     struct fetch *fetch = &core->fetch;
     struct entry *first = entry_at(core, fetch->cursor), *entry = first;
     const struct entry *last = first + side_by_side(core, fetch->cursor, end);
-    uint64_t slot = fetch_slot_now(core, entry);
-    for (;;) {
-        entry->ready += slot++ / FETCH_PLACES;
-        if (++entry == last || !fetch_is_plain(entry))
+    bool may_hit = !fetch->translated && !core->config.fetch_prefetch && fetch->misses < core->config.fetch_misses;
+    unsigned unusual = MARKS_FOR_FETCH & ~(MARK_NEW_GROUP | (may_hit ? MARK_NEEDS_LINE : 0));
+    uint64_t slot = max_u64(fetch->slot, core->window.now * FETCH_PLACES);
+    do {
+        uint64_t own = fetch_slot(core, entry, slot);
+        if (UNLIKELY(!fetch_is_plain(entry)) &&
+            (entry->notes.marks & unusual || !read_leased_line(core, entry, own / FETCH_PLACES)))
             break;
-        slot = fetch_slot(core, entry, slot);
-    }
+        entry->ready += own / FETCH_PLACES;
+        slot = own + 1;
+    } while (++entry < last);
     fetch->slot = slot;
     fetch->cursor += (uint64_t)(entry - first);
+    if (entry < last)
+        fetch_marked(core, entry);
 }
 
 /* While fetch runs, its queue is full, and each dispatch makes room for one more. */
@@ -186,13 +209,10 @@ static void plan_dispatch(struct core *core) {
 void fetch_run(struct core *core) {
     struct fetch *fetch = &core->fetch;
     while (fetch_has_room(core)) {
-        struct entry *entry = entry_at(core, fetch->cursor);
         if (fetch->cursor >= fetch->refill_at)
             refill(core);
-        else if (fetch_is_plain(entry))
-            fetch_plain(core, min_u64(fetch->refill_at, core->window.next + fetch->reach));
         else
-            fetch_marked(core, entry);
+            fetch_usual(core, min_u64(fetch->refill_at, core->window.next + fetch->reach));
     }
     plan_dispatch(core);
 }

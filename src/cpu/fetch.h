@@ -23,17 +23,19 @@ static ALWAYS_INLINE bool fetch_is_plain(const struct entry *entry) {
     return !(entry->notes.marks & (MARKS_FOR_FETCH & ~MARK_NEW_GROUP));
 }
 
-/* Fetches the entry at the cursor. Returns whether dispatch's run goes on. */
-static ALWAYS_INLINE bool fetch_one(struct core *core, struct entry *entry) {
-    if (UNLIKELY(!fetch_is_plain(entry))) {
-        fetch_marked(core, entry);
-        return core->window.run_end;
-    }
-    uint64_t slot = fetch_slot_now(core, entry);
+static ALWAYS_INLINE void fetch_one_plain(struct core *core, struct entry *entry, uint64_t now) {
+    uint64_t slot = max_u64(fetch_slot(core, entry, core->fetch.slot), now * FETCH_PLACES);
     entry->ready += slot / FETCH_PLACES;
     core->fetch.slot = slot + 1;
     core->fetch.cursor++;
-    return true;
+}
+
+/* Fetches the entry at the cursor. */
+static ALWAYS_INLINE void fetch_one(struct core *core, struct entry *entry) {
+    if (fetch_is_plain(entry))
+        fetch_one_plain(core, entry, core->window.now);
+    else
+        fetch_marked(core, entry);
 }
 
 static inline bool fetch_has_room(const struct core *core) {

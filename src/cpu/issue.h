@@ -1,17 +1,11 @@
-/* The general path: any instruction, whether or not its operands' times are known. Dispatch's quick paths are short
- * cuts through it. An instruction that cannot be timed yet is parked, with an edge from each thing that it waits for.
- */
+/* Resumes parked instructions: books their units, starts their accesses, and tells those that wait for them. This is
+ * the general path, which times any instruction; dispatch's quick paths are short cuts through it. */
 #pragma once
 
 #include "cpu/stores.h"
 
-/* Each takes over the newest instruction: one that is not of a quick shape, */
-void issue_general(struct core *core, uint64_t number);
-/* one of a quick shape that could not be timed at once, */
-void issue_park_compute(struct core *core, uint64_t number);
-void issue_park_access(struct core *core, uint64_t number, struct memory_order order);
-/* or a quick load that has issued but did not hit. */
-void issue_await_load(struct core *core, uint64_t number, bool translated, uint64_t physical);
+/* Takes a parked instruction that waits for nothing as far as it can go. */
+void issue_resume(struct core *core, uint64_t number);
 
 /* One of the instruction's accesses has its data. */
 void issue_take_data(struct core *core, uint64_t number, uint64_t cycle, unsigned level);
@@ -34,6 +28,7 @@ static inline void issue_leave_queue(struct core *core, uint64_t cycle) {
 static inline void hold_dispatch(struct core *core, uint64_t cycle, enum stall cause) {
     delay_dispatch(core, cycle);
     core->window.floor = cycle;
+    core->window.past_floor = max_u64(core->window.past_floor, slot_from(&core->timing.dispatch, 0, cycle + 1));
     core->window.floor_cause = cause;
 }
 

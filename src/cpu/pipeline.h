@@ -1,9 +1,10 @@
 /* The inside of a core, shared by its stages.
  *
  * reader.c gives each record an entry and predicts the branches, which takes no time. fetch.c gives each a
- * cycle. dispatch.c visits each once and works out its issue, result and commit from the times of its operands; one
- * whose operands are not yet known is parked (issue.c) until a miss is answered (access.c). drain.c sends on committed
- * stores, and retire.c counts what has committed.
+ * cycle. dispatch.c, or for the usual ones stretch.c, visits each once and works out its issue, result and commit from
+ * the times of its operands. One whose operands are not yet known is parked (park.c, followers.h), and resumed
+ * (issue.c) when a miss is answered (access.c). drain.c sends on committed stores, and retire.c counts what has
+ * committed.
  *
  * Timestamps run ahead of the clock; side effects do not. Only a hit may be decided early, by at most LOOKAHEAD cycles.
  * Each stage runs as far as it can whenever what it waits for changes, so waking a core needlessly changes nothing.
@@ -18,6 +19,7 @@
 #include "cpu/retirement.h"
 #include "cpu/units.h"
 #include "cpu/uop.h"
+#include "kernel/leases.h"
 
 #include <assert.h>
 
@@ -38,11 +40,19 @@ struct timing {
     uint64_t read_ahead; /* of dispatch, for the reader */
     uint64_t data_line_mask;
     uint64_t block_mask, line_mask, window_mask; /* the offset in a fetch block, a fetch line, a decoded window */
+    uint64_t decoded_set_mask;
+    way_bytes decoded_last_rank;
     unsigned window_shift;
     bool in_order, blocking, folds_stack;
     bool orders_stores;                      /* a store issues no earlier than the one before it */
     uint64_t fetch_width, fetch_rounding[2]; /* by MARK_NEW_GROUP */
     struct rate dispatch, commit, drain;
+};
+
+/* Who waits for an instruction's result. */
+struct waiters {
+    uint32_t edges;
+    uint16_t first_follower, next_follower; /* places in the ring, plus one; see followers.h */
 };
 
 /* An instruction, from the reader until it is retired. */
@@ -52,8 +62,11 @@ struct entry {
     /* When it can be dispatched. Until it is fetched, its latency from fetch to dispatch; NEVER or more on a miss. */
     uint64_t ready;
     uint64_t dispatched, issued;
-    uint64_t completed; /* UNRESOLVED until known */
-    uint64_t commit_slot;
+    uint64_t completed; /* has the UNRESOLVED bit until known; see followers.h for the other bits */
+    union {
+        uint64_t commit_slot;
+        struct waiters waiters; /* while it is UNRESOLVED */
+    };
     struct notes notes;
 };
 _Static_assert(sizeof(struct entry) == 64, "one host cache line");
@@ -64,7 +77,6 @@ enum edge_kind { EDGE_ISSUE, EDGE_FORWARD, EDGE_RESULT, EDGE_KINDS };
 /* Beside the entry of an instruction on the general path. Lists are linked by index, and 0 ends them. */
 struct parked {
     _Alignas(64) uint64_t times[EDGE_KINDS]; /* as far as is known */
-    uint32_t waiters;                        /* edges */
     uint8_t waits[2];                        /* before it issues, and after */
     uint8_t supplied;                        /* a bit for each operand that a store supplies */
     bool issued;
@@ -133,6 +145,7 @@ struct uop_cache {
 
 struct decoded_set {
     struct narrow_set order;
+    uint64_t newest;               /* the last window asked for, plus one */
     uint64_t windows[NARROW_WAYS]; /* plus one */
 };
 
@@ -140,6 +153,7 @@ struct decoded_set {
 struct trace_cursor {
     struct batch batch;
     size_t block, offset;
+    size_t usual_blocks; /* the reader's tight loop may take the batch's blocks before this one */
     const uint64_t *address;
     bool marker_passed;
 };
@@ -182,6 +196,12 @@ struct fetch {
     bool translated;
 };
 
+/* What a memory instruction may not issue before, each perhaps UNRESOLVED. */
+struct memory_order {
+    uint64_t after;  /* a store that it may depend on */
+    uint64_t beside; /* the completion of the store before it, with which it may issue */
+};
+
 struct window {
     uint64_t now;
     uint64_t next_action; /* nothing but dispatch is due before this cycle */
@@ -196,13 +216,20 @@ struct window {
     union pools used;     /* of each pool, plus POOL_FULL - 1 less its size */
     union pools sizes;
     uint64_t dispatch_slot, commit_slot;
-    uint64_t floor;   /* the cycle until which `floor_cause` last held dispatch back */
-    uint64_t barrier; /* no memory instruction issues before this; perhaps UNRESOLVED */
-    uint64_t woken;   /* bits set in the core's `woken` */
+    uint64_t floor;      /* the cycle until which `floor_cause` last held dispatch back */
+    uint64_t past_floor; /* the first dispatch slot after that cycle; never reached unless the core is out-of-order */
+    uint64_t barrier;    /* no memory instruction issues before this; perhaps UNRESOLVED */
+    uint64_t woken;      /* bits set in the core's `woken` */
     uint32_t free_edge, free_access, agenda_count, accesses;
     struct access_list waiting_for_cache, waiting_for_mmu;
     uint8_t floor_cause;
     bool stopped, finished;
+};
+
+/* Where the stretch that is under way must end; see stretch.h. */
+struct stretch {
+    const struct entry *end;
+    uint64_t limit; /* a cycle */
 };
 
 struct store_queue {
@@ -248,7 +275,7 @@ struct cpi_table {
     char level_names[MAX_CACHE_LEVELS][32];
 };
 
-enum { STORE_FILTER_SIZE = 1024, STORE_GRANULE = 8, MARKER_RING = 64 };
+enum { STORE_FILTER_BITS = 10, STORE_FILTER_SIZE = 1 << STORE_FILTER_BITS, STORE_GRANULE = 8, MARKER_RING = 64 };
 enum core_port { PORT_FETCH, PORT_DATA, PORT_FETCH_MMU, PORT_DATA_MMU, PORT_COUNT };
 
 /* Checkpoints copy the stages' structs and the rings; the rest is settings, or can be worked out again. */
@@ -256,6 +283,7 @@ struct core {
     struct component component;
     struct timing timing;
     struct window window;
+    struct stretch stretch;
     struct fetch fetch;
     struct store_queue store_queue;
     struct reader reader;
@@ -281,6 +309,7 @@ struct core {
     struct port ports[PORT_COUNT];
     bool (*data_hits)(struct port *, uint64_t, uint64_t, enum packet_cause, unsigned, tick_t);
     bool (*fetch_hits)(struct port *, uint64_t, uint64_t, enum packet_cause, unsigned, tick_t);
+    struct leases *data_leases, *fetch_leases;
     struct mmu *mmu;
     struct branch_unit *branch_unit;
     struct core_config config;
@@ -307,6 +336,11 @@ static inline struct entry *entry_at(const struct core *core, uint64_t number) {
     return &core->entries[number & core->mask];
 }
 
+/* Of an entry from `window.committing` on. */
+static inline uint64_t number_of(const struct core *core, const struct entry *entry) {
+    return core->window.committing + (((uint64_t)(entry - core->entries) - core->window.committing) & core->mask);
+}
+
 /* How many of the entries from `first` to `end` come before the ring wraps. */
 static inline uint64_t side_by_side(const struct core *core, uint64_t first, uint64_t end) {
     return min_u64(end, (first | core->mask) + 1) - first;
@@ -320,6 +354,25 @@ static inline uint64_t commit_cycle(const struct core *core, uint64_t number) {
     return slot_cycle(&core->timing.commit, entry_at(core, number)->commit_slot);
 }
 
+/* As signed numbers, UNRESOLVED times are the least. */
+static ALWAYS_INLINE void raise_time(uint64_t *time, uint64_t cycle) {
+    *time = (int64_t)cycle > (int64_t)*time ? cycle : *time;
+}
+
+/* Register 0 stands for none, and is always ready. */
+static ALWAYS_INLINE void write_quick_destinations(struct core *core, const struct uop *uop, uint64_t time) {
+    for (unsigned i = 0; i < QUICK_DESTINATIONS; i++)
+        core->register_ready[uop->destinations[i]] = time;
+    core->register_ready[0] = 0;
+}
+
+/* Returns the next free slot. */
+static ALWAYS_INLINE uint64_t commit(const struct core *core, struct entry *entry, uint64_t completed,
+                                     uint64_t next_free) {
+    entry->commit_slot = slot_from(&core->timing.commit, next_free, completed + core->timing.commit_latency);
+    return entry->commit_slot + 1;
+}
+
 static inline void delay_dispatch(struct core *core, uint64_t cycle) {
     core->window.dispatch_slot = slot_from(&core->timing.dispatch, core->window.dispatch_slot, cycle);
 }
@@ -327,6 +380,12 @@ static inline void delay_dispatch(struct core *core, uint64_t cycle) {
 /* From inside the core's own step. */
 static inline void core_plan(struct core *core, uint64_t cycle) {
     core->window.next_action = min_u64(core->window.next_action, cycle);
+}
+
+/* The same, for what can happen during a stretch. */
+static inline void core_plan_in_stretch(struct core *core, uint64_t cycle) {
+    core_plan(core, cycle);
+    core->stretch.limit = min_u64(core->stretch.limit, cycle);
 }
 
 /* From outside it: has the core look at its work on the first clock edge from `when`, and returns that cycle. */

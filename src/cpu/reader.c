@@ -8,7 +8,12 @@
 enum { BLOCKS_EXPECTED = 3 };
 
 static ALWAYS_INLINE bool decoded_cache_access(struct core *core, uint64_t window) {
-    struct decoded_set *set = &core->decoded[window & (core->config.decoded_cache_sets - 1)];
+    struct decoded_set *set = &core->decoded[window & core->timing.decoded_set_mask];
+    if (set->newest == window + 1) {
+        core->stats.decoded_cache_hits++;
+        return true;
+    }
+    set->newest = window + 1;
     int8_t hash = narrow_hash(window);
     for (unsigned ways = lanes_equal(set->order.hashes, hash); ways; ways &= ways - 1) {
         unsigned way = (unsigned)__builtin_ctz(ways);
@@ -18,8 +23,7 @@ static ALWAYS_INLINE bool decoded_cache_access(struct core *core, uint64_t windo
             return true;
         }
     }
-    unsigned way = narrow_oldest(&set->order, (unsigned)core->config.decoded_cache_ways);
-    narrow_touch(&set->order, way);
+    unsigned way = narrow_renew_oldest(&set->order, core->timing.decoded_last_rank);
     set->order.hashes[way] = hash;
     set->windows[way] = window + 1;
     core->stats.decoded_cache_misses++;
@@ -131,7 +135,6 @@ static ALWAYS_INLINE void expect_block(const struct core *core, const struct blo
         return;
     __builtin_prefetch(cached->uops);
     __builtin_prefetch(cached->uops + 1);
-    __builtin_prefetch(cached->uops + block->length - 1);
     __builtin_prefetch(cached->btb_set);
 }
 
@@ -150,31 +153,35 @@ static NEVER_INLINE void read_any_block(struct core *core, const struct block *b
     core->reader.tail += count;
 }
 
-/* The same, in a tenth fewer host instructions, for as many whole blocks as are already decoded, count as units and
- * stop short of the batch's end. */
-static void read_usual_blocks(struct core *core, size_t most) {
+/* The blocks before this one have some after them to expect, and an address after their own. */
+static size_t usual_block_count(const struct batch *batch) {
+    size_t count = batch->block_count;
+    while (count && !batch->blocks[--count].address_count)
+        ;
+    return count - min_u64(count, BLOCKS_EXPECTED);
+}
+
+/* The same, in far fewer host instructions, for as many whole blocks as are usual. */
+static NEVER_INLINE void read_usual_blocks(struct core *core, size_t most) {
     struct trace_cursor *cursor = &core->cursor;
-    const struct batch *batch = &cursor->batch;
-    if (cursor->offset || batch->block_count - cursor->block <= BLOCKS_EXPECTED)
+    if (cursor->offset || cursor->block >= cursor->usual_blocks)
         return;
-    const struct block *block = &batch->blocks[cursor->block];
-    const struct block *blocks_end = &batch->blocks[batch->block_count - BLOCKS_EXPECTED];
-    const uint64_t *address = cursor->address, *addresses_end = batch->addresses + batch->address_count;
+    const struct block *blocks = cursor->batch.blocks, *block = &blocks[cursor->block];
+    const uint64_t *address = cursor->address;
     struct entry *first = entry_at(core, core->reader.tail), *entry = first;
     const struct entry *entries_end = first + min_u64(most, core->reader.units_left);
     do {
         struct uop *uops = decoded_block(core, block);
-        if (UNLIKELY(!uops || !uops->tally.counted || block->length > entries_end - entry ||
-                     block->address_count >= addresses_end - address))
+        struct entry *end = entry + block->length;
+        if (UNLIKELY(!uops || !uops->tally.counted || end > entries_end))
             break;
         expect_block(core, block + BLOCKS_EXPECTED);
-        struct entry *end = entry + block->length;
         address = read_records(core, block, uops, 0, entry, end, address, false);
         end_block(core, block, end - 1);
         entry = end;
-    } while (++block < blocks_end);
+    } while (++block < &blocks[cursor->usual_blocks]);
     uint64_t count = (uint64_t)(entry - first);
-    cursor->block = (size_t)(block - batch->blocks);
+    cursor->block = (size_t)(block - blocks);
     cursor->address = address;
     core->reader.tail += count;
     core->reader.passed += count;
@@ -201,6 +208,7 @@ bool reader_seek(struct core *core, const struct block **block, struct error *er
         if (!trace_next(core->setup.source, &cursor->batch, error))
             return false;
         cursor->address = cursor->batch.addresses;
+        cursor->usual_blocks = usual_block_count(&cursor->batch);
     }
     *block = cursor->block < cursor->batch.block_count ? &cursor->batch.blocks[cursor->block] : NULL;
     if (at_limit(core, *block))

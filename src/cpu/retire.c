@@ -47,7 +47,8 @@ static void count_entries(struct core *core, const struct entry *first, uint64_t
     size_t leader_count = 0;
     union tally sum = {.word = 0};
     uint64_t slot = retire->slot;
-    for (const struct entry *entry = first; entry < end; entry++) {
+#pragma GCC unroll 4
+    for (const struct entry *entry = first; entry != end; entry++) {
         leaders[leader_count] = entry;
         leader_count += entry->commit_slot > slot;
         slot = entry->commit_slot + 1;
@@ -102,7 +103,7 @@ void retire_plan(struct core *core) {
 
 void retire_fire_due(struct core *core) {
     struct retire *retire = &core->retire;
-    while (retire->wake <= core->window.now) {
+    while (UNLIKELY(retire->wake <= core->window.now)) {
         retire_until(core, retire->milestone + 1);
         if (retire->units >= core->commit_events.due)
             count_queue_fire(&core->commit_events, retire->units);

@@ -8,7 +8,7 @@ static inline struct store *store_at(const struct core *core, uint64_t number) {
 }
 
 static inline uint32_t *store_filter_at(struct core *core, uint64_t granule) {
-    return &core->store_filter[(granule ^ granule / STORE_FILTER_SIZE) % STORE_FILTER_SIZE];
+    return &core->store_filter[spread_bits(granule) >> (64 - STORE_FILTER_BITS)];
 }
 
 static inline unsigned granules(uint64_t address, unsigned size) {
@@ -21,6 +21,15 @@ static inline bool spans_granules(uint64_t address, unsigned size) {
 
 static inline bool store_covers(const struct store *store, uint64_t address, unsigned size) {
     return address - store->address < store->size && address - store->address + size <= store->size;
+}
+
+/* False only if stores_find would find nothing. */
+static ALWAYS_INLINE bool stores_may_overlap(struct core *core, uint64_t address, unsigned size, uint64_t now) {
+    uint64_t tail = core->store_queue.tail;
+    uint32_t age = (uint32_t)tail - *store_filter_at(core, address / STORE_GRANULE);
+    /* The oldest in the ring is long released, and stands for all before it. */
+    return UNLIKELY(store_at(core, tail - min_u64(age, core->store_mask))->released > now) ||
+           UNLIKELY(spans_granules(address, size));
 }
 
 /* The youngest queued store that overlaps the bytes, or with `by_word` their granules; or NULL. The filter names the
@@ -51,10 +60,12 @@ static ALWAYS_INLINE void stores_add(struct core *core, uint64_t instruction, ui
     *store_filter_at(core, address / STORE_GRANULE) = (uint32_t)number;
     for (unsigned i = 1; UNLIKELY(spans_granules(address, size)) && i < granules(address, size); i++)
         *store_filter_at(core, address / STORE_GRANULE + i) = (uint32_t)number;
-    if (queue->sent == number) {
-        queue->awaited = instruction;
-        core->window.watched = min_u64(core->window.watched, instruction);
-    }
+}
+
+/* For a new store with none before it to send. */
+static inline void stores_await(struct core *core, uint64_t instruction) {
+    core->store_queue.awaited = instruction;
+    core->window.watched = min_u64(core->window.watched, instruction);
 }
 
 /* When the queue has room for `count` more, or is empty if it is smaller than that. */
@@ -74,12 +85,6 @@ static inline uint64_t store_ready(const struct core *core, uint64_t number) {
 
 void store_sets_forget(struct core *core);
 void store_sets_learn(struct core *core, uint64_t load_pc, uint64_t store_pc);
-
-/* What a memory instruction may not issue before, each perhaps UNRESOLVED. */
-struct memory_order {
-    uint64_t after;  /* a store that it may depend on */
-    uint64_t beside; /* the completion of the store before it, with which it may issue */
-};
 
 /* Once for each memory instruction, before its stores are added. */
 static ALWAYS_INLINE struct memory_order stores_order(struct core *core, uint64_t pc, bool loads, bool stores) {

@@ -35,15 +35,20 @@ static inline bool units_fit(const struct units *units, uint64_t cycle, uint64_t
     return !((units->ring[cycle % UNIT_RING] + needs) & LANE_GUARDS);
 }
 
-static inline void units_book(struct units *units, uint64_t cycle, uint64_t needs) {
-    units->ring[cycle % UNIT_RING] += needs;
-    units->latest = max_u64(units->latest, cycle);
+static inline void units_note(struct units *units, uint64_t booked) {
+    units->latest = max_u64(units->latest, booked);
 }
 
+static inline void units_book(struct units *units, uint64_t cycle, uint64_t needs) {
+    units->ring[cycle % UNIT_RING] += needs;
+    units_note(units, cycle);
+}
+
+/* Leaves `latest` to the caller. */
 static inline bool units_try_book(struct units *units, uint64_t cycle, uint64_t needs) {
     bool fits = units_fit(units, cycle, needs);
     if (LIKELY(fits))
-        units_book(units, cycle, needs);
+        units->ring[cycle % UNIT_RING] += needs;
     return fits;
 }
 
@@ -57,23 +62,33 @@ static inline uint64_t units_find(const struct units *units, uint64_t ready, uin
     return ready;
 }
 
-static inline void units_sweep(struct units *units, uint64_t before) {
-    uint64_t end = min_u64(before, units->latest + 1), left = 0;
-    for (uint64_t cycle = units->swept, headroom = units->headroom; cycle < end;) {
+/* Clears words that lie side by side, and returns how many instructions left in them. */
+static inline uint64_t units_clear(uint64_t *words, uint64_t count, uint64_t headroom) {
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+    pair left = {0}, empty = {headroom, headroom};
+    if (count % 2) {
+        left[0] = *words >> LEAVING_SHIFT;
+        *words++ = headroom;
+    }
+    for (pair *two = (pair *)words, *end = two + count / 2; two < end; two++) {
+        left += *two >> LEAVING_SHIFT;
+        *two = empty;
+    }
+    return left[0] + left[1];
+}
+
+static inline void units_sweep(struct units *units, uint64_t before, uint64_t latest) {
+    for (uint64_t cycle = units->swept, end = min_u64(before, latest + 1); cycle < end;) {
         uint64_t count = min_u64(end - cycle, UNIT_RING - cycle % UNIT_RING);
-        for (uint64_t *word = &units->ring[cycle % UNIT_RING], *last = word + count; word < last; word++) {
-            left += *word >> LEAVING_SHIFT;
-            *word = headroom;
-        }
+        units->vacancies += (int64_t)units_clear(&units->ring[cycle % UNIT_RING], count, units->headroom);
         cycle += count;
     }
-    units->vacancies += (int64_t)left;
     units->swept = max_u64(units->swept, before);
 }
 
 /* For an issue queue that is full as of `swept`: the first cycle in which an instruction is known to leave it. */
-static inline uint64_t units_next_vacancy(const struct units *units) {
-    for (uint64_t cycle = units->swept; cycle <= units->latest; cycle++)
+static inline uint64_t units_next_vacancy(const struct units *units, uint64_t latest) {
+    for (uint64_t cycle = units->swept; cycle <= latest; cycle++)
         if (units->ring[cycle % UNIT_RING] >> LEAVING_SHIFT)
             return cycle;
     return NEVER;

@@ -3,7 +3,7 @@
 
 #include "trace/record.h"
 
-enum { QUICK_SOURCES = 4, QUICK_DESTINATIONS = 2 };
+enum { QUICK_SOURCES = 3, QUICK_DESTINATIONS = 2 };
 
 /* How dispatch treats it. The first three are the quick shapes: few registers, at most one operand and a
  * pipelined unit. */
@@ -34,6 +34,7 @@ enum mark {
     MARK_LEAVES_LINE = 1 << 12, /* mispredicted, and the right path starts in another line */
     MARK_MISSED_TLB = 1 << 13,
     MARK_HELD_BACK = 1 << 14, /* from dispatch, by the cause in `front` */
+    MARK_FOLLOWS = 1 << 15,   /* it was parked as a follower */
 };
 
 /* The part of an instruction's entry that starts as a copy from its uop. */

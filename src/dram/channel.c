@@ -62,7 +62,10 @@ static ALWAYS_INLINE void review_both_movable(struct dram_channel *channel, uint
     review_movable(channel, index, LIST_WRITES);
 }
 
-static bool can_move(const struct channel_state *state) {
+static bool can_move(const struct dram_channel *channel) {
+    const struct channel_state *state = &channel->state;
+    if (!channel->shared->spec.bank_queue)
+        return false;
     uint64_t any = 0;
     for (int word = 0; word < BANK_WORDS; word++)
         any |= state->movable[state->direction][word];
@@ -147,15 +150,9 @@ static void turn(struct dram_channel *channel, uint64_t cycle) {
     state->stale = true;
     if (spec->bank_queue)
         return;
-    /* Which banks have requests is too random to branch on. */
-    uint8_t busy[MAX_CHANNEL_BANKS];
-    uint32_t count = 0;
-    for (uint32_t bank = 0; bank < spec->banks; bank++) {
-        busy[count] = (uint8_t)bank;
-        count += (channel->banks[bank].lists[LIST_READS].length | channel->banks[bank].lists[LIST_WRITES].length) != 0;
-    }
-    while (count)
-        scheduler_review_bank(channel, busy[--count]);
+    for (uint32_t word = 0; word * 64 < spec->banks; word++)
+        for (uint64_t banks = state->occupied[word]; banks; banks &= banks - 1)
+            scheduler_review_bank(channel, word * 64 + __builtin_ctzll(banks));
 }
 
 /* Issuing commands. */
@@ -208,6 +205,8 @@ static void finish(struct dram_channel *channel, uint32_t index, uint16_t served
     } else {
         state->waiting[request->direction]--;
         state->turn_length++;
+        const struct request_list *lists = channel->banks[index].lists;
+        state->occupied[index / 64] ^= (uint64_t) !(lists[LIST_READS].length | lists[LIST_WRITES].length) << index % 64;
     }
     if (request->direction == LIST_WRITES) {
         shared->stats.served_writes++;
@@ -264,7 +263,7 @@ static void issue(struct dram_channel *channel, struct choice choice) {
 
 static void choose(struct dram_channel *channel, uint64_t earliest) {
     struct channel_state *state = &channel->state;
-    state->choice = scheduler_choose(channel, earliest);
+    scheduler_choose(channel, earliest, &state->choice);
     if (UNLIKELY(state->ranks_refreshing))
         refresh_choose(channel, earliest, &state->choice);
     state->stale = false;
@@ -275,7 +274,7 @@ static ALWAYS_INLINE void look_ahead(struct dram_channel *channel, uint64_t earl
     if (state->stale)
         choose(channel, earliest);
     uint64_t next = min_u64(min_u64(state->choice.cycle, state->refresh_due), state->turn_due);
-    state->next = can_move(state) ? earliest : max_u64(next, earliest);
+    state->next = can_move(channel) ? earliest : max_u64(next, earliest);
 }
 
 static ALWAYS_INLINE void visit(struct dram_channel *channel, uint64_t cycle) {
@@ -286,13 +285,13 @@ static ALWAYS_INLINE void visit(struct dram_channel *channel, uint64_t cycle) {
     }
     while (state->choice.cycle == cycle) {
         issue(channel, state->choice);
-        if (!channel->shared->spec.two_command_buses)
+        if (LIKELY(!channel->shared->spec.two_command_buses))
             break;
         choose(channel, cycle);
     }
     if (state->turn_due <= cycle)
         turn(channel, cycle);
-    if (can_move(state)) {
+    if (can_move(channel)) {
         move_oldest(channel);
         review_turn(channel);
         if (state->direction == LIST_WRITES && state->turn_due <= cycle)
@@ -302,7 +301,7 @@ static ALWAYS_INLINE void visit(struct dram_channel *channel, uint64_t cycle) {
 
 static bool is_idle(const struct dram_channel *channel) {
     const struct channel_state *state = &channel->state;
-    return !state->candidate_count && !can_move(state) && state->turn_due == CYCLE_NEVER;
+    return !state->candidate_count && !can_move(channel) && state->turn_due == CYCLE_NEVER;
 }
 
 /* `until` bounds the skipping of idle refreshes. */
@@ -387,6 +386,7 @@ void channel_accept(struct dram_channel *channel, const struct packet *packet, s
     }
     channel->packets[added] = *packet;
     list_append(channel, &bank->lists[direction], added);
+    state->occupied[location.bank / 64] |= UINT64_C(1) << location.bank % 64;
     state->waiting[direction]++;
     state->unserved[direction]++;
     bank->writes += direction == LIST_WRITES;

@@ -78,6 +78,7 @@ struct channel_state {
     uint64_t last_read, bus_free;
     struct choice choice;
     uint64_t movable[2][BANK_WORDS]; /* by direction: banks with a waiting request and room for it */
+    uint64_t occupied[BANK_WORDS];   /* banks with any request; used only if they have no queues of their own */
     uint32_t waiting[2];             /* by direction: not in a bank's queue, not yet served */
     uint32_t unserved[2];            /* by direction, wherever they are */
     uint32_t in_bank_queues;

@@ -29,7 +29,7 @@ static struct dram *dram_of(const struct component *component) {
 
 /* The last clock that has begun. */
 static uint64_t current_cycle(const struct dram *dram) {
-    return component_now(&dram->component) / dram->component.period;
+    return component_cycles_in(&dram->component, component_now(&dram->component));
 }
 
 static void catch_up(struct dram *dram, uint64_t cycle) {

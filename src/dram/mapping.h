@@ -27,9 +27,10 @@ struct dram_location {
 /* Needs `widths` and `hashed` set. `lowest_bit` is the first address bit that the text speaks of. */
 bool dram_mapping_parse(struct dram_mapping *mapping, const char *text, unsigned lowest_bit, struct error *error);
 
-static inline uint32_t fold_bits(uint32_t value, unsigned width) {
+/* XORs together the `width`-bit pieces of a value that has `bits` bits. */
+static inline uint32_t fold_bits(uint32_t value, unsigned bits, unsigned width) {
     uint32_t folded = 0;
-    for (unsigned shift = 0; width && shift < 32; shift += width)
+    for (unsigned shift = 0; width && shift < bits; shift += width)
         folded ^= value >> shift;
     return folded & ((1U << width) - 1);
 }
@@ -44,8 +45,8 @@ static inline struct dram_location dram_locate(const struct dram_mapping *mappin
         .row = (uint32_t)(packed >> mapping->starts[FIELD_ROW]),
     };
     if (mapping->hashed) {
-        location.bank ^= fold_bits(location.row, mapping->starts[FIELD_RANK]);
-        location.channel ^= fold_bits(location.row, mapping->widths[FIELD_CHANNEL]);
+        location.bank ^= fold_bits(location.row, mapping->widths[FIELD_ROW], mapping->starts[FIELD_RANK]);
+        location.channel ^= fold_bits(location.row, mapping->widths[FIELD_ROW], mapping->widths[FIELD_CHANNEL]);
     }
     return location;
 }

@@ -33,8 +33,10 @@ static void set_refreshing(struct dram_channel *channel, struct rank *rank, bool
     channel->state.ranks_refreshing += refreshing ? 1 : -1;
     for (uint32_t bank = rank->refresh_first; bank < rank->refresh_end; bank++) {
         channel->banks[bank].frozen = refreshing;
-        scheduler_review_bank(channel, bank);
+        if (bank_in_view(channel, &channel->banks[bank])->length)
+            scheduler_review_bank(channel, bank);
     }
+    channel->state.stale = true;
     find_next_due(channel);
 }
 
@@ -47,10 +49,15 @@ void refresh_begin(struct dram_channel *channel, uint64_t cycle) {
 static struct choice next_command(const struct dram_channel *channel, const struct rank *rank, uint64_t earliest) {
     const struct dram_spec *spec = &channel->shared->spec;
     struct choice choice = {.cycle = CYCLE_NEVER};
-    for (uint32_t bank = rank->refresh_first; bank < rank->refresh_end; bank++) {
+    uint64_t soonest = max_u64(channel->ready[rank_slot(spec, rank->refresh_first) + DRAM_PRECHARGE], earliest);
+    for (uint32_t bank = rank->refresh_first; rank->open_banks && bank < rank->refresh_end; bank++) {
+        if (!channel->banks[bank].open)
+            continue;
         uint64_t cycle = max_u64(devices_ready(channel, bank, DRAM_PRECHARGE), earliest);
-        if (channel->banks[bank].open && cycle < choice.cycle)
+        if (cycle < choice.cycle)
             choice = (struct choice){cycle, bank, NO_REQUEST, DRAM_PRECHARGE};
+        if (cycle == soonest)
+            break;
     }
     if (choice.cycle != CYCLE_NEVER)
         return choice;

@@ -76,20 +76,30 @@ static ALWAYS_INLINE uint64_t legal_from(const uint64_t *ready, const struct can
                    max_u64(ready[candidate->group_slot], ready[candidate->rank_slot]));
 }
 
-struct choice scheduler_choose(const struct dram_channel *channel, uint64_t earliest) {
+/* The index of the candidate with the least key. */
+static ALWAYS_INLINE uint64_t find_winner(const struct dram_channel *channel, uint64_t earliest, uint32_t base,
+                                          bool heeds_delay) {
+    uint64_t best = UINT64_MAX, index = channel->state.candidate_count;
+    while (index--) {
+        const struct candidate *candidate = &channel->candidates[index];
+        uint64_t delay = heeds_delay ? legal_from(channel->ready, candidate, earliest) - earliest : 0;
+        best = min_u64(best, (delay << DELAY_SHIFT) + ((uint64_t)(candidate->order - base) << INDEX_BITS) + index);
+    }
+    return best & low_mask(INDEX_BITS);
+}
+
+void scheduler_choose(const struct dram_channel *channel, uint64_t earliest, struct choice *choice) {
     const struct dram_spec *spec = &channel->shared->spec;
     const struct channel_state *state = &channel->state;
-    if (!state->candidate_count)
-        return (struct choice){.cycle = CYCLE_NEVER};
+    if (!state->candidate_count) {
+        choice->cycle = CYCLE_NEVER;
+        return;
+    }
     uint32_t base =
         spec->arbiter == DRAM_ROUND_ROBIN ? state->next_in_turn << BANK_ORDER_SHIFT : state->arrivals - AGE_RANGE;
-    uint64_t delay_weight = spec->scheduler == DRAM_FCFS ? 0 : UINT64_C(1) << DELAY_SHIFT, best = UINT64_MAX;
-    for (uint64_t index = 0; index < state->candidate_count; index++) {
-        const struct candidate *candidate = &channel->candidates[index];
-        uint64_t delay = legal_from(channel->ready, candidate, earliest) - earliest;
-        best = min_u64(best, delay * delay_weight + ((uint64_t)(candidate->order - base) << INDEX_BITS) + index);
-    }
-    const struct candidate *winner = &channel->candidates[best & low_mask(INDEX_BITS)];
-    return (struct choice){legal_from(channel->ready, winner, earliest), winner->bank, winner->request,
-                           winner->command};
+    const struct candidate *winner =
+        &channel->candidates[spec->scheduler == DRAM_FCFS ? find_winner(channel, earliest, base, false)
+                                                          : find_winner(channel, earliest, base, true)];
+    *choice =
+        (struct choice){legal_from(channel->ready, winner, earliest), winner->bank, winner->request, winner->command};
 }

@@ -8,4 +8,4 @@
 void scheduler_review_bank(struct dram_channel *channel, uint32_t bank);
 
 /* The command that is legal soonest, from `earliest` on; its cycle is CYCLE_NEVER if no bank wants one. */
-struct choice scheduler_choose(const struct dram_channel *channel, uint64_t earliest);
+void scheduler_choose(const struct dram_channel *channel, uint64_t earliest, struct choice *choice);

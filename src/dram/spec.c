@@ -81,7 +81,7 @@ static bool read_timing(const char *key, const char *text, uint32_t tck, uint32_
     if (is_auto(text))
         return true;
     bool is_time = *text && tolower((unsigned char)text[strlen(text) - 1]) == 's';
-    uint64_t value;
+    uint64_t value = 0;
     if (!units_parse(is_time ? UNIT_TIME : UNIT_COUNT, text, &value, error))
         return error_set(error, "dram.%s is '%.80s'; give whole clocks, a time such as 14.16ns, or auto", key, text);
     if (is_time)

@@ -40,6 +40,7 @@ void *component_create(const struct placement *placement, const struct component
         .partition = placement->partition,
         .holdings = holdings,
     };
+    component->period_reciprocal = UINT64_MAX / component->period;
     snprintf(component->name, sizeof component->name, "%s", placement->name);
     APPEND(simulation->components, simulation->component_count, simulation->component_capacity) = component;
     return component;

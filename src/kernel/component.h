@@ -56,6 +56,7 @@ struct component {
     struct simulation *simulation;
     const struct probe *probes; /* NULL unless something watches it */
     tick_t period;              /* of its clock, which has an edge at tick 0 */
+    uint64_t period_reciprocal; /* UINT64_MAX / period */
     uint64_t sequence;
     uint64_t progress;    /* raised whenever it finishes a piece of real work; the watchdog sums these */
     uint64_t packet_ids;  /* handed out so far */
@@ -89,15 +90,28 @@ static inline tick_t component_now(const struct component *component) {
     return component->queue->now;
 }
 
+/* The whole cycles in that many ticks. The host multiplies in half the time that it divides. */
+static inline uint64_t component_cycles_in(const struct component *component, tick_t ticks) {
+    uint64_t cycles = (uint64_t)((unsigned __int128)ticks * component->period_reciprocal >> 64); /* or one fewer */
+    return cycles + (ticks - cycles * component->period >= component->period);
+}
+
+/* The first cycle whose edge is not before `when`. */
+static inline uint64_t component_cycle_at(const struct component *component, tick_t when) {
+    return component_cycles_in(component, when + component->period - 1);
+}
+
 /* The first cycle whose edge is not before now. */
 static inline uint64_t component_cycle(const struct component *component) {
-    return divide_up(component_now(component), component->period);
+    return component_cycle_at(component, component_now(component));
 }
 
 static inline uint64_t component_new_packet_id(struct component *component) {
     return (uint64_t)component->id << 48 | ++component->packet_ids;
 }
 
+/* Whether its debug flags are on at any time in the run. */
+bool component_may_log(const struct component *component);
 void component_log(const struct component *component, const char *format, ...) PRINTF_LIKE(2);
 
 /* Prints "tick: component: message" if the flag is on. */

@@ -22,6 +22,10 @@ struct component_label component_label(const struct component *component) {
     return label;
 }
 
+bool component_may_log(const struct component *component) {
+    return component->simulation->debug.flags;
+}
+
 void component_log(const struct component *component, const char *format, ...) {
     FILE *log = component->simulation->debug.log;
     va_list arguments;

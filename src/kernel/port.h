@@ -5,6 +5,7 @@
 
 #include "kernel/component.h"
 
+struct leases;
 struct port;
 
 struct port_ops {
@@ -29,7 +30,8 @@ struct port {
     uint32_t index;      /* the owner's own */
     uint32_t line_bytes; /* a request to this port stays within one such line */
     tick_t hit_latency;
-    uint8_t refused; /* a bit for each channel on which this port owes its peer a retry */
+    struct leases *leases; /* NULL unless the owner is a first-level cache */
+    uint8_t refused;       /* a bit for each channel on which this port owes its peer a retry */
 };
 
 /* Once, when the owner is created; checkpoints then save the port. */
@@ -41,7 +43,7 @@ static inline bool port_is_blocked(const struct port *port, enum channel channel
 }
 
 static inline bool port_send(struct port *port, const struct packet *packet) {
-    if (port->peer->ops->receive(port->peer, packet))
+    if (LIKELY(port->peer->ops->receive(port->peer, packet)))
         return true;
     port->peer->refused |= 1U << packet_channel(packet);
     return false;

@@ -8,7 +8,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum { MESSAGES_IN_BLOCK = 64, REVIEW_EVENTS = 4096 };
+enum { MESSAGES_IN_BLOCK = 64, REVIEW_EVENTS = 4096, MOST_LISTED = 16 };
 /* Until there are events to judge by, a slot is about a cycle of a fast clock. */
 static const uint64_t FIRST_SLOTS_PER_SECOND = 2000000000;
 
@@ -20,6 +20,7 @@ struct message_block {
 void queue_init(struct queue *queue, uint64_t ticks_per_second) {
     queue->never = (struct event){.when = TICK_NEVER, .order = UINT64_MAX};
     queue->first = &queue->never;
+    queue->listed = true;
     queue->exit_at = TICK_NEVER;
     queue->wheel = wheel_create(wheel_shape_for(0, ticks_per_second / FIRST_SLOTS_PER_SECOND));
 }
@@ -49,7 +50,16 @@ static inline void set_first(struct queue *queue, struct event *event, size_t sl
     queue->clock.horizon = min_u64(event->when, queue->limit);
 }
 
+static ALWAYS_INLINE void set_first_listed(struct queue *queue, struct event *event) {
+    queue->first = event;
+    queue->clock.horizon = min_u64(event->when, queue->limit);
+}
+
 static ALWAYS_INLINE void replace_first(struct queue *queue) {
+    if (LIKELY(queue->listed)) {
+        set_first_listed(queue, queue->first->next);
+        return;
+    }
     struct event *far = queue->far;
     if (queue->wheel.occupied_slots) {
         size_t slot = wheel_next_slot(&queue->wheel, queue->first_slot);
@@ -68,10 +78,34 @@ static ALWAYS_INLINE void replace_first(struct queue *queue) {
     set_first(queue, far, wheel_slot(&queue->wheel, far->when));
 }
 
+static ALWAYS_INLINE void add_to_list(struct queue *queue, struct event *event) {
+    struct event **link = &queue->first;
+    while (event_precedes(*link, event))
+        link = &(*link)->next;
+    event->next = *link;
+    *link = event;
+    queue->clock.horizon = min_u64(event->when, queue->clock.horizon);
+}
+
+static NEVER_INLINE void leave_list(struct queue *queue) {
+    queue->listed = false;
+    queue->first_slot = wheel_slot(&queue->wheel, queue->first->when);
+    for (struct event *event = queue->first->next, *next; event != &queue->never; event = next) {
+        next = event->next;
+        put_behind_first(queue, event);
+    }
+}
+
 static ALWAYS_INLINE void insert(struct queue *queue, struct event *event) {
     assert(event->when >= queue->clock.now && event->when != TICK_NEVER);
     struct event *first = queue->first;
     queue->pending++;
+    if (LIKELY(queue->listed)) {
+        add_to_list(queue, event);
+        if (UNLIKELY(queue->pending > MOST_LISTED))
+            leave_list(queue);
+        return;
+    }
     if (event_precedes(event, first)) {
         set_first(queue, event, wheel_slot(&queue->wheel, event->when));
         if (first == &queue->never)
@@ -85,10 +119,19 @@ void queue_insert(struct queue *queue, struct event *event) {
     insert(queue, event);
 }
 
+static void remove_from_list(struct queue *queue, const struct event *event) {
+    struct event *before = queue->first;
+    while (before->next != event)
+        before = before->next;
+    before->next = event->next;
+}
+
 static void queue_remove(struct queue *queue, struct event *event) {
     queue->pending--;
     if (event == queue->first)
         replace_first(queue);
+    else if (LIKELY(queue->listed))
+        remove_from_list(queue, event);
     else if (event->previous)
         heap_remove_inner(event);
     else if (event == queue->far)
@@ -125,15 +168,22 @@ void queue_deliver(struct queue *queue, const struct message *message) {
     queue_insert(queue, &copy->event);
 }
 
-static void reshape_wheel(struct queue *queue, struct wheel_shape shape) {
+/* Puts the events in a list if they are few, and otherwise in a new wheel. */
+static void reshape(struct queue *queue, struct wheel_shape shape, bool listed) {
     size_t count;
     struct event **events = queue_gather(queue, &count);
     wheel_free(&queue->wheel);
     queue->wheel = wheel_create(shape);
     queue->far = NULL;
     queue->first_slot = wheel_slot(&queue->wheel, queue->first->when);
-    for (size_t i = 1; i < count; i++)
-        put_behind_first(queue, events[i]);
+    queue->first->next = &queue->never;
+    queue->listed = listed;
+    for (size_t i = 1; i < count; i++) {
+        if (listed)
+            add_to_list(queue, events[i]);
+        else
+            put_behind_first(queue, events[i]);
+    }
     free(events);
 }
 
@@ -144,8 +194,9 @@ static void tune_wheel(struct queue *queue) {
         return;
     struct wheel_shape shape = wheel_shape_for(queue->pending, (queue->clock.now - queue->tuned.now) / fired);
     queue->tuned = (struct queue_mark){queue->clock.now, queue->fired};
-    if (!wheel_is_near(&queue->wheel, shape))
-        reshape_wheel(queue, shape);
+    bool listed = queue->listed || queue->pending <= MOST_LISTED / 2;
+    if (listed != queue->listed || !wheel_is_near(&queue->wheel, shape))
+        reshape(queue, shape, listed);
 }
 
 /* All that is done only for some events, behind one test. */
@@ -179,7 +230,7 @@ void queue_run(struct queue *queue, tick_t limit) {
         if (UNLIKELY(++queue->fired >= queue->next_review))
             review(queue, event);
         event->owner->ops->fire(event->owner, event);
-        if (state == EVENT_POOLED)
+        if (UNLIKELY(state == EVENT_POOLED))
             release_message(queue, event);
     }
     queue->limit = queue->clock.horizon = 0;

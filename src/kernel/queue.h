@@ -1,6 +1,6 @@
 /* The inside of an event queue, for the kernel alone. The earliest event is held apart, so the horizon is always exact.
  * The others are in a timing wheel whose slots are small heaps or, if beyond its span when scheduled, in one far heap.
- */
+ * While there are only a few, as with one core, a sorted list costs a third less and holds them instead. */
 #pragma once
 
 #include "base/error.h"
@@ -20,6 +20,7 @@ struct queue {
     _Alignas(HOST_LINE) struct event_queue clock;
     tick_t limit;        /* events from this tick on wait for the next call of queue_run */
     struct event *first; /* `never` when there is none */
+    bool listed;         /* the others follow it in a list that ends at `never` */
     size_t first_slot;   /* where the search for the next one starts, so that it need not wait to load `first` */
     struct event *far;
     struct event *pool;

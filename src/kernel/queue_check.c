@@ -14,8 +14,11 @@ static int compare_events(const void *a, const void *b) {
 struct event **queue_gather(const struct queue *queue, size_t *count) {
     struct event **events = allocate(queue->pending + 1, sizeof(struct event *));
     *count = 0;
-    if (queue->first != &queue->never)
-        events[(*count)++] = queue->first;
+    for (struct event *event = queue->first; event != &queue->never; event = event->next) {
+        events[(*count)++] = event;
+        if (!queue->listed)
+            break;
+    }
     for (struct event *event = queue->far; event; event = heap_walk(event))
         events[(*count)++] = event;
     for (size_t slot = 0; slot <= queue->wheel.mask; slot++)
@@ -30,11 +33,15 @@ struct event **queue_list(const struct queue *queue, size_t *count) {
     return events;
 }
 
+static bool is_queued(const struct event *event) {
+    return event->state != EVENT_IDLE && event->state != EVENT_COUNTING;
+}
+
 static const char *heap_fault(const struct queue *queue, const struct event *root) {
     if (root && root->previous)
         return "a heap's root has a parent";
     for (const struct event *event = root; event; event = heap_walk(event)) {
-        if (event->state == EVENT_IDLE || event->state == EVENT_COUNTING)
+        if (!is_queued(event))
             return "a queued event is not marked as scheduled";
         if (!event_precedes(queue->first, event))
             return "the first event is not the earliest";
@@ -58,9 +65,20 @@ static const char *slot_fault(const struct queue *queue, size_t slot) {
     return fault;
 }
 
+static const char *list_fault(const struct queue *queue) {
+    for (const struct event *event = queue->first; event != &queue->never; event = event->next) {
+        if (!is_queued(event))
+            return "a queued event is not marked as scheduled";
+        if (!event_precedes(event, event->next))
+            return "the list is out of order";
+    }
+    return NULL;
+}
+
 bool queue_check(const struct queue *queue, struct error *error) {
-    const char *fault =
-        queue->first->when < queue->clock.now ? "an event is in the past" : heap_fault(queue, queue->far);
+    const char *fault = queue->first->when < queue->clock.now ? "an event is in the past"
+                        : queue->listed                       ? list_fault(queue)
+                                                              : heap_fault(queue, queue->far);
     for (size_t slot = 0; slot <= queue->wheel.mask && !fault; slot++)
         fault = slot_fault(queue, slot);
     return !fault || error_set(error, "the event queue is corrupt at tick %" PRIu64 ": %s", queue->clock.now, fault);

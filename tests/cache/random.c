@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <zlib.h>
 
 enum { QUICK_SEEDS = 250, LINES = 24, LINE = 64, WARM_ACCESSES = 150, TIMED_ACCESSES = 500, PATIENCE = 100000 };
 
@@ -15,6 +16,7 @@ struct tester {
     struct tiles *tiles;
     uint64_t seed, random;
     unsigned sent[MAX_CORES][2], accesses;
+    uint64_t *leased_hits;               /* NULL if leases are left unused */
     tick_t last_store[MAX_CORES][LINES]; /* plus 1 */
 };
 
@@ -84,6 +86,15 @@ static struct cache_config random_config(unsigned level, uint64_t *random) {
     return config;
 }
 
+/* Only such a cache grants leases, and chance alone seldom makes one. */
+static void make_plain(struct cache_config *config) {
+    config->replacement = config->prefetcher = (struct policy_choice){0};
+    config->classify = config->optimal = config->perfect = config->index = false;
+    config->write_policy = WRITE_BACK;
+    config->ways = 2;
+    config->size = 4 * config->ways * LINE;
+}
+
 static struct tiles_plan random_plan(uint64_t seed, uint64_t *random) {
     struct tiles_plan plan = {.seed = seed, .fabric = seed % FABRIC_COUNT, .coherent = !one_in(random, 5)};
     plan.cores = seed % 61 == 1 ? MAX_CORES : 1 + (unsigned)random_below(random, 5);
@@ -91,11 +102,23 @@ static struct tiles_plan random_plan(uint64_t seed, uint64_t *random) {
     plan.slices = plan.fabric == FABRIC_WIRES ? 1 : (unsigned)few(random);
     for (unsigned level = 0; level <= plan.private_levels; level++)
         plan.levels[level] = random_config(level, random);
+    if (one_in(random, 3))
+        make_plain(&plan.levels[0]);
     return plan;
 }
 
 static uint64_t address_of(const struct tester *tester, unsigned core, uint64_t line) {
     return (tester->tiles->plan.coherent ? 0 : (uint64_t)core << 32) + line * LINE;
+}
+
+static bool hits(struct tester *tester, struct port *port, const struct packet *packet, tick_t when) {
+    if (tester->leased_hits && lease_is_denied(port->leases, packet->address))
+        return false;
+    if (tester->leased_hits && lease_hit(port->leases, packet->address, packet->cause, when)) {
+        ++*tester->leased_hits;
+        return true;
+    }
+    return port->ops->try_hit(port, packet->address, 0, packet->cause, 8, when);
 }
 
 static void access_at_random(struct tester *tester, bool timed) {
@@ -109,15 +132,13 @@ static void access_at_random(struct tester *tester, bool timed) {
     packet.core = (uint8_t)core;
     packet.size = one_in(random, 8) ? LINE : 8;
     struct mock *mock = fetch ? tester->tiles->cores[core].fetch : tester->tiles->cores[core].data;
-    struct port *port = mock->port.peer;
     tick_t now = simulation_now(tester->tiles->simulation);
     if (packet.cause == CAUSE_STORE)
         tester->last_store[tester->tiles->plan.coherent ? 0 : core][line] = now + 1;
     tester->accesses += is_demand(&packet);
     if (!timed) {
         do_now(mock, packet);
-    } else if (!is_demand(&packet) ||
-               !port->ops->try_hit(port, address, 0, packet.cause, 8, now + random_below(random, 30) * CYCLE)) {
+    } else if (!is_demand(&packet) || !hits(tester, mock->port.peer, &packet, now + random_below(random, 30) * CYCLE)) {
         tester->sent[core][fetch] += is_demand(&packet);
         mock_send(mock, now, packet);
     }
@@ -242,8 +263,22 @@ static void run_until(struct tester *tester, tick_t limit) {
     REQUIRE(tester, simulation_run(tester->tiles->simulation, limit, &error) != STOP_FAILED);
 }
 
-static void test_machine(uint64_t seed) {
+static uint64_t digest_of(const struct tiles *tiles) {
+    uint64_t digest = 0;
+    for (unsigned i = 0; i < tiles->cache_count; i++)
+        digest = crc32(digest, (const Bytef *)stats_of(tiles->caches[i]), sizeof(struct cache_stats));
+    for (unsigned slice = 0; slice < tiles->plan.slices; slice++) {
+        const struct packet_log *log = &tiles->memories[slice]->received;
+        for (size_t i = 0; i < log->count; i++)
+            digest = spread_bits(digest + log->items[i].when) + log->items[i].packet.address;
+    }
+    return digest;
+}
+
+/* Returns a digest of the caches' counts, and of what reached memory and when. */
+static uint64_t test_machine(uint64_t seed, uint64_t *leased_hits) {
     struct tester *tester = allocate(1, sizeof *tester);
+    tester->leased_hits = leased_hits;
     tester->seed = tester->random = seed;
     struct tiles_plan plan = random_plan(seed, &tester->random);
     struct tiles *tiles = tester->tiles = tiles_create(&plan);
@@ -271,13 +306,25 @@ static void test_machine(uint64_t seed) {
     check_lines(tester, true);
     check_sums(tester);
     check_no_store_is_lost(tester);
+    uint64_t digest = digest_of(tiles);
     tiles_destroy(tiles);
     free(tester);
+    return digest;
+}
+
+static uint64_t seed_count(void) {
+    const char *wanted = getenv("STRATA_CACHE_SEEDS");
+    return wanted ? strtoull(wanted, NULL, 10) : QUICK_SEEDS;
 }
 
 Test(random, invariants_hold_and_every_request_is_answered) {
-    const char *wanted = getenv("STRATA_CACHE_SEEDS");
-    uint64_t seeds = wanted ? strtoull(wanted, NULL, 10) : QUICK_SEEDS;
-    for (uint64_t seed = 0; seed < seeds; seed++)
-        test_machine(seed);
+    for (uint64_t seed = 0; seed < seed_count(); seed++)
+        test_machine(seed, NULL);
+}
+
+Test(random, leases_change_nothing) {
+    uint64_t leased_hits = 0;
+    for (uint64_t seed = 0; seed < seed_count(); seed++)
+        cr_assert_eq(test_machine(seed, &leased_hits), test_machine(seed, NULL), "seed %" PRIu64, seed);
+    cr_assert_gt(leased_hits, 10 * seed_count());
 }

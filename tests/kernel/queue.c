@@ -135,7 +135,7 @@ static void run_model(uint64_t seed, unsigned events, unsigned spread_bits) {
 }
 
 Test(queue, fires_as_a_sorted_list_would) {
-    const unsigned sizes[] = {2, 12, 300, MAX_EVENTS}, spreads[] = {3, 14, 21, 40};
+    const unsigned sizes[] = {2, 12, 24, 300, MAX_EVENTS}, spreads[] = {3, 14, 21, 40};
     for (size_t i = 0; i < COUNT_OF(sizes) * COUNT_OF(spreads); i++)
         run_model(i, sizes[i / COUNT_OF(spreads)], spreads[i % COUNT_OF(spreads)]);
 }

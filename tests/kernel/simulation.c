@@ -55,6 +55,13 @@ Test(simulation, a_failure_ends_the_run_at_once) {
     cr_assert_str_eq(error.message, "the timer broke");
 }
 
+Test(simulation, ticks_become_cycles_as_by_division) {
+    const uint64_t period = timer->component.period, last_edge = UINT64_MAX / period * period;
+    const tick_t ticks[] = {0, 1, period - 1, period, period + 1, period << 40, last_edge - 1, last_edge, UINT64_MAX};
+    for (size_t i = 0; i < COUNT_OF(ticks); i++)
+        cr_assert_eq(component_cycles_in(&timer->component, ticks[i]), ticks[i] / period);
+}
+
 Test(simulation, clocks_follow_the_resolution) {
     cr_assert_eq(timer->component.period, 625);
     struct simulation *coarse = simulation_create(10000000000, 1);

@@ -50,6 +50,7 @@ struct translator {
     struct {
         uint64_t arrivals;
         uint32_t misses, wanting_walker;
+        uint32_t misses_end, walks_end; /* all from these on are free, so searches stop there */
     } counts;
 };
 

@@ -25,7 +25,7 @@ static enum mmu_side side_of(const struct translator *translator, const struct m
 }
 
 static struct miss *misses_end(const struct translator *translator) {
-    return &translator->misses[translator->first_miss[MMU_SIDES]];
+    return &translator->misses[translator->counts.misses_end];
 }
 
 static void answer(struct translator *translator, enum mmu_side side, struct packet packet, uint64_t frame) {
@@ -43,6 +43,8 @@ static void finish_miss(struct translator *translator, struct miss *miss, uint64
     translator_fill_first_level(translator, side, miss->page, frame);
     miss->state = MISS_FREE;
     translator->counts.misses--;
+    while (translator->counts.misses_end && misses_end(translator)[-1].state == MISS_FREE)
+        translator->counts.misses_end--;
     for (uint16_t waiter = miss->first_waiter, next; waiter; waiter = next) {
         next = waiters->next[waiter];
         waiters->next[waiter] = waiters->next[0];
@@ -81,6 +83,7 @@ static void next_read(struct translator *translator, struct timed_walk *walk) {
 }
 
 static void start_walk(struct translator *translator, struct timed_walk *walk, const struct miss *miss) {
+    translator->counts.walks_end = (uint32_t)max_u64(translator->counts.walks_end, walk + 1 - translator->walks);
     walk->state = WALK_WAITING;
     walk->started = component_now(&translator->mmu.component);
     walk->read.pc = translator->waiters[side_of(translator, miss)].requests[miss->first_waiter].pc;
@@ -97,7 +100,7 @@ static bool look_up(struct translator *translator, struct miss *miss) {
         return true;
     }
     struct timed_walk *free_walk = NULL;
-    for (size_t i = translator->config.walker.walks; i-- > 0;) {
+    for (size_t i = min_u64(translator->config.walker.walks, translator->counts.walks_end + 1); i-- > 0;) {
         struct timed_walk *walk = &translator->walks[i];
         if (walk->state == WALK_FREE) {
             free_walk = walk;
@@ -133,6 +136,8 @@ static void finish_walk(struct translator *translator, struct timed_walk *walk) 
     uint64_t frame = translator_end_walk(translator, page);
     translator->walker_stats.cycles += (component_now(self) - walk->started) / self->period;
     walk->state = WALK_FREE;
+    while (translator->counts.walks_end && translator->walks[translator->counts.walks_end - 1].state == WALK_FREE)
+        translator->counts.walks_end--;
     for (struct miss *miss = translator->misses; miss < misses_end(translator); miss++)
         if (miss->page == page && miss->state == MISS_WALKING)
             finish_miss(translator, miss, frame);
@@ -160,7 +165,9 @@ void misses_fire(struct component *component, struct event *event) {
 /* The page's MSHR, or else a free one, or else NULL. */
 static struct miss *miss_for(const struct translator *translator, enum mmu_side side, uint64_t page) {
     struct miss *free_miss = NULL;
-    for (unsigned i = translator->first_miss[side + 1]; i-- > translator->first_miss[side];) {
+    unsigned first = translator->first_miss[side];
+    for (size_t i = min_u64(translator->first_miss[side + 1], max_u64(translator->counts.misses_end, first) + 1);
+         i-- > first;) {
         struct miss *miss = &translator->misses[i];
         if (miss->state == MISS_FREE)
             free_miss = miss;
@@ -195,6 +202,7 @@ static bool receive_request(struct port *port, const struct packet *request) {
     }
     translator->mmu.sides[side].stats.misses++;
     translator->counts.misses++;
+    translator->counts.misses_end = (uint32_t)max_u64(translator->counts.misses_end, miss + 1 - translator->misses);
     *miss = (struct miss){page, translator->counts.arrivals++, waiter, waiter, MISS_LOOKING_UP};
     DEBUG_LOG(port->owner, DEBUG_TLB, "%s miss at 0x%" PRIx64, side == MMU_FETCH ? "fetch" : "data",
               request->virtual_address);

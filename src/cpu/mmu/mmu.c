@@ -8,8 +8,11 @@ static void sum_accesses(struct tlb_stats *stats) {
 
 static void settle(struct component *component) {
     struct translator *translator = translator_of(component);
-    for (int side = 0; side < MMU_SIDES; side++)
-        sum_accesses(&translator->mmu.sides[side].stats);
+    for (int side = 0; side < MMU_SIDES; side++) {
+        struct mmu_first_level *first = &translator->mmu.sides[side];
+        first->stats.hits = first->tlb.clock - first->other_uses;
+        sum_accesses(&first->stats);
+    }
     sum_accesses(&translator->stlb_stats);
 }
 
@@ -58,6 +61,7 @@ struct mmu *mmu_create(const struct placement *placement, const struct mmu_confi
     for (int side = 0; side < MMU_SIDES; side++) {
         const struct tlb_config *shape = side == MMU_FETCH ? &config->itlb : &config->dtlb;
         tlb_init(&mmu->sides[side].tlb, &mmu->component, config->tlbs ? shape->entries : 0, shape->ways);
+        component_keep(&mmu->component, &mmu->sides[side].other_uses, sizeof(uint64_t));
         component_keep(&mmu->component, mmu->sides[side].shortcuts, sizeof mmu->sides[side].shortcuts);
     }
     tlb_init(&translator->stlb, &mmu->component, config->tlbs ? config->stlb.entries : 0, config->stlb.ways);
@@ -87,19 +91,19 @@ bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_add
     uint64_t page = virtual_address >> mmu->page_bits, frame;
     int slot = 0;
     if (translator->config.tlbs) {
-        slot = first->absent == page + 1 ? TLB_ABSENT : tlb_find(&first->tlb, page);
+        slot = tlb_find(&first->tlb, page);
         if (slot == TLB_ABSENT) {
             first->absent = page + 1;
             return false;
         }
+        first->other_uses++;
         frame = first->tlb.values[slot];
     } else if (!pages_find(&translator->pages, page, &frame)) {
         if (translator->config.first_touch_latency)
             return false;
         frame = map_page(translator, page);
     }
-    first->shortcuts[page % MMU_SHORTCUTS] =
-        (struct mmu_shortcut){virtual_address | mmu->offset_mask, (page << mmu->page_bits ^ frame) | slot};
+    first->shortcuts[page % MMU_SHORTCUTS] = (struct mmu_shortcut){page + 1, (page << mmu->page_bits ^ frame) | slot};
     return true;
 }
 
@@ -150,12 +154,13 @@ void translator_fill_first_level(struct translator *translator, enum mmu_side si
     translator->mmu.sides[side].absent = 0;
     struct mmu_first_level *first = &translator->mmu.sides[side];
     uint64_t victim;
+    first->other_uses += first->tlb.ways > 0;
     if (!tlb_insert(&first->tlb, page, frame, &victim))
         return;
     first->stats.evictions++;
     struct mmu_shortcut *shortcut = &first->shortcuts[victim % MMU_SHORTCUTS];
-    if (shortcut->last_byte >> translator->mmu.page_bits == victim)
-        shortcut->last_byte = 0;
+    if (shortcut->key == victim + 1)
+        shortcut->key = 0;
 }
 
 static uint64_t walk_functional(struct translator *translator, uint64_t page) {

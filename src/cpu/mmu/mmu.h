@@ -19,10 +19,11 @@ struct mmu {
     struct mmu_first_level {
         struct tlb tlb;
         struct tlb_stats stats;
-        uint64_t absent; /* the page that last missed, plus one; 0 since a fill */
+        uint64_t other_uses; /* steps of the TLB's clock that were not hits */
+        uint64_t absent;     /* the page that last missed, plus one; 0 since a fill */
         /* Finds a page's slot with no search. It names only pages that are in the TLB, or mapped if there is none. */
         struct mmu_shortcut {
-            uint64_t last_byte;  /* of the virtual page; 0 if empty */
+            uint64_t key;        /* the virtual page plus one; 0 if empty */
             uint64_t difference; /* virtual ^ physical, with the slot in its low bits */
         } shortcuts[MMU_SHORTCUTS];
     } sides[MMU_SIDES];
@@ -36,18 +37,39 @@ struct mmu *mmu_create(const struct placement *placement, const struct mmu_confi
 /* Points the address's shortcut at its page, if that takes no time. */
 bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address);
 
+static ALWAYS_INLINE const struct mmu_shortcut *mmu_shortcut_at(const struct mmu *mmu, enum mmu_side side,
+                                                                uint64_t page) {
+    return &mmu->sides[side].shortcuts[page % MMU_SHORTCUTS];
+}
+
+static ALWAYS_INLINE uint64_t mmu_use_shortcut(struct mmu *mmu, enum mmu_side side, const struct mmu_shortcut *shortcut,
+                                               uint64_t virtual_address) {
+    struct mmu_first_level *first = &mmu->sides[side];
+    uint64_t difference = shortcut->difference;
+    first->tlb.stamps[difference & MMU_SLOT_MASK] = ++first->tlb.clock;
+    return virtual_address ^ (difference & ~(uint64_t)MMU_SLOT_MASK);
+}
+
+/* The part of mmu_try that makes no call. */
+static ALWAYS_INLINE bool mmu_try_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address,
+                                           uint64_t *physical) {
+    uint64_t page = virtual_address >> mmu->page_bits;
+    const struct mmu_shortcut *shortcut = mmu_shortcut_at(mmu, side, page);
+    if (UNLIKELY(shortcut->key != page + 1))
+        return false;
+    *physical = mmu_use_shortcut(mmu, side, shortcut, virtual_address);
+    return true;
+}
+
 /* The fast path. On a first-level hit, which takes no time, it counts the access and returns true; otherwise it
  * changes nothing. With the TLBs off it always succeeds, unless a first touch has a cost. */
 static ALWAYS_INLINE bool mmu_try(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address, uint64_t *physical) {
-    struct mmu_first_level *first = &mmu->sides[side];
-    const struct mmu_shortcut *shortcut = &first->shortcuts[(virtual_address >> mmu->page_bits) % MMU_SHORTCUTS];
-    if (UNLIKELY(shortcut->last_byte != (virtual_address | mmu->offset_mask)) &&
-        !mmu_find_shortcut(mmu, side, virtual_address))
+    uint64_t page = virtual_address >> mmu->page_bits;
+    const struct mmu_shortcut *shortcut = mmu_shortcut_at(mmu, side, page);
+    if (UNLIKELY(shortcut->key != page + 1) &&
+        (mmu->sides[side].absent == page + 1 || !mmu_find_shortcut(mmu, side, virtual_address)))
         return false;
-    uint64_t difference = shortcut->difference;
-    first->stats.hits++;
-    first->tlb.stamps[difference & MMU_SLOT_MASK] = ++first->tlb.clock;
-    *physical = virtual_address ^ (difference & ~(uint64_t)MMU_SLOT_MASK);
+    *physical = mmu_use_shortcut(mmu, side, shortcut, virtual_address);
     return true;
 }
 

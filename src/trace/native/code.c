@@ -50,10 +50,8 @@ static void take_lists(struct cursor *cursor, struct instruction *record) {
         record->operands[i] = (struct operand){operand >> OPERAND_KIND_BITS, operand & low_mask(OPERAND_KIND_BITS)};
         cursor->failed |= record->operands[i].kind >= ACCESS_KIND_COUNT;
     }
-    for (unsigned i = 0; i < record->source_count; i++)
-        record->sources[i] = take_byte(cursor);
-    for (unsigned i = 0; i < record->destination_count; i++)
-        record->destinations[i] = take_byte(cursor);
+    take_bytes(cursor, record->sources, record->source_count);
+    take_bytes(cursor, record->destinations, record->destination_count);
 }
 
 static void take_record(struct cursor *cursor, uint64_t expected_pc, struct instruction *record) {

@@ -1,0 +1,101 @@
+/* Hits that a core asks for with no packet, and the leases that let it skip even the asking. */
+#include "cache/internal.h"
+
+static ALWAYS_INLINE void hold(struct cache *cache, const struct line *line, tick_t when) {
+    tick_t *until = &cache->held_until[tags_slot(&cache->tags, line)];
+    *until = max_u64(*until, when);
+}
+
+static NEVER_INLINE bool try_any_hit(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause,
+                                     unsigned size, tick_t when) {
+    struct line always = {.flags = LINE_WRITABLE};
+    struct line *line =
+        UNLIKELY(cache->config.perfect) ? &always : tags_find(&cache->tags, address >> cache->line_shift);
+    if (!line || cache->blocked)
+        return false;
+    if (cause == CAUSE_STORE && (cache->config.write_policy == WRITE_THROUGH || !(line->flags & LINE_WRITABLE)))
+        return false;
+    if (!bookings_take(cache->bookings, when))
+        return false;
+    struct packet packet = {.address = address,
+                            .virtual_address = address,
+                            .pc = pc,
+                            .size = (uint16_t)size,
+                            .core = cache->state.last_core,
+                            .space = cache->state.last_space,
+                            .kind = cause == CAUSE_STORE ? PACKET_WRITE : PACKET_READ,
+                            .cause = (uint8_t)cause};
+    bool first_use = count_hit(cache, &packet, line);
+    line->flags |= cause == CAUSE_STORE ? LINE_DIRTY : 0;
+    if (line != &always)
+        hold(cache, line, when);
+    if (UNLIKELY(cache->prefetcher))
+        prefetch_train(cache, &packet, true, first_use, when);
+    return true;
+}
+
+static ALWAYS_INLINE bool try_plain_hit(struct cache *cache, uint32_t slot, enum packet_cause cause, tick_t when) {
+    struct line *line = &cache->tags.lines[slot];
+    if (!bookings_take(cache->bookings, when))
+        return false;
+    cache->held_until[slot] = max_u64(cache->held_until[slot], when);
+    plain_hit(cache, line, line->set, line->way, cause);
+    return true;
+}
+
+static NEVER_INLINE bool try_classified_hit(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause,
+                                            unsigned size, tick_t when) {
+    uint64_t number = address >> cache->line_shift;
+    uint32_t *hint = &cache->hints[number % HIT_HINTS];
+    const struct line *line = &cache->tags.lines[*hint];
+    if (UNLIKELY(line->number != number)) {
+        if (!(line = tags_find(&cache->tags, number)))
+            return false;
+        *hint = tags_slot(&cache->tags, line);
+    }
+    if (UNLIKELY(cache->blocked || cache->component.debug_flags || !line_is_ready(line, cause)))
+        return try_any_hit(cache, address, pc, cause, size, when);
+    if (!try_plain_hit(cache, *hint, cause, when))
+        return false;
+    if (UNLIKELY(!shadow_quick_hit(&cache->classifier.shadow, number)))
+        classifier_access(&cache->classifier, number, cache->config.write_allocate || cause != CAUSE_STORE);
+    return true;
+}
+
+static void grant_lease(struct cache *cache, const struct line *line) {
+    bool takes_stores = (line->flags & LINE_DIRTY) && line_is_ready(line, CAUSE_STORE);
+    *lease_of(cache->leases, line->number) = (struct lease){
+        .read_key = line->number + 1,
+        .write_key = takes_stores ? line->number + 1 : 0,
+        .held_until = &cache->held_until[tags_slot(&cache->tags, line)],
+        .rank = narrow_rank(&cache->tags.narrow[line->set], line->way),
+    };
+}
+
+static NEVER_INLINE bool try_unleased_hit(struct cache *cache, struct line *line, enum packet_cause cause,
+                                          tick_t when) {
+    if (!try_plain_hit(cache, tags_slot(&cache->tags, line), cause, when))
+        return false;
+    if (cache->grants_leases)
+        grant_lease(cache, line);
+    return true;
+}
+
+bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
+                   tick_t when) {
+    struct cache *cache = cache_of(port->owner);
+    if (UNLIKELY(cache->plain_but_classified))
+        return try_classified_hit(cache, address, pc, cause, size, when);
+    if (UNLIKELY(!cache->plain || cache->blocked || cache->component.debug_flags))
+        return try_any_hit(cache, address, pc, cause, size, when);
+    uint64_t number = address >> cache->line_shift;
+    unsigned way;
+    struct line *line = narrow_find(&cache->tags, tags_masked_set(&cache->tags, number), number, &way);
+    if (!line) {
+        lease_deny(cache->leases, number);
+        return false;
+    }
+    if (UNLIKELY(!line_is_ready(line, cause)))
+        return try_any_hit(cache, address, pc, cause, size, when);
+    return try_unleased_hit(cache, line, cause, when);
+}

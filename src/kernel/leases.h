@@ -1,0 +1,61 @@
+/* Hits that need no call. A first-level cache leases a line that has hit, if further hits would only be counted, booked
+ * and held, and make it the newest of its set; the core then does those things itself. The cache revokes a lease when
+ * its line leaves or loses a right. Leases change speed and never a result, so checkpoints leave them out. */
+#pragma once
+
+#include "base/ways.h"
+#include "kernel/bookings.h"
+
+enum { LEASE_COUNT = 1024 };
+
+/* A key is a line's number plus one, or 0. */
+struct lease {
+    _Alignas(32) uint64_t read_key;
+    uint64_t write_key; /* only once the line is dirty */
+    tick_t *held_until;
+    int8_t *rank; /* in its narrow set */
+};
+
+/* A zeroed one has no leases. */
+struct leases {
+    unsigned line_shift;
+    bool suspended;                 /* the cache refuses even hits */
+    bool stores_refresh;            /* as fetches and loads do */
+    uint64_t hits[CAUSE_STORE + 1]; /* by cause */
+    struct bookings bookings;
+    struct lease by_line[LEASE_COUNT];
+};
+
+static ALWAYS_INLINE struct lease *lease_of(struct leases *leases, uint64_t number) {
+    return &leases->by_line[number % LEASE_COUNT];
+}
+
+static inline void lease_revoke(struct leases *leases, uint64_t number) {
+    struct lease *lease = lease_of(leases, number);
+    lease->read_key = lease->write_key = 0;
+}
+
+/* Notes that the line is absent. Its arrival revokes that too. */
+static inline void lease_deny(struct leases *leases, uint64_t number) {
+    *lease_of(leases, number) = (struct lease){.write_key = ~number};
+}
+
+/* Whether the line was last found absent, and still is, so that `try_hit` would fail. */
+static ALWAYS_INLINE bool lease_is_denied(struct leases *leases, uint64_t address) {
+    uint64_t number = address >> leases->line_shift;
+    return lease_of(leases, number)->write_key == ~number;
+}
+
+/* Does what the port's `try_hit` would, or returns false and changes nothing. */
+static ALWAYS_INLINE bool lease_hit(struct leases *leases, uint64_t address, enum packet_cause cause, tick_t when) {
+    uint64_t number = address >> leases->line_shift;
+    const struct lease *lease = lease_of(leases, number);
+    if (UNLIKELY((cause == CAUSE_STORE ? lease->write_key : lease->read_key) != number + 1 || leases->suspended ||
+                 !bookings_take(&leases->bookings, when)))
+        return false;
+    *lease->held_until = max_u64(*lease->held_until, when);
+    leases->hits[cause]++;
+    if (cause != CAUSE_STORE || leases->stores_refresh)
+        narrow_touch_rank(lease->rank);
+    return true;
+}
