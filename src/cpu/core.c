@@ -149,15 +149,20 @@ static bool never_hits(struct port *port, uint64_t address, uint64_t pc, enum pa
     return false;
 }
 
+static struct leases *leases_of(struct core *core, const struct port *port) {
+    return port->leases ? port->leases : component_allocate(&core->component, 1, sizeof *port->leases);
+}
+
 void core_learn_ports(struct core *core) {
     enum { LINE_WITHOUT_CACHE = 64 };
-    static struct leases no_leases; /* never written, as it has none */
+    if (core->data_hits)
+        return;
     const struct port *fetch = core->ports[PORT_FETCH].peer, *data = core->ports[PORT_DATA].peer;
     struct timing *timing = &core->timing;
     core->fetch_hits = fetch->ops->try_hit ? fetch->ops->try_hit : never_hits;
     core->data_hits = data->ops->try_hit ? data->ops->try_hit : never_hits;
-    core->fetch_leases = fetch->leases ? fetch->leases : &no_leases;
-    core->data_leases = data->leases ? data->leases : &no_leases;
+    core->fetch_leases = leases_of(core, fetch);
+    core->data_leases = leases_of(core, data);
     timing->fetch_hit_latency = divide_up(fetch->hit_latency, timing->period);
     timing->data_hit_latency = max_u64(divide_up(data->hit_latency, timing->period), 1);
     timing->data_line_mask = (data->line_bytes ? data->line_bytes : LINE_WITHOUT_CACHE) - 1;
