@@ -119,7 +119,7 @@ struct access_list {
     uint32_t first, last;
 };
 
-/* A heap of what falls due, by cycle and then by age. */
+/* A heap of what falls due, by cycle. The low bits of the instruction's or store's number break a tie. */
 struct agenda_item {
     uint64_t key;
     uint32_t access; /* 0 for an instruction that was too far ahead to book */
