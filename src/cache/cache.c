@@ -70,6 +70,7 @@ static void settle(struct component *component) {
     struct cache *cache = cache_of(component);
     const uint64_t *requests = cache->state.requests, *missed = cache->state.missed;
     struct cache_stats *stats = &cache->stats;
+    cache_follow_trail(cache);
     stats->fetches = requests[CAUSE_FETCH];
     stats->reads = requests[CAUSE_LOAD];
     stats->writes = requests[CAUSE_STORE];
@@ -178,7 +179,6 @@ static void set_up_timing(struct cache *cache, const struct cache_setup *setup) 
     cache->prefetch_mshrs = (uint32_t)divide_up(config->mshrs * config->prefetch_mshr_share, 100);
     if (setup->level == 0) {
         cache->held_until = component_state(component, tags_count(&cache->tags), sizeof *cache->held_until);
-        cache->hints = component_allocate(component, HIT_HINTS, sizeof *cache->hints);
         cache->leases = component_allocate(component, 1, sizeof *cache->leases);
         cache->leases->line_shift = cache->line_shift;
         component_keep(component, &cache->leases->suspended, sizeof cache->leases->suspended);
@@ -243,9 +243,11 @@ static void set_up_policies(struct cache *cache, const struct cache_setup *setup
     bool plain = cache->tags.narrow && cache->tags.masked_index && !cache->replacement && !cache->prefetcher &&
                  !config->optimal && !config->perfect && config->write_policy != WRITE_THROUGH;
     cache->plain = plain && !config->classify;
-    if (cache->leases)
+    cache->plain_but_for_classes = plain;
+    if (cache->leases) {
         cache->leases->stores_refresh = cache->refreshes[CAUSE_STORE];
-    cache->plain_but_classified = plain && config->classify && !fifo;
+        cache->leases->keeps_trail = config->classify;
+    }
 }
 
 static void set_up_coherence(struct cache *cache, const struct cache_setup *setup) {

@@ -34,36 +34,18 @@ static NEVER_INLINE bool try_any_hit(struct cache *cache, uint64_t address, uint
     return true;
 }
 
-static ALWAYS_INLINE bool try_plain_hit(struct cache *cache, uint32_t slot, enum packet_cause cause, tick_t when) {
-    struct line *line = &cache->tags.lines[slot];
-    if (!bookings_take(cache->bookings, when))
-        return false;
-    cache->held_until[slot] = max_u64(cache->held_until[slot], when);
-    plain_hit(cache, line, line->set, line->way, cause);
-    return true;
-}
-
-static NEVER_INLINE bool try_classified_hit(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause,
-                                            unsigned size, tick_t when) {
-    uint64_t number = address >> cache->line_shift;
-    uint32_t *hint = &cache->hints[number % HIT_HINTS];
-    const struct line *line = &cache->tags.lines[*hint];
-    if (UNLIKELY(line->number != number)) {
-        if (!(line = tags_find(&cache->tags, number)))
-            return false;
-        *hint = tags_slot(&cache->tags, line);
+void cache_follow_trail(struct cache *cache) {
+    struct leases *leases = cache->leases;
+    if (leases && leases->trail_length) {
+        classifier_access_all(&cache->classifier, leases->trail, leases->trail_length);
+        leases->trail_length = 0;
     }
-    if (UNLIKELY(cache->blocked || cache->component.debug_flags || !line_is_ready(line, cause)))
-        return try_any_hit(cache, address, pc, cause, size, when);
-    if (!try_plain_hit(cache, *hint, cause, when))
-        return false;
-    if (UNLIKELY(!shadow_quick_hit(&cache->classifier.shadow, number)))
-        classifier_access(&cache->classifier, number, cache->config.write_allocate || cause != CAUSE_STORE);
-    return true;
 }
 
 static void grant_lease(struct cache *cache, const struct line *line) {
-    bool takes_stores = (line->flags & LINE_DIRTY) && line_is_ready(line, CAUSE_STORE);
+    /* A trail does not say which hits were stores, so they must allocate as loads do. */
+    bool takes_stores = (line->flags & LINE_DIRTY) && line_is_ready(line, CAUSE_STORE) &&
+                        (cache->config.write_allocate || !cache->config.classify);
     *lease_of(cache->leases, line->number) = (struct lease){
         .read_key = line->number + 1,
         .write_key = takes_stores ? line->number + 1 : 0,
@@ -74,8 +56,12 @@ static void grant_lease(struct cache *cache, const struct line *line) {
 
 static NEVER_INLINE bool try_unleased_hit(struct cache *cache, struct line *line, enum packet_cause cause,
                                           tick_t when) {
-    if (!try_plain_hit(cache, tags_slot(&cache->tags, line), cause, when))
+    if (!bookings_take(cache->bookings, when))
         return false;
+    hold(cache, line, when);
+    plain_hit(cache, line, line->set, line->way, cause);
+    if (UNLIKELY(cache->config.classify))
+        cache_classify(cache, line->number, cause == CAUSE_STORE);
     if (cache->grants_leases)
         grant_lease(cache, line);
     return true;
@@ -84,9 +70,7 @@ static NEVER_INLINE bool try_unleased_hit(struct cache *cache, struct line *line
 bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
                    tick_t when) {
     struct cache *cache = cache_of(port->owner);
-    if (UNLIKELY(cache->plain_but_classified))
-        return try_classified_hit(cache, address, pc, cause, size, when);
-    if (UNLIKELY(!cache->plain || cache->blocked || cache->component.debug_flags))
+    if (UNLIKELY(!cache->plain_but_for_classes || cache->blocked || cache->component.debug_flags))
         return try_any_hit(cache, address, pc, cause, size, when);
     uint64_t number = address >> cache->line_shift;
     unsigned way;

@@ -10,7 +10,7 @@
 #include "cache/mshr.h"
 #include "kernel/leases.h"
 
-enum { DEFAULT_PAGE_BYTES = 4096, HIT_HINTS = 1024 };
+enum { DEFAULT_PAGE_BYTES = 4096 };
 
 /* Each has an event of the same kind that sends what is due. */
 enum cache_queue {
@@ -43,12 +43,11 @@ struct cache {
     struct tags tags;
     unsigned line_shift;
     bool plain; /* a hit on a line that is not newly prefetched needs only its count and the LRU order */
-    bool plain_but_classified;
-    bool grants_leases; /* if it is plain; a leased hit always refreshes its line, and is never logged */
-    bool blocked;       /* it refuses even hits */
+    bool plain_but_for_classes; /* the same, except that a classifier may watch it */
+    bool grants_leases;         /* if it is plain; a leased hit always refreshes its line, and is never logged */
+    bool blocked;               /* it refuses even hits */
     bool refreshes[CAUSE_COUNT];
-    tick_t *held_until; /* for each line of a first-level cache */
-    uint32_t *hints;    /* by the low bits of a line's number: the slot where a classified hit last found such a line */
+    tick_t *held_until;    /* for each line of a first-level cache */
     struct leases *leases; /* NULL below the first level */
     struct bookings *bookings;
     struct cache_state state;
@@ -185,6 +184,8 @@ struct cache *cache_above(const struct cache *cache, unsigned port);
 const char *packet_kind_name(const struct packet *packet);
 
 /* lines.c */
+/* Shows an access to the classifier, and returns the class it has if it missed. */
+enum miss_class cache_classify(struct cache *cache, uint64_t number, bool is_store);
 struct strata_access policy_view(const struct cache *cache, const struct packet *packet, uint64_t number);
 /* `line` is the line if it is present, though perhaps without the right to write. */
 void count_miss(struct cache *cache, const struct packet *packet, const struct line *line);
@@ -225,6 +226,8 @@ void cache_answer(struct cache *cache, const struct packet *answer, uint32_t por
 struct mshr *cache_send_for(struct cache *cache, const struct packet *origin, bool present, tick_t start);
 
 /* hits.c */
+/* Shows the classifier the leased hits that it has not seen. */
+void cache_follow_trail(struct cache *cache);
 bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
                    tick_t when);
 

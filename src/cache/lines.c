@@ -13,14 +13,17 @@ struct strata_access policy_view(const struct cache *cache, const struct packet 
                                   .core = packet->core};
 }
 
+enum miss_class cache_classify(struct cache *cache, uint64_t number, bool is_store) {
+    cache_follow_trail(cache);
+    return classifier_access(&cache->classifier, number, cache->config.write_allocate || !is_store);
+}
+
 /* Shows the access to the yardsticks, and returns the class it has if it missed. */
 static enum miss_class watch(struct cache *cache, const struct packet *packet) {
     uint64_t number = line_number(cache, packet);
     if (cache->config.optimal && is_demand(packet))
         cache->optimum.stats.optimal_misses += !optimum_access(&cache->optimum, tags_set(&cache->tags, number), number);
-    if (!cache->config.classify)
-        return MISS_UNCLASSIFIED;
-    return classifier_access(&cache->classifier, number, cache->config.write_allocate || !is_store(packet));
+    return cache->config.classify ? cache_classify(cache, number, is_store(packet)) : MISS_UNCLASSIFIED;
 }
 
 static ALWAYS_INLINE enum miss_class count_access(struct cache *cache, const struct packet *packet,
@@ -318,7 +321,7 @@ void absorb_victim(struct cache *cache, const struct packet *packet) {
         line = install(cache, packet, flags);
     }
     if (UNLIKELY(cache->config.classify) && line)
-        classifier_access(&cache->classifier, victim.number, true);
+        cache_classify(cache, victim.number, false);
     if (through || (!line && dirty))
         send_victim(cache, victim, packet, 0);
 }

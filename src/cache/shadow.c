@@ -19,6 +19,14 @@ void shadow_init(struct shadow *shadow, struct component *owner, uint32_t lines,
     shadow->hints = component_allocate(owner, SHADOW_HINTS, sizeof *shadow->hints);
 }
 
+static ALWAYS_INLINE void mark(uint64_t *marks, uint32_t time) {
+    marks[time / 64] |= UINT64_C(1) << time % 64;
+}
+
+static ALWAYS_INLINE void unmark(uint64_t *marks, uint32_t time) {
+    marks[time / 64] &= ~(UINT64_C(1) << time % 64);
+}
+
 /* Returns whether it holds any line. `earlier` counts the marks before each word of the bitmap. */
 static bool renumber(const struct shadow *shadow, struct shadow_run *run, const uint32_t *earlier) {
     uint32_t any = 0;
@@ -53,7 +61,7 @@ static NEVER_INLINE void compact(struct shadow *shadow) {
     free(earlier);
     memset(shadow->marks, 0, words * sizeof *shadow->marks);
     for (state->now = state->oldest = 1; state->now <= state->held;)
-        shadow_mark(shadow, &(uint32_t){0});
+        mark(shadow->marks, state->now++);
 }
 
 static void evict(struct shadow *shadow) {
@@ -78,9 +86,25 @@ bool shadow_access(struct shadow *shadow, uint64_t number, bool allocates) {
     if (held ? shadow->fifo : !allocates)
         return held;
     if (held)
-        shadow_unmark(shadow, *time);
+        unmark(shadow->marks, *time);
     else if (state->held++ == shadow->lines)
         evict(shadow);
-    shadow_mark(shadow, time);
+    mark(shadow->marks, *time = state->now++);
     return held;
+}
+
+size_t shadow_quick_hits(struct shadow *shadow, const uint64_t *numbers, size_t count) {
+    const struct shadow copy = *shadow; /* which the stores below cannot change */
+    size_t done = 0;
+    for (count = min_u64(count, copy.end_of_time - copy.state.now); done < count; done++) {
+        uint64_t number = numbers[done];
+        struct shadow_run *run = &copy.runs[copy.hints[number / SHADOW_RUN % SHADOW_HINTS]];
+        uint32_t *time = &run->times[number % SHADOW_RUN];
+        if (UNLIKELY(run->number != number / SHADOW_RUN || *time < copy.state.oldest))
+            break;
+        unmark(copy.marks, *time);
+        mark(copy.marks, *time = copy.state.now + (uint32_t)done);
+    }
+    shadow->state.now += (uint32_t)done;
+    return done;
 }

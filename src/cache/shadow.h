@@ -28,24 +28,5 @@ struct shadow {
 void shadow_init(struct shadow *shadow, struct component *owner, uint32_t lines, bool fifo);
 /* Returns whether it held the line. */
 bool shadow_access(struct shadow *shadow, uint64_t number, bool allocates);
-
-static ALWAYS_INLINE void shadow_mark(struct shadow *shadow, uint32_t *time) {
-    uint32_t now = *time = shadow->state.now++;
-    shadow->marks[now / 64] |= UINT64_C(1) << now % 64;
-}
-
-static ALWAYS_INLINE void shadow_unmark(struct shadow *shadow, uint32_t time) {
-    shadow->marks[time / 64] &= ~(UINT64_C(1) << time % 64);
-}
-
-/* Serves an LRU hit on a line whose run needs no search. Otherwise it changes nothing. */
-static ALWAYS_INLINE bool shadow_quick_hit(struct shadow *shadow, uint64_t number) {
-    struct shadow_run *run = &shadow->runs[shadow->hints[number / SHADOW_RUN % SHADOW_HINTS]];
-    uint32_t *time = &run->times[number % SHADOW_RUN];
-    if (UNLIKELY(run->number != number / SHADOW_RUN || *time < shadow->state.oldest ||
-                 shadow->state.now == shadow->end_of_time))
-        return false;
-    shadow_unmark(shadow, *time);
-    shadow_mark(shadow, time);
-    return true;
-}
+/* Serves LRU hits for as long as their runs need no search, and returns how many. */
+size_t shadow_quick_hits(struct shadow *shadow, const uint64_t *numbers, size_t count);

@@ -6,7 +6,7 @@
 #include "base/ways.h"
 #include "kernel/bookings.h"
 
-enum { LEASE_COUNT = 1024 };
+enum { LEASE_COUNT = 1024, LONGEST_TRAIL = 256 };
 
 /* A key is a line's number plus one, or 0. */
 struct lease {
@@ -19,11 +19,14 @@ struct lease {
 /* A zeroed one has no leases. */
 struct leases {
     unsigned line_shift;
-    bool suspended;                 /* the cache refuses even hits */
-    bool stores_refresh;            /* as fetches and loads do */
+    bool suspended;      /* the cache refuses even hits */
+    bool stores_refresh; /* as fetches and loads do */
+    bool keeps_trail;    /* for a cache that classifies its misses, and so must learn of every hit */
+    uint32_t trail_length;
     uint64_t hits[CAUSE_STORE + 1]; /* by cause */
     struct bookings bookings;
     struct lease by_line[LEASE_COUNT];
+    uint64_t trail[LONGEST_TRAIL]; /* the lines that have hit since the cache last looked */
 };
 
 static ALWAYS_INLINE struct lease *lease_of(struct leases *leases, uint64_t number) {
@@ -50,9 +53,15 @@ static ALWAYS_INLINE bool lease_is_denied(struct leases *leases, uint64_t addres
 static ALWAYS_INLINE bool lease_hit(struct leases *leases, uint64_t address, enum packet_cause cause, tick_t when) {
     uint64_t number = address >> leases->line_shift;
     const struct lease *lease = lease_of(leases, number);
-    if (UNLIKELY((cause == CAUSE_STORE ? lease->write_key : lease->read_key) != number + 1 || leases->suspended ||
-                 !bookings_take(&leases->bookings, when)))
+    if (UNLIKELY((cause == CAUSE_STORE ? lease->write_key : lease->read_key) != number + 1 || leases->suspended))
         return false;
+    if (UNLIKELY(leases->keeps_trail)) {
+        if (leases->trail_length == LONGEST_TRAIL || !bookings_take(&leases->bookings, when))
+            return false;
+        leases->trail[leases->trail_length++] = number;
+    } else if (UNLIKELY(!bookings_take(&leases->bookings, when))) {
+        return false;
+    }
     *lease->held_until = max_u64(*lease->held_until, when);
     leases->hits[cause]++;
     if (cause != CAUSE_STORE || leases->stores_refresh)

@@ -89,7 +89,7 @@ static struct cache_config random_config(unsigned level, uint64_t *random) {
 /* Only such a cache grants leases, and chance alone seldom makes one. */
 static void make_plain(struct cache_config *config) {
     config->replacement = config->prefetcher = (struct policy_choice){0};
-    config->classify = config->optimal = config->perfect = config->index = false;
+    config->optimal = config->perfect = config->index = false;
     config->write_policy = WRITE_BACK;
     config->ways = 2;
     config->size = 4 * config->ways * LINE;
@@ -265,8 +265,10 @@ static void run_until(struct tester *tester, tick_t limit) {
 
 static uint64_t digest_of(const struct tiles *tiles) {
     uint64_t digest = 0;
-    for (unsigned i = 0; i < tiles->cache_count; i++)
+    for (unsigned i = 0; i < tiles->cache_count; i++) {
         digest = crc32(digest, (const Bytef *)stats_of(tiles->caches[i]), sizeof(struct cache_stats));
+        digest = crc32(digest, (const Bytef *)&tiles->caches[i]->classifier.stats, sizeof(struct class_stats));
+    }
     for (unsigned slice = 0; slice < tiles->plan.slices; slice++) {
         const struct packet_log *log = &tiles->memories[slice]->received;
         for (size_t i = 0; i < log->count; i++)
