@@ -93,8 +93,9 @@ static ALWAYS_INLINE struct line *tags_find(const struct tags *tags, uint64_t nu
                                 : tags_wide_find(tags, number);
 }
 
-/* Starts the host's own cache misses for a look-up that is to come. */
-static inline void tags_expect(const struct tags *tags, uint64_t number) {
+/* Starts the host's own cache misses for a look-up that is to come. It must be inlined: GCC drops a call to a function
+ * that only prefetches. */
+static ALWAYS_INLINE void tags_expect(const struct tags *tags, uint64_t number) {
     enum { LINES_PER_HOST_LINE = 64 / sizeof(struct line) };
     if (!tags->narrow || !tags->masked_index)
         return;
