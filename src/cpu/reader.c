@@ -138,18 +138,31 @@ static ALWAYS_INLINE void expect_block(const struct core *core, const struct blo
     __builtin_prefetch(cached->btb_set);
 }
 
+/* Leaves the cursor's address to the caller. */
+static void pass_records(struct core *core, const struct block *block, size_t count, bool counted) {
+    core->reader.passed += count;
+    core->reader.units_left -= counted ? count : 0;
+    core->cursor.offset += count;
+    if (core->cursor.offset == block->length) {
+        core->cursor.offset = 0;
+        core->cursor.block++;
+    }
+}
+
 /* Reads the rest of the cursor's block, or `most` records of it. Their entries must lie side by side. */
 static NEVER_INLINE void read_any_block(struct core *core, const struct block *block, size_t most) {
     struct trace_cursor *cursor = &core->cursor;
     struct entry *entry = entry_at(core, core->reader.tail);
     struct uop *uops = decode_block(core, block);
-    size_t count = reader_available(core, block, most), offset = cursor->offset;
-    read_records(core, block, uops, offset, entry, entry + count, cursor->address, true);
+    bool counted = uops->tally.counted; /* the block's own code is far more likely to miss in the host's cache */
+    size_t offset = cursor->offset;
+    size_t count = min_u64(block->length - offset, counted ? min_u64(most, core->reader.units_left) : most);
+    cursor->address = read_records(core, block, uops, offset, entry, entry + count, cursor->address, true);
     if (decode_is_passing(core, uops))
         decode_detach(core, entry, count);
     if (offset + count == block->length)
         end_block(core, block, entry + count - 1);
-    reader_skip(core, block, count);
+    pass_records(core, block, count, counted);
     core->reader.tail += count;
 }
 
@@ -238,13 +251,7 @@ size_t reader_available(const struct core *core, const struct block *block, uint
 void reader_skip(struct core *core, const struct block *block, size_t count) {
     for (size_t i = 0; i < count; i++)
         core->cursor.address += block->code[core->cursor.offset + i].operand_count;
-    core->reader.passed += count;
-    core->reader.units_left -= trace_units(&core->setup.source->info, block) ? count : 0;
-    core->cursor.offset += count;
-    if (core->cursor.offset == block->length) {
-        core->cursor.offset = 0;
-        core->cursor.block++;
-    }
+    pass_records(core, block, count, trace_units(&core->setup.source->info, block));
 }
 
 void reader_fill(struct core *core) {
