@@ -1,5 +1,6 @@
 #include "strata/command.h"
 
+#include "base/memory.h"
 #include "base/output.h"
 
 #include <string.h>
@@ -56,6 +57,7 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    prefer_huge_pages();
     argp_err_exit_status = STATUS_WRONG_CALL;
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a write error like any other */
     int status = dispatch(argc, argv);
