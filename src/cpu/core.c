@@ -211,8 +211,9 @@ static void dump(const struct component *component, FILE *stream) {
     if (window->committing < window->next)
         fprintf(stream, "  the oldest is at %#" PRIx64 ", with address %#" PRIx64 "\n",
                 entry_at(core, window->committing)->uop->pc,
-                entry_at(core, window->committing)->uop->operand_count ? entry_at(core, window->committing)->address
-                                                                       : 0);
+                entry_at(core, window->committing)->uop->notes.operand_count
+                    ? entry_at(core, window->committing)->address
+                    : 0);
     if (window->next == window->next_marker && marker->kind == MARKER_WAIT)
         fprintf(stream, "  waits for thread %" PRIu32 " to pass point %" PRIu64 "\n", marker->thread, marker->value);
 }

@@ -124,11 +124,9 @@ static void decode(const struct core *core, const struct instruction *code, stru
     *uop = (struct uop){
         .pc = code->pc,
         .takes.counts[POOL_ROB] = 1,
-        .op = code->op,
-        .branch = code->branch,
+        .notes = {.front = STALL_FETCH, .branch = code->branch, .operand_count = code->operand_count, .op = code->op},
         .length = code->length ? code->length : 1,
         .stated_length = code->length,
-        .operand_count = code->operand_count,
     };
     uop->tally.counted = !(code->flags & INSTRUCTION_BARE) || !(facts & TRACE_HAS_INSTRUCTIONS);
     uop->tally.branches = code->branch != BRANCH_NONE;
@@ -146,18 +144,18 @@ static void decode(const struct core *core, const struct instruction *code, stru
     uop->needs = LANE(LANE_ISSUE) + (only_moves ? 0 : LANE(class.lane)) + (uop_loads(uop) ? LANE(LANE_LOAD) : 0) +
                  (uop->store_entries ? LANE(LANE_STORE) : 0) +
                  (uop_loads(uop) && config->loads_hold_issue_queue ? 0 : LEAVES_QUEUE);
-    uop->shape = shape_of(code, uop, destinations);
-    uop->notes = (struct notes){.front = STALL_FETCH, .back = uop_loads(uop) ? STALL_LEVEL : STALL_DEPENDENCE};
+    uop->notes.shape = shape_of(code, uop, destinations);
+    uop->notes.back = uop_loads(uop) ? STALL_LEVEL : STALL_DEPENDENCE;
     if (core->timing.blocking) {
         uop->latency = 0;
         uop->needs = LEAVES_QUEUE;
         uop->notes.marks = MARK_HOLDS_FETCH;
     } else if (class.serial) {
-        uop->shape = SHAPE_SERIAL;
+        uop->notes.shape = SHAPE_SERIAL;
     } else if (class.divides && !config->pipelined_divide) {
-        uop->shape = SHAPE_GENERAL;
+        uop->notes.shape = SHAPE_GENERAL;
     }
-    if (uop->shape >= SHAPE_GENERAL && uop->operand_count)
+    if (uop->notes.shape >= SHAPE_GENERAL && uop->notes.operand_count)
         uop->notes.marks |= MARK_LISTS_OPERANDS;
     if (!config->architectural_registers &&
         !(all_seen(core, uop->sources, code->source_count) && all_seen(core, uop->destinations, destinations)))

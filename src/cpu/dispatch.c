@@ -41,8 +41,8 @@ static ALWAYS_INLINE uint64_t dispatch_bound(struct core *core, const struct ent
         cycle = max_u64(cycle, stores_room_cycle(core, uop->store_entries));
     if (UNLIKELY(core->units.vacancies <= 0))
         cycle = max_u64(cycle, units_next_vacancy(&core->units, latest_booking(core)));
-    if (UNLIKELY(uop->shape == SHAPE_SERIAL))
-        cycle = max_u64(cycle, drained_cycle(core, uop->op != OP_CSR));
+    if (UNLIKELY(uop->notes.shape == SHAPE_SERIAL))
+        cycle = max_u64(cycle, drained_cycle(core, uop->notes.op != OP_CSR));
     return cycle;
 }
 
@@ -77,14 +77,14 @@ static NEVER_INLINE void propagate(struct core *core) {
 }
 
 static ALWAYS_INLINE enum quick_outcome time_quickly(struct core *core, struct quick *quick) {
-    if (quick->uop->shape == SHAPE_COMPUTE)
+    if (quick->uop->notes.shape == SHAPE_COMPUTE)
         return quick_compute(core, quick, false);
     quick->cycle = max_u64(quick->cycle, core->window.barrier);
-    return quick->uop->shape == SHAPE_LOAD ? quick_load(core, quick, false) : quick_store(core, quick, false);
+    return quick->uop->notes.shape == SHAPE_LOAD ? quick_load(core, quick, false) : quick_store(core, quick, false);
 }
 
 static ALWAYS_INLINE void schedule(struct core *core, uint64_t number, struct entry *entry, uint64_t now) {
-    if (entry->uop->shape >= SHAPE_GENERAL) {
+    if (entry->notes.shape >= SHAPE_GENERAL) {
         park_general(core, number);
         return;
     }
@@ -95,7 +95,7 @@ static ALWAYS_INLINE void schedule(struct core *core, uint64_t number, struct en
     if (outcome != QUICK_TIMED)
         return;
     units_note(&core->units, entry->issued);
-    if (entry->uop->shape == SHAPE_STORE && core->store_queue.sent + 1 == core->store_queue.tail)
+    if (entry->notes.shape == SHAPE_STORE && core->store_queue.sent + 1 == core->store_queue.tail)
         stores_await(core, number);
     if (core->timing.in_order)
         issue_keep_order(core, entry->issued);
@@ -127,7 +127,7 @@ static ALWAYS_INLINE void enter_window(struct core *core, struct entry *entry, u
     if (UNLIKELY(--core->units.vacancies < 0 || now > core->units.swept + SWEEP_LAG))
         units_sweep(&core->units, now + core->timing.issue_delay, latest_booking(core));
 
-    if (UNLIKELY(uop->shape == SHAPE_SERIAL) && now > entry->ready && window->floor < now)
+    if (UNLIKELY(uop->notes.shape == SHAPE_SERIAL) && now > entry->ready && window->floor < now)
         blame(core, STALL_SERIALIZE);
     if (uop->store_entries && stores_room_cycle(core, uop->store_entries) == now)
         blame(core, STALL_STORE_BUFFER);

@@ -53,7 +53,7 @@ static NEVER_INLINE void finish_serial(struct core *core, uint64_t number) {
     const struct entry *entry = entry_at(core, number);
     if (core->window.barrier == (UNRESOLVED | number))
         core->window.barrier = entry->completed;
-    if (entry->uop->op == OP_CSR || entry->uop->op == OP_SYSCALL)
+    if (entry->notes.op == OP_CSR || entry->notes.op == OP_SYSCALL)
         hold_longer(core, entry->completed, STALL_SERIALIZE);
 }
 
@@ -70,7 +70,7 @@ static ALWAYS_INLINE void finish(struct core *core, uint64_t number, struct entr
         issue_leave_queue(core, result);
     if (UNLIKELY(entry->notes.marks & MARK_HOLDS_FETCH))
         fetch_redirect(core, entry);
-    if (!is_quick(shape) && UNLIKELY(uop->shape == SHAPE_SERIAL))
+    if (!is_quick(shape) && UNLIKELY(uop->notes.shape == SHAPE_SERIAL))
         finish_serial(core, number);
     announce(core, entry->waiters, completed);
 }
@@ -94,7 +94,7 @@ static void check_for_violation(struct core *core, struct entry *entry, struct p
 
 /* The lane that an unpipelined operation keeps busy, or 0. */
 static uint64_t held_lane(const struct core *core, const struct uop *uop) {
-    bool divides = uop->op == OP_DIVIDE || uop->op == OP_FP_DIVIDE || uop->op == OP_FP_SQRT;
+    bool divides = uop->notes.op == OP_DIVIDE || uop->notes.op == OP_FP_DIVIDE || uop->notes.op == OP_FP_SQRT;
     return divides && !core->config.pipelined_divide ? uop->needs & (LANE(LANE_MULTIPLY) | LANE(LANE_FP_MULTIPLY)) : 0;
 }
 
@@ -102,7 +102,7 @@ static uint64_t held_lane(const struct core *core, const struct uop *uop) {
 static ALWAYS_INLINE uint64_t book(struct core *core, const struct uop *uop, uint64_t ready, enum shape shape) {
     struct units *units = &core->units;
     uint64_t now = core->window.now, cycle = units_find(units, ready, uop->needs, now);
-    uint64_t lane = !is_quick(shape) && uop->shape == SHAPE_GENERAL ? held_lane(core, uop) : 0;
+    uint64_t lane = !is_quick(shape) && uop->notes.shape == SHAPE_GENERAL ? held_lane(core, uop) : 0;
     uint64_t span = lane ? uop->latency - (uop->destinations[0] ? core->config.bypass_latency : 0) : 1;
     for (uint64_t busy = 1; busy < span && cycle < now + BOOKING_REACH; busy++) {
         if (!units_fit(units, cycle + busy, lane)) {
@@ -191,7 +191,7 @@ static ALWAYS_INLINE void resume_as(struct core *core, uint64_t number, struct e
 
 NEVER_INLINE void issue_resume(struct core *core, uint64_t number) {
     struct entry *entry = entry_at(core, number);
-    switch (entry->uop->shape) {
+    switch (entry->notes.shape) {
     case SHAPE_COMPUTE: resume_as(core, number, entry, SHAPE_COMPUTE); break;
     case SHAPE_LOAD: resume_as(core, number, entry, SHAPE_LOAD); break;
     case SHAPE_STORE: resume_as(core, number, entry, SHAPE_STORE); break;
@@ -234,7 +234,7 @@ static ALWAYS_INLINE void resume_follower(struct core *core, uint64_t number, st
 }
 
 static NEVER_INLINE void resume_following_access(struct core *core, uint64_t number, struct entry *entry) {
-    if (entry->uop->shape == SHAPE_LOAD)
+    if (entry->notes.shape == SHAPE_LOAD)
         resume_follower(core, number, entry, SHAPE_LOAD);
     else
         resume_follower(core, number, entry, SHAPE_STORE);
@@ -253,7 +253,7 @@ void issue_resume_woken(struct core *core) {
         struct entry *entry = entry_at(core, number);
         if (!(entry->notes.marks & MARK_FOLLOWS))
             issue_resume(core, number);
-        else if (entry->uop->shape == SHAPE_COMPUTE)
+        else if (entry->notes.shape == SHAPE_COMPUTE)
             resume_follower(core, number, entry, SHAPE_COMPUTE);
         else
             resume_following_access(core, number, entry);

@@ -113,7 +113,7 @@ static ALWAYS_INLINE bool park_as(struct core *core, struct entry *entry, struct
         core->register_ready[uop->updated_base] = parked->times[EDGE_ISSUE] + core->config.alu_latency;
     if (operand_count(uop, shape))
         order_in_memory(core, number, entry, parked, order, shape);
-    if (!is_quick(shape) && UNLIKELY(uop->shape == SHAPE_SERIAL)) {
+    if (!is_quick(shape) && UNLIKELY(uop->notes.shape == SHAPE_SERIAL)) {
         entry->notes.back = STALL_SERIALIZE;
         core->window.barrier = UNRESOLVED | number;
     }
@@ -125,7 +125,7 @@ static ALWAYS_INLINE bool park_as(struct core *core, struct entry *entry, struct
 void park_general(struct core *core, uint64_t number) {
     const struct uop *uop = entry_at(core, number)->uop;
     struct memory_order order = {0};
-    if (uop->operand_count)
+    if (uop->notes.operand_count)
         order = stores_order(core, uop->pc, uop->tally.loads, uop->store_entries);
     if (!park_as(core, entry_at(core, number), order, SHAPE_GENERAL))
         issue_resume(core, number);

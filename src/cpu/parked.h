@@ -27,7 +27,7 @@ static inline enum packet_cause cause_at_issue(const struct uop *uop, enum acces
 }
 
 static ALWAYS_INLINE unsigned operand_count(const struct uop *uop, enum shape shape) {
-    return is_quick(shape) ? shape != SHAPE_COMPUTE : uop->operand_count;
+    return is_quick(shape) ? shape != SHAPE_COMPUTE : uop->notes.operand_count;
 }
 
 /* Its size is at least 1. */

@@ -61,7 +61,7 @@ static NEVER_INLINE void note_misprediction(struct core *core, const struct bloc
     /* A branch that comes from the decoded-instruction cache does not pass the decoder. */
     bool fixed = prediction == PREDICTION_FIXED_AT_DECODE && !core->reader.window_decoded;
     entry->notes.marks |= MARK_MISPREDICTED | (fixed ? MARK_FIXED_AT_DECODE : MARK_HOLDS_FETCH);
-    if (block->taken && uop->branch == BRANCH_CONDITIONAL && !fixed && core->config.wrong_path_fetch &&
+    if (block->taken && uop->notes.branch == BRANCH_CONDITIONAL && !fixed && core->config.wrong_path_fetch &&
         !core->reader.window_decoded)
         entry->notes.marks |= MARK_FALLS_THROUGH;
     uint64_t right_path = block->taken ? block->target : uop->pc + uop->length;
@@ -72,13 +72,13 @@ static NEVER_INLINE void note_misprediction(struct core *core, const struct bloc
 
 static ALWAYS_INLINE void end_block(struct core *core, const struct block *block, struct entry *entry) {
     const struct uop *uop = entry->uop;
-    if (!uop->branch)
+    if (!uop->notes.branch)
         return;
     core->reader.jumped = -(uint64_t)block->taken;
     if (UNLIKELY(core->timing.blocking))
         return;
-    enum prediction prediction =
-        branch_unit_predict(core->branch_unit, uop->pc, uop->stated_length, uop->branch, block->taken, block->target);
+    enum prediction prediction = branch_unit_predict(core->branch_unit, uop->pc, uop->stated_length, uop->notes.branch,
+                                                     block->taken, block->target);
     if (UNLIKELY(prediction != PREDICTION_RIGHT))
         note_misprediction(core, block, entry, prediction);
 }
@@ -87,7 +87,7 @@ static NEVER_INLINE void read_unusual(struct core *core, const struct entry *ent
                                       const struct instruction *code, const uint64_t *address) {
     if (uop->notes.marks & MARK_NEW_REGISTERS)
         decode_note_registers(core, uop);
-    for (unsigned i = 0; i < uop->operand_count; i++)
+    for (unsigned i = 0; i < uop->notes.operand_count; i++)
         core->operands[entry - core->entries][i] = (struct memory_operand){address[i], code->operands[i]};
 }
 
@@ -116,7 +116,7 @@ static ALWAYS_INLINE const uint64_t *read_records(struct core *core, const struc
             }
         }
         entry->ready = latency;
-        address += uop++->operand_count;
+        address += uop++->notes.operand_count;
     } while (++entry < end);
     if (UNLIKELY(core->reader.after_misprediction)) {
         first->notes.front = STALL_BRANCH;
@@ -175,7 +175,7 @@ static size_t usual_block_count(const struct batch *batch) {
 }
 
 /* The same, in far fewer host instructions, for as many whole blocks as are usual. */
-static NEVER_INLINE void read_usual_blocks(struct core *core, size_t most) {
+static NEVER_INLINE __attribute__((flatten)) void read_usual_blocks(struct core *core, size_t most) {
     struct trace_cursor *cursor = &core->cursor;
     if (cursor->offset || cursor->block >= cursor->usual_blocks)
         return;

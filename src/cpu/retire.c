@@ -13,15 +13,15 @@ static void describe_to(const struct probe *probe, const struct core *core, uint
             const struct entry *entry = entry_at(core, number);
             const struct uop *uop = entry->uop;
             told->pc = uop->pc;
-            told->address = uop->operand_count ? entry->address : 0;
+            told->address = uop->notes.operand_count ? entry->address : 0;
             charge(core, entry, &slot, entry->notes.marks, told->charges);
             told->fetched = max_u64(entry->ready, front_latency) - front_latency;
             told->dispatched = entry->dispatched;
             told->issued = entry->issued;
             told->completed = entry->completed;
             told->committed = commit_cycle(core, number);
-            told->op = uop->op;
-            told->branch = uop->branch;
+            told->op = uop->notes.op;
+            told->branch = uop->notes.branch;
             told->loads = uop->tally.loads;
             told->stores = uop->tally.stores;
             told->mispredicted = entry->notes.marks & MARK_MISPREDICTED;
@@ -54,7 +54,7 @@ static void count_entries(struct core *core, const struct entry *first, uint64_t
         slot = entry->commit_slot + 1;
         sum.word += entry->uop->tally.word;
         if (UNLIKELY(entry->notes.marks & MARK_MISPREDICTED))
-            retire->mispredicted[entry->uop->branch]++;
+            retire->mispredicted[entry->notes.branch]++;
     }
     for (size_t i = 0; i < leader_count; i++) {
         const struct entry *entry = leaders[i];

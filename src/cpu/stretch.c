@@ -64,25 +64,43 @@ static ALWAYS_INLINE enum step step(struct core *core, struct pace *pace, bool c
     if (UNLIKELY(now >= core->stretch.limit))
         return STEP_TOO_LATE;
     struct quick quick = {entry, uop, now, now + 1};
-    if (uop->shape == SHAPE_COMPUTE) {
+    if (entry->notes.shape == SHAPE_COMPUTE) {
         room->dispatch_slot = slot + 1;
         entry->dispatched = now;
         return finish(core, pace, &quick, quick_compute(core, &quick, !commits), SHAPE_COMPUTE, commits);
     }
-    if (uop->shape == SHAPE_LOAD) {
+    if (entry->notes.shape == SHAPE_LOAD) {
         room->dispatch_slot = slot + 1;
         entry->dispatched = core->window.now = now;
         return finish(core, pace, &quick, quick_load(core, &quick, !commits), SHAPE_LOAD, commits);
     }
-    if (UNLIKELY(uop->shape != SHAPE_STORE || stores_room_cycle(core, 1) >= now))
+    if (UNLIKELY(entry->notes.shape != SHAPE_STORE || stores_room_cycle(core, 1) >= now))
         return STEP_UNUSUAL;
     room->dispatch_slot = slot + 1;
     entry->dispatched = core->window.now = now;
     return finish(core, pace, &quick, quick_store(core, &quick, !commits), SHAPE_STORE, commits);
 }
 
+/* The first cycle to which the clock cannot move in place. */
+static uint64_t horizon_cycle(const struct core *core, tick_t horizon) {
+    return component_cycles_in(&core->component, max_u64(horizon, component_now(&core->component) + 1) - 1) + 1;
+}
+
+/* Fetch may send a packet, and so bring the limit nearer. Returns whether it still keeps pace with dispatch. */
+static NEVER_INLINE bool fetch_marked_in_stretch(struct core *core, struct entry *entry, uint64_t now,
+                                                 const tick_t *horizon) {
+    tick_t before = *horizon;
+    core->window.now = now;
+    core->component.queue->now = now * core->timing.period;
+    fetch_marked(core, entry);
+    core->stretch.limit = min_u64(core->stretch.limit, core->window.next_action);
+    if (*horizon != before)
+        core->stretch.limit = min_u64(core->stretch.limit, horizon_cycle(core, *horizon));
+    return core->window.run_end;
+}
+
 /* Leaves `entry` at the first that is not dispatched. */
-static ALWAYS_INLINE enum step take_steps(struct core *core, struct pace *pace, bool commits) {
+static ALWAYS_INLINE enum step take_steps(struct core *core, struct pace *pace, const tick_t *horizon, bool commits) {
     for (;;) {
         enum step last = step(core, pace, commits);
         if (UNLIKELY(last >= STEP_TOO_LATE)) {
@@ -95,15 +113,11 @@ static ALWAYS_INLINE enum step take_steps(struct core *core, struct pace *pace, 
         if (!core->window.fetch_lead)
             continue;
         struct entry *fetched = pace->entry - 1 + core->window.fetch_lead;
-        if (!fetch_is_plain(fetched))
+        if (LIKELY(fetch_is_plain(fetched)))
+            fetch_one_plain(core, fetched, done->dispatched);
+        else if (!fetch_marked_in_stretch(core, fetched, done->dispatched, horizon))
             return last;
-        fetch_one_plain(core, fetched, done->dispatched);
     }
-}
-
-/* The first cycle to which the clock cannot move in place. */
-static uint64_t horizon_cycle(const struct core *core, tick_t horizon) {
-    return component_cycles_in(&core->component, max_u64(horizon, component_now(&core->component) + 1) - 1) + 1;
 }
 
 static ALWAYS_INLINE uint64_t wait_for(const struct core *core, const struct entry *entry, const tick_t *horizon) {
@@ -125,7 +139,7 @@ static ALWAYS_INLINE uint64_t run(struct core *core, const tick_t *horizon, bool
     core->stretch.limit =
         min_u64(min_u64(window->next_action, core->units.swept + SWEEP_LAG + 1), horizon_cycle(core, *horizon));
 
-    enum step last = take_steps(core, &pace, commits);
+    enum step last = take_steps(core, &pace, horizon, commits);
 
     window->dispatch_slot = pace.room.dispatch_slot;
     window->used.word = pace.room.used;

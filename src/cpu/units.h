@@ -70,6 +70,7 @@ static inline uint64_t units_clear(uint64_t *words, uint64_t count, uint64_t hea
         left[0] = *words >> LEAVING_SHIFT;
         *words++ = headroom;
     }
+#pragma GCC unroll 4
     for (pair *two = (pair *)words, *end = two + count / 2; two < end; two++) {
         left += *two >> LEAVING_SHIFT;
         *two = empty;

@@ -42,6 +42,7 @@ struct notes {
     uint16_t marks;
     uint8_t front; /* enum stall: what an empty ROB that waits for it is charged to */
     uint8_t back;  /* enum stall: what its own wait is charged to */
+    uint8_t shape, branch, operand_count, op;
 };
 
 /* What it adds to the statistics. One addition sums all the fields, for up to TALLY_SPAN instructions. */
@@ -72,9 +73,8 @@ struct uop {
     uint8_t address_sources; /* how many of them its issue waits for; the rest join after its load */
     uint8_t destinations[MAX_DESTINATIONS];
     uint8_t updated_base; /* a destination that is only the stepped address, and so does not wait for the load */
-    uint8_t shape, op, branch;
     uint8_t length, stated_length; /* the trace's is 0 if unknown */
-    uint8_t operand_count, store_entries;
+    uint8_t store_entries;
 };
 _Static_assert(sizeof(struct uop) == 64, "one host cache line");
 

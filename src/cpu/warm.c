@@ -40,13 +40,13 @@ static void warm_records(struct core *core, const struct block *block, size_t co
             touch(core, CAUSE_FETCH, uop->pc, uop->pc, 1);
         if (marks & MARK_NEEDS_NEXT_LINE)
             touch(core, CAUSE_FETCH, uop->pc, uop->pc + uop->length - 1, 1);
-        for (unsigned k = 0; k < uop->operand_count; k++)
+        for (unsigned k = 0; k < uop->notes.operand_count; k++)
             warm_operand(core, uop->pc, block->code[i].operands[k], *address++);
     }
-    if (end == block->length && uops[end - 1].branch) {
+    if (end == block->length && uops[end - 1].notes.branch) {
         core->reader.jumped = -(uint64_t)block->taken;
-        branch_unit_predict(core->branch_unit, uops[end - 1].pc, uops[end - 1].stated_length, uops[end - 1].branch,
-                            block->taken, block->target);
+        branch_unit_predict(core->branch_unit, uops[end - 1].pc, uops[end - 1].stated_length,
+                            uops[end - 1].notes.branch, block->taken, block->target);
     }
 }
 

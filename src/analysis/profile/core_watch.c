@@ -26,7 +26,7 @@ static bool is_call(enum branch_kind branch) {
 }
 
 static enum branch_kind branch_before(const struct core_watch *watch, const struct group *group, size_t i) {
-    return i ? group->entries[i - 1].uop->branch : watch->last_branch;
+    return i ? group->entries[i - 1].uop->notes.branch : watch->last_branch;
 }
 
 /* Code that no symbol covers belongs to the function that was last called, which is known by that address. */
@@ -64,7 +64,7 @@ static ALWAYS_INLINE size_t count_runs(struct core_watch *watch, struct group *g
         group->sites[1 + i] = index;
         if (tracks_depth) {
             watch->latest[depth] = index;
-            depth += deepens[uop->branch];
+            depth += deepens[uop->notes.branch];
         }
         if (!counting)
             continue;
@@ -148,7 +148,7 @@ static void follow_calls(struct core_watch *watch, const struct group *group) {
     enum branch_kind branch = watch->last_branch;
     uint64_t function = tally->functions[group->sites[0]];
     size_t from = 0;
-    for (size_t i = 0; i < group->count; branch = group->entries[i++].uop->branch) {
+    for (size_t i = 0; i < group->count; branch = group->entries[i++].uop->notes.branch) {
         if (LIKELY(branch < BRANCH_CALL && tally->functions[group->sites[1 + i]] == function))
             continue;
         charge_node(watch, group, from, i);
@@ -175,7 +175,7 @@ static void take_group(struct core_watch *watch, struct group *group) {
     *watch->cycles += watch->counting ? last_commit - watch->last_commit : 0;
     watch->last_commit = last_commit;
     watch->last_site = group->sites[group->count];
-    watch->last_branch = last->uop->branch;
+    watch->last_branch = last->uop->notes.branch;
 }
 
 void core_watch_retiring(void *watch, const struct core *core, uint64_t end) {

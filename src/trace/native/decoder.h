@@ -6,8 +6,8 @@
 #include "trace/source.h"
 
 enum {
-    BATCH_BLOCKS = 256,
-    BATCH_ADDRESSES = 1024, /* a batch ends with the block that reaches this */
+    BATCH_BLOCKS = 1024,
+    BATCH_ADDRESSES = 4096, /* a batch ends with the block that reaches this */
     BATCH_ADDRESS_ROOM = BATCH_ADDRESSES + BLOCK_MAX_ADDRESSES + 8,
 };
 

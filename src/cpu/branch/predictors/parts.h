@@ -19,8 +19,8 @@ static inline bool is_conditional(const struct strata_branch *branch) {
 
 /* A counter from 0 to 2^bits - 1. */
 static inline void counter_step(uint8_t *counter, bool up, unsigned bits) {
-    unsigned value = *counter;
-    *counter = value + (up & (value != (1U << bits) - 1)) - (!up & (value != 0));
+    unsigned value = *counter, stepped = value + 2 * up - 1;
+    *counter = (uint8_t)(stepped >> bits ? value : stepped);
 }
 
 static inline bool counter_is_high(uint8_t counter, unsigned bits) {
