@@ -138,6 +138,10 @@ static ALWAYS_INLINE void expect_block(const struct core *core, const struct blo
     __builtin_prefetch(cached->btb_set);
 }
 
+static size_t records_left(const struct core *core, const struct block *block, uint64_t most, bool counted) {
+    return min_u64(block->length - core->cursor.offset, counted ? min_u64(most, core->reader.units_left) : most);
+}
+
 /* Leaves the cursor's address to the caller. */
 static void pass_records(struct core *core, const struct block *block, size_t count, bool counted) {
     core->reader.passed += count;
@@ -155,8 +159,7 @@ static NEVER_INLINE void read_any_block(struct core *core, const struct block *b
     struct entry *entry = entry_at(core, core->reader.tail);
     struct uop *uops = decode_block(core, block);
     bool counted = uops->tally.counted; /* the block's own code is far more likely to miss in the host's cache */
-    size_t offset = cursor->offset;
-    size_t count = min_u64(block->length - offset, counted ? min_u64(most, core->reader.units_left) : most);
+    size_t offset = cursor->offset, count = records_left(core, block, most, counted);
     cursor->address = read_records(core, block, uops, offset, entry, entry + count, cursor->address, true);
     if (decode_is_passing(core, uops))
         decode_detach(core, entry, count);
@@ -175,7 +178,7 @@ static size_t usual_block_count(const struct batch *batch) {
 }
 
 /* The same, in far fewer host instructions, for as many whole blocks as are usual. */
-static NEVER_INLINE __attribute__((flatten)) void read_usual_blocks(struct core *core, size_t most) {
+static NEVER_INLINE INLINES_ALL void read_usual_blocks(struct core *core, size_t most) {
     struct trace_cursor *cursor = &core->cursor;
     if (cursor->offset || cursor->block >= cursor->usual_blocks)
         return;
@@ -243,9 +246,7 @@ struct marker reader_take_marker(struct core *core) {
 }
 
 size_t reader_available(const struct core *core, const struct block *block, uint64_t most) {
-    if (trace_units(&core->setup.source->info, block))
-        most = min_u64(most, core->reader.units_left);
-    return min_u64(block->length - core->cursor.offset, most);
+    return records_left(core, block, most, trace_units(&core->setup.source->info, block));
 }
 
 void reader_skip(struct core *core, const struct block *block, size_t count) {
