@@ -120,12 +120,13 @@ static ALWAYS_INLINE void drain_as(struct cache *cache, enum cache_queue kind) {
     struct packet_queue *queue = &cache->queues[kind];
     tick_t now = component_now(&cache->component);
     while (queue->count && !(cache->state.stalled & 1U << kind)) {
-        struct queued_packet item = *packet_queue_at(queue, 0);
-        tick_t due = kind == QUEUE_REQUESTS ? max_u64(item.when, cache->state.link_down_free) : item.when;
+        const struct queued_packet *first = packet_queue_at(queue, 0);
+        tick_t due = kind == QUEUE_REQUESTS ? max_u64(first->when, cache->state.link_down_free) : first->when;
         if (due > now) {
             schedule_by(&cache->events[kind], due);
             return;
         }
+        struct queued_packet item = *first;
         packet_queue_pop(queue);
         if (UNLIKELY(!deliver(cache, kind, &item))) {
             packet_queue_unpop(queue);

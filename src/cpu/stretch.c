@@ -81,9 +81,10 @@ static ALWAYS_INLINE enum step step(struct core *core, struct pace *pace, bool c
     return finish(core, pace, &quick, quick_store(core, &quick, !commits), SHAPE_STORE, commits);
 }
 
-/* The first cycle to which the clock cannot move in place. */
-static uint64_t horizon_cycle(const struct core *core, tick_t horizon) {
-    return component_cycles_in(&core->component, max_u64(horizon, component_now(&core->component) + 1) - 1) + 1;
+/* The limit, or if that is sooner, the first cycle to which the clock cannot move in place. */
+static uint64_t within_horizon(const struct core *core, uint64_t limit, tick_t horizon) {
+    tick_t unreachable = max_u64(horizon, component_now(&core->component) + 1);
+    return component_cycle_at(&core->component, min_u64(unreachable, limit * core->timing.period));
 }
 
 /* Fetch may send a packet, and so bring the limit nearer. Returns whether it still keeps pace with dispatch. */
@@ -95,7 +96,7 @@ static NEVER_INLINE bool fetch_marked_in_stretch(struct core *core, struct entry
     fetch_marked(core, entry);
     core->stretch.limit = min_u64(core->stretch.limit, core->window.next_action);
     if (*horizon != before)
-        core->stretch.limit = min_u64(core->stretch.limit, horizon_cycle(core, *horizon));
+        core->stretch.limit = within_horizon(core, core->stretch.limit, *horizon);
     return core->window.run_end;
 }
 
@@ -137,7 +138,7 @@ static ALWAYS_INLINE uint64_t run(struct core *core, const tick_t *horizon, bool
         entry_at(core, window->next), {window->used.word, window->dispatch_slot}, window->commit_slot, 0};
     core->stretch.end = pace.entry + count;
     core->stretch.limit =
-        min_u64(min_u64(window->next_action, core->units.swept + SWEEP_LAG + 1), horizon_cycle(core, *horizon));
+        within_horizon(core, min_u64(window->next_action, core->units.swept + SWEEP_LAG + 1), *horizon);
 
     enum step last = take_steps(core, &pace, horizon, commits);
 

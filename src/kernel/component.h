@@ -90,10 +90,12 @@ static inline tick_t component_now(const struct component *component) {
     return component->queue->now;
 }
 
-/* The whole cycles in that many ticks. The host multiplies in half the time that it divides. */
+/* The whole cycles in that many ticks. The host multiplies far sooner than it divides, and that is exact while ticks
+ * times period fits in 64 bits. */
 static inline uint64_t component_cycles_in(const struct component *component, tick_t ticks) {
-    uint64_t cycles = (uint64_t)((unsigned __int128)ticks * component->period_reciprocal >> 64); /* or one fewer */
-    return cycles + (ticks - cycles * component->period >= component->period);
+    if (UNLIKELY(ticks >= component->period_reciprocal))
+        return ticks / component->period;
+    return (uint64_t)((unsigned __int128)(ticks + 1) * component->period_reciprocal >> 64);
 }
 
 /* The first cycle whose edge is not before `when`. */

@@ -60,6 +60,9 @@ Test(simulation, ticks_become_cycles_as_by_division) {
     const tick_t ticks[] = {0, 1, period - 1, period, period + 1, period << 40, last_edge - 1, last_edge, UINT64_MAX};
     for (size_t i = 0; i < COUNT_OF(ticks); i++)
         cr_assert_eq(component_cycles_in(&timer->component, ticks[i]), ticks[i] / period);
+    const tick_t first_divided = UINT64_MAX / period;
+    for (tick_t tick = first_divided - 2 * period; tick < first_divided + 2 * period; tick++)
+        cr_assert_eq(component_cycles_in(&timer->component, tick), tick / period);
 }
 
 Test(simulation, clocks_follow_the_resolution) {
