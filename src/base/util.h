@@ -9,7 +9,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
-#define INLINES_ALL __attribute__((flatten))
+#define INLINES_ALL __attribute__((flatten)) /* for a hot loop that calls into other files */
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
@@ -24,6 +24,11 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b) {
 
 static inline uint64_t divide_up(uint64_t value, uint64_t divisor) {
     return (value + divisor - 1) / divisor;
+}
+
+/* `reciprocal` is UINT64_MAX / divisor. Exact while the dividend is below it. */
+static inline uint64_t divide_by_reciprocal(uint64_t dividend, uint64_t reciprocal) {
+    return (uint64_t)((unsigned __int128)(dividend + 1) * reciprocal >> 64);
 }
 
 static inline bool is_power_of_two(uint64_t value) {

@@ -346,6 +346,7 @@ static void receive_response(struct directory *directory, const struct packet *p
         conclude(directory, index, directory->cache->fill_latency);
 }
 
+/* Inlined, it would make every request to a cache with no directory save six registers. */
 NEVER_INLINE bool directory_receive(struct directory *directory, const struct packet *packet, uint32_t port) {
     if (packet_channel(packet) == CHANNEL_RESPONSE) {
         receive_response(directory, packet);

@@ -14,7 +14,7 @@ static inline struct rate rate_of(uint64_t width) {
 
 /* Divides by the width, exactly while slot * width fits in 64 bits. */
 static inline uint64_t slot_cycle(const struct rate *rate, uint64_t slot) {
-    return (uint64_t)((unsigned __int128)(slot + 1) * rate->reciprocal >> 64);
+    return divide_by_reciprocal(slot, rate->reciprocal);
 }
 
 /* The first slot that is neither before `next_free` nor before the cycle. */

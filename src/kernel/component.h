@@ -90,12 +90,11 @@ static inline tick_t component_now(const struct component *component) {
     return component->queue->now;
 }
 
-/* The whole cycles in that many ticks. The host multiplies far sooner than it divides, and that is exact while ticks
- * times period fits in 64 bits. */
+/* The whole cycles in that many ticks. The host multiplies far sooner than it divides. */
 static inline uint64_t component_cycles_in(const struct component *component, tick_t ticks) {
     if (UNLIKELY(ticks >= component->period_reciprocal))
         return ticks / component->period;
-    return (uint64_t)((unsigned __int128)(ticks + 1) * component->period_reciprocal >> 64);
+    return divide_by_reciprocal(ticks, component->period_reciprocal);
 }
 
 /* The first cycle whose edge is not before `when`. */
