@@ -10,6 +10,7 @@ enum { BUFFER_BYTES = 65536, MAX_VECTORS = 1024, LARGEST_TRANSFER = 0x7ffff000, 
 enum { PIPE_CHANNEL = 1 }; /* misaligned, so it is no futex's */
 
 void files_stir_pipes(struct syscall *call) {
+    thread_acquire(call->process, call->thread, PIPE_CHANNEL);
     thread_release(call->process, call->thread, PIPE_CHANNEL);
     futex_wake(call, PIPE_CHANNEL, UINT32_MAX, INT32_MAX);
 }
@@ -93,10 +94,8 @@ static struct transfer start(struct syscall *call, bool writes, int64_t offset) 
 static int64_t finish(struct transfer *transfer) {
     struct syscall *call = transfer->call;
     if (transfer->descriptor->kind == DESCRIPTOR_PIPE) {
-        if (transfer->done > transfer->earlier) {
-            thread_acquire(call->process, call->thread, PIPE_CHANNEL);
+        if (transfer->done > transfer->earlier)
             files_stir_pipes(call);
-        }
         if (transfer->failure == -EAGAIN && !transfer->descriptor->nonblocking &&
             (transfer->writes || !transfer->done)) {
             call->thread->bytes_piped = transfer->done;

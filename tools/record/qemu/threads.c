@@ -53,6 +53,12 @@ static bool futex_waits(const struct syscall_message *call) {
            operation == FUTEX_TRYLOCK_PI || operation == FUTEX_WAIT_REQUEUE_PI;
 }
 
+/* A wake leaves the word as it is, so those who read it later must still follow whoever wrote it last. */
+static void wake(struct threads *threads, uint32_t thread, uint64_t address) {
+    acquire(threads, thread, address);
+    release(threads, address, pass_point(threads, thread));
+}
+
 void threads_before_syscall(struct threads *threads, uint32_t thread, const struct syscall_message *call) {
     const struct syscall_numbers *syscalls = threads->syscalls;
     if (call->number == syscalls->clone)
@@ -60,7 +66,7 @@ void threads_before_syscall(struct threads *threads, uint32_t thread, const stru
     else if (threads->count > 1 && call->number == syscalls->exit)
         release(threads, threads->id_word[thread], pass_point(threads, thread));
     else if (threads->count > 1 && call->number == syscalls->futex && !futex_waits(call))
-        release(threads, call->arguments[0], pass_point(threads, thread));
+        wake(threads, thread, call->arguments[0]);
 }
 
 void threads_after_syscall(struct threads *threads, uint32_t thread, const struct syscall_message *call) {
