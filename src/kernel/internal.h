@@ -62,7 +62,6 @@ void component_free(struct component *component);
 void partitions_run(struct simulation *simulation, tick_t limit);
 /* Moves what was posted between queues into them. */
 void partitions_exchange(struct simulation *simulation);
-tick_t simulation_next_event(const struct simulation *simulation);
 tick_t simulation_exit_tick(const struct simulation *simulation);
 /* The queue with the earliest failure, or NULL. */
 struct queue *simulation_failed_queue(const struct simulation *simulation);

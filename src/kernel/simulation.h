@@ -47,6 +47,8 @@ void simulation_settle(struct simulation *simulation);
 /* Settles, then calls every component's finish. */
 void simulation_finish(struct simulation *simulation);
 tick_t simulation_now(const struct simulation *simulation);
+/* Between runs; TICK_NEVER if there is none. */
+tick_t simulation_next_event(const struct simulation *simulation);
 uint64_t simulation_ticks_per_second(const struct simulation *simulation);
 bool simulation_is_busy(const struct simulation *simulation);
 

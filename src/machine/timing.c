@@ -250,11 +250,18 @@ static uint64_t warmup_target(const struct attempt *attempt) {
     return together && !attempt->conductor->state.counting ? attempt->request->region.warmup : NO_TARGET;
 }
 
+/* The whole cycles before anything happens, of which a very slow clock elsewhere can make billions. */
+static uint64_t idle_cycles(const struct attempt *attempt) {
+    const struct simulation *simulation = attempt->machine.simulation;
+    tick_t next = simulation_next_event(simulation), now = simulation_now(simulation);
+    return next == TICK_NEVER ? 0 : (next - min_u64(next, now)) / attempt->conductor->period;
+}
+
 /* The last clock edge that is sure not to be past the first one at which a target is reached. */
 static tick_t next_stop(const struct attempt *attempt) {
     const struct conductor *conductor = attempt->conductor;
     uint64_t target = min_u64(warmup_target(attempt), min_u64(conductor->state.next_sample, conductor->save_at));
-    uint64_t cycles = STRETCH_CYCLES / max_u64(attempt->machine.core_count, 1);
+    uint64_t cycles = max_u64(STRETCH_CYCLES / max_u64(attempt->machine.core_count, 1), idle_cycles(attempt));
     if (target != NO_TARGET)
         cycles = min_u64(cycles, (target - min_u64(target, committed(attempt))) / conductor->peak_ipc);
     tick_t edge =
@@ -299,7 +306,8 @@ static bool drain(struct attempt *attempt, struct error *error) {
     for (size_t i = 0; i < machine->controller_count; i++)
         dram_flush(machine->controllers[i]);
     while (simulation_is_busy(machine->simulation)) {
-        tick_t limit = simulation_now(machine->simulation) + DRAIN_CYCLES * attempt->conductor->period;
+        uint64_t cycles = max_u64(idle_cycles(attempt) / DRAIN_CYCLES, 1) * DRAIN_CYCLES;
+        tick_t limit = simulation_now(machine->simulation) + cycles * attempt->conductor->period;
         if (simulation_run(machine->simulation, limit, error) == STOP_FAILED)
             return false;
         simulation_advance(machine->simulation, limit); /* the time of the last event depends on the partitions */
