@@ -50,6 +50,7 @@ static void bind_above(const struct cache *cache, struct cache *agent) {
         if (!above)
             continue;
         above->needs_grants = true;
+        above->quick = false;
         if (agent)
             above->agent = agent;
         bind_above(above, agent);
@@ -59,7 +60,8 @@ static void bind_above(const struct cache *cache, struct cache *agent) {
 static void init(struct component *component) {
     struct cache *cache = cache_of(component);
     cache->grants_leases =
-        cache->refreshes[CAUSE_FETCH] && cache->refreshes[CAUSE_LOAD] && !component_may_log(component);
+        cache->leases && cache->refreshes[CAUSE_FETCH] && cache->refreshes[CAUSE_LOAD] && !component_may_log(component);
+    cache->quick = cache_can_be_quick(cache);
     if (cache->lower.peer && cache->lower.peer->ops == &upper_ops)
         cache->below = cache_of(cache->lower.peer->owner);
     if (cache->under_directory || (cache->config.inclusion == INCLUSION_INCLUSIVE && !cache->directory))
@@ -167,6 +169,20 @@ static const struct component_ops cache_ops = {
     .destroy = destroy,
 };
 
+static void set_up_leases(struct cache *cache) {
+    struct component *component = &cache->component;
+    struct leases *leases = cache->leases = component_allocate(component, 1, sizeof *leases);
+    cache->held_until = component_state(component, tags_count(&cache->tags), sizeof *cache->held_until);
+    leases->line_shift = cache->line_shift;
+    leases->bookings.ports = (uint32_t)cache->config.ports;
+    leases->bookings.shift = log2_floor(component->period);
+    component_keep(component, &leases->suspended, sizeof leases->suspended);
+    component_keep(component, &leases->plain_key_step, sizeof leases->plain_key_step);
+    component_keep(component, leases->hits, sizeof leases->hits);
+    if (cache->config.ports)
+        component_keep(component, leases->bookings.ring, sizeof leases->bookings.ring);
+}
+
 static void set_up_timing(struct cache *cache, const struct cache_setup *setup) {
     struct component *component = &cache->component;
     const struct cache_config *config = &cache->config;
@@ -177,19 +193,8 @@ static void set_up_timing(struct cache *cache, const struct cache_setup *setup) 
     cache->line_transfer = config->link_overhead * component->period +
                            (config->link_width ? config->line * component->period / config->link_width : 0);
     cache->prefetch_mshrs = (uint32_t)divide_up(config->mshrs * config->prefetch_mshr_share, 100);
-    if (setup->level == 0) {
-        cache->held_until = component_state(component, tags_count(&cache->tags), sizeof *cache->held_until);
-        cache->leases = component_allocate(component, 1, sizeof *cache->leases);
-        cache->leases->line_shift = cache->line_shift;
-        component_keep(component, &cache->leases->suspended, sizeof cache->leases->suspended);
-        component_keep(component, cache->leases->hits, sizeof cache->leases->hits);
-    }
-    cache->bookings =
-        cache->leases ? &cache->leases->bookings : component_allocate(component, 1, sizeof *cache->bookings);
-    cache->bookings->ports = (uint32_t)config->ports;
-    cache->bookings->shift = log2_floor(component->period);
-    if (config->ports)
-        component_keep(component, cache->bookings->ring, sizeof cache->bookings->ring);
+    if (setup->level == 0)
+        set_up_leases(cache);
     mshr_file_init(&cache->mshrs, component, (uint32_t)config->mshrs);
     for (unsigned kind = 0; kind < CACHE_EVENT_COUNT; kind++)
         event_init(&cache->events[kind], component, (uint16_t)kind, PRIORITY_DEFAULT);
@@ -247,6 +252,7 @@ static void set_up_policies(struct cache *cache, const struct cache_setup *setup
     if (cache->leases) {
         cache->leases->stores_refresh = cache->refreshes[CAUSE_STORE];
         cache->leases->keeps_trail = config->classify;
+        leases_review(cache->leases);
     }
 }
 

@@ -15,7 +15,7 @@ static NEVER_INLINE bool try_any_hit(struct cache *cache, uint64_t address, uint
         return false;
     if (cause == CAUSE_STORE && (cache->config.write_policy == WRITE_THROUGH || !(line->flags & LINE_WRITABLE)))
         return false;
-    if (!bookings_take(cache->bookings, when))
+    if (!bookings_take(&cache->leases->bookings, when))
         return false;
     struct packet packet = {.address = address,
                             .virtual_address = address,
@@ -42,7 +42,7 @@ void cache_follow_trail(struct cache *cache) {
     }
 }
 
-static void grant_lease(struct cache *cache, const struct line *line) {
+void cache_grant_lease(struct cache *cache, const struct line *line) {
     /* A trail does not say which hits were stores, so they must allocate as loads do. */
     bool takes_stores = (line->flags & LINE_DIRTY) && line_is_ready(line, CAUSE_STORE) &&
                         (cache->config.write_allocate || !cache->config.classify);
@@ -56,14 +56,14 @@ static void grant_lease(struct cache *cache, const struct line *line) {
 
 static NEVER_INLINE bool try_unleased_hit(struct cache *cache, struct line *line, enum packet_cause cause,
                                           tick_t when) {
-    if (!bookings_take(cache->bookings, when))
+    if (!bookings_take(&cache->leases->bookings, when))
         return false;
     hold(cache, line, when);
     plain_hit(cache, line, line->set, line->way, cause);
     if (UNLIKELY(cache->config.classify))
         cache_classify(cache, line->number, cause == CAUSE_STORE);
     if (cache->grants_leases)
-        grant_lease(cache, line);
+        cache_grant_lease(cache, line);
     return true;
 }
 

@@ -30,7 +30,8 @@ struct cache_state {
     uint64_t spanning_id;        /* the last access over several lines, and whether it has missed */
     bool spanning_missed;
     tick_t link_down_free, link_up_free;
-    tick_t last_lookup, last_departure;
+    tick_t next_lookup, last_departure;
+    uint32_t lookups_started;      /* at that edge */
     uint8_t last_core, last_space; /* for the prefetches of a fast hit, which names neither */
     uint32_t writes_waiting;       /* entries of the write buffer in use */
     uint32_t next_retry;           /* the upper port that is offered room first */
@@ -45,11 +46,11 @@ struct cache {
     bool plain; /* a hit on a line that is not newly prefetched needs only its count and the LRU order */
     bool plain_but_for_classes; /* the same, except that a classifier may watch it */
     bool grants_leases;         /* if it is plain; a leased hit always refreshes its line, and is never logged */
+    bool quick;                 /* it takes the short cuts of quick.c */
     bool blocked;               /* it refuses even hits */
     bool refreshes[CAUSE_COUNT];
     tick_t *held_until;    /* for each line of a first-level cache */
     struct leases *leases; /* NULL below the first level */
-    struct bookings *bookings;
     struct cache_state state;
 
     struct cache_config config;
@@ -143,6 +144,24 @@ static inline tick_t cache_edge(const struct cache *cache) {
     return component_cycle(&cache->component) * cache->component.period;
 }
 
+static inline void note_wait(struct cache *cache, const struct packet *packet, tick_t ticks) {
+    if (ticks && is_demand(packet))
+        cache->state.waited_cycles += component_cycles_in(&cache->component, ticks);
+}
+
+/* Starts the host's own cache misses for the look-up that the packet will cause below. */
+static ALWAYS_INLINE void expect_below(const struct cache *cache, const struct packet *packet) {
+    if (cache->below)
+        tags_expect(&cache->below->tags, line_number(cache->below, packet));
+}
+
+/* Whether it keeps the lines that it is asked for, in LRU or FIFO order, with no regard to other caches. */
+static inline bool cache_is_simple(const struct cache *cache) {
+    const struct cache_config *config = &cache->config;
+    return cache->plain && !cache->needs_grants && !cache->directory && config->inclusion == INCLUSION_NEITHER &&
+           config->write_allocate && config->full_writes_fetch && !config->eviction_notices && !config->dirty_moves_up;
+}
+
 static inline bool writes_are_full(const struct cache *cache) {
     return cache->state.writes_waiting >= cache->config.write_buffers;
 }
@@ -151,8 +170,10 @@ static inline void cache_update_blocked(struct cache *cache) {
     if (cache->config.blocking != BLOCK_ALL)
         return;
     cache->blocked = cache->mshrs.busy == cache->mshrs.size || writes_are_full(cache);
-    if (cache->leases)
+    if (cache->leases && UNLIKELY(cache->leases->suspended != cache->blocked)) {
         cache->leases->suspended = cache->blocked;
+        leases_review(cache->leases);
+    }
 }
 
 /* Before the line leaves, or loses a right or its dirt. */
@@ -222,12 +243,19 @@ bool cache_accept(struct cache *cache, const struct packet *packet, uint32_t por
 bool cache_refuse(struct cache *cache);
 void cache_take_line(struct cache *cache, const struct packet *data);
 void cache_answer(struct cache *cache, const struct packet *answer, uint32_t port, tick_t when);
+void cache_close_mshr(struct cache *cache, struct mshr_place *place, const struct packet *data, tick_t done);
 /* Opens an MSHR for the line and sends for it. */
 struct mshr *cache_send_for(struct cache *cache, const struct packet *origin, bool present, tick_t start);
+
+/* quick.c */
+bool cache_can_be_quick(const struct cache *cache);
+bool cache_accept_quickly(struct cache *cache, const struct packet *packet, uint32_t port);
+void cache_take_line_quickly(struct cache *cache, const struct packet *data);
 
 /* hits.c */
 /* Shows the classifier the leased hits that it has not seen. */
 void cache_follow_trail(struct cache *cache);
+void cache_grant_lease(struct cache *cache, const struct line *line);
 bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
                    tick_t when);
 

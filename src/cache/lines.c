@@ -204,7 +204,7 @@ void report_if_last(struct cache *cache, uint64_t number, const struct packet *o
     agent->untimed = was_untimed;
 }
 
-void send_victim(struct cache *cache, struct line victim, const struct packet *origin, tick_t when) {
+NEVER_INLINE void send_victim(struct cache *cache, struct line victim, const struct packet *origin, tick_t when) {
     if (UNLIKELY(cache->config.write_policy == WRITE_DISCARD))
         victim.flags &= ~LINE_DIRTY;
     bool dirty = victim.flags & LINE_DIRTY, carries_data = dirty || cache->above_exclusive;

@@ -48,8 +48,7 @@ void cache_send_down(struct cache *cache, struct packet *packet, tick_t when) {
         cache_update_blocked(cache);
     }
     *cache_reserve_down(cache, when) = *packet;
-    if (cache->below)
-        tags_expect(&cache->below->tags, line_number(cache->below, packet));
+    expect_below(cache, packet);
 }
 
 void cache_room_at(struct cache *cache, tick_t when) {
@@ -87,7 +86,7 @@ static tick_t link_time(const struct cache *cache, const struct packet *packet) 
 }
 
 /* The network keeps no order, so nothing about a line leaves until its last eviction has been acknowledged. */
-static bool send_request(struct cache *cache, const struct queued_packet *item) {
+static ALWAYS_INLINE bool send_request(struct cache *cache, const struct queued_packet *item) {
     const struct packet *packet = &item->packet;
     if (UNLIKELY(item->cancelled)) {
         release_write_buffer(cache);
@@ -135,13 +134,25 @@ static ALWAYS_INLINE void drain_as(struct cache *cache, enum cache_queue kind) {
     }
 }
 
+static NEVER_INLINE void drain_answers(struct cache *cache) {
+    drain_as(cache, QUEUE_ANSWERS);
+}
+
+static NEVER_INLINE void drain_requests(struct cache *cache) {
+    drain_as(cache, QUEUE_REQUESTS);
+}
+
+static NEVER_INLINE void drain_other(struct cache *cache, enum cache_queue kind) {
+    drain_as(cache, kind);
+}
+
 static void drain(struct cache *cache, enum cache_queue kind) {
     if (kind == QUEUE_ANSWERS)
-        drain_as(cache, QUEUE_ANSWERS);
+        drain_answers(cache);
     else if (LIKELY(kind == QUEUE_REQUESTS))
-        drain_as(cache, QUEUE_REQUESTS);
+        drain_requests(cache);
     else
-        drain_as(cache, kind);
+        drain_other(cache, kind);
 }
 
 /* It sends at once, so that the sender who is offered room first gets it. */
@@ -156,7 +167,7 @@ void cache_retry(struct port *port, enum channel channel) {
 }
 
 /* Demands come before prefetches, and the upper ports take turns to come first. */
-static void wake(struct cache *cache) {
+static NEVER_INLINE void wake(struct cache *cache) {
     cache->state.wants_wake = false;
     if (cache->directory)
         directory_resume(cache->directory);

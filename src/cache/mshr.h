@@ -11,6 +11,7 @@ struct mshr {
         bool demand;     /* a demand miss opened it */
         bool prefetch;   /* this cache's prefetch opened it, and nothing has joined since */
         bool hands_over; /* an exclusive cache passes the line up without keeping it */
+        bool quick;      /* quick.c opened it, and added all its targets */
     } facts;
 };
 
@@ -29,9 +30,9 @@ void mshr_file_checkpoint(struct mshr_file *file, struct snapshot *snapshot);
 void mshr_file_free(struct mshr_file *file);
 
 static inline struct mshr_place *mshr_find(const struct mshr_file *file, uint64_t number) {
-    for (uint32_t i = 0; i < file->busy; i++)
-        if (file->places[i].number == number)
-            return &file->places[i];
+    for (struct mshr_place *place = file->places, *end = place + file->busy; place < end; place++)
+        if (place->number == number)
+            return place;
     return NULL;
 }
 

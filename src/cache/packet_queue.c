@@ -7,7 +7,7 @@
 
 enum { FIRST_CAPACITY = 8 };
 
-void packet_queue_grow(struct packet_queue *queue) {
+NEVER_INLINE void packet_queue_grow(struct packet_queue *queue) {
     uint32_t capacity = queue->capacity ? 2 * queue->capacity : FIRST_CAPACITY;
     struct queued_packet *items = allocate(capacity, sizeof *items);
     for (uint32_t i = 0; i < queue->count; i++)

@@ -25,6 +25,15 @@ static inline struct queued_packet *packet_queue_at(const struct packet_queue *q
     return &queue->items[(queue->head + position) & (queue->capacity - 1)];
 }
 
+static inline struct queued_packet *packet_queue_open(struct packet_queue *queue, uint32_t position, tick_t when,
+                                                      uint32_t port) {
+    struct queued_packet *item = packet_queue_at(queue, position);
+    item->when = when;
+    item->port = port;
+    item->cancelled = false;
+    return item;
+}
+
 /* Returns the new item, for the caller to fill in the packet. It lasts until the next push. */
 static inline struct queued_packet *packet_queue_push(struct packet_queue *queue, tick_t when, uint32_t port) {
     if (UNLIKELY(queue->count == queue->capacity))
@@ -32,11 +41,14 @@ static inline struct queued_packet *packet_queue_push(struct packet_queue *queue
     uint32_t position = queue->count++;
     for (; position && UNLIKELY(packet_queue_at(queue, position - 1)->when > when); position--)
         *packet_queue_at(queue, position) = *packet_queue_at(queue, position - 1);
-    struct queued_packet *item = packet_queue_at(queue, position);
-    item->when = when;
-    item->port = port;
-    item->cancelled = false;
-    return item;
+    return packet_queue_open(queue, position, when, port);
+}
+
+/* The same, for one that is known to be the latest. */
+static inline struct queued_packet *packet_queue_append(struct packet_queue *queue, tick_t when, uint32_t port) {
+    if (UNLIKELY(queue->count == queue->capacity))
+        packet_queue_grow(queue);
+    return packet_queue_open(queue, queue->count++, when, port);
 }
 
 static inline void packet_queue_pop(struct packet_queue *queue) {

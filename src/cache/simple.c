@@ -7,10 +7,7 @@ static struct cache *cache_below(const struct cache *cache) {
 }
 
 bool cache_stack_is_simple(const struct cache *cache) {
-    const struct cache_config *config = &cache->config;
-    if (!cache->plain || cache->needs_grants || cache->directory || cache->component.probes ||
-        cache->component.debug_flags || config->inclusion != INCLUSION_NEITHER || !config->write_allocate ||
-        !config->full_writes_fetch || config->eviction_notices || config->dirty_moves_up)
+    if (!cache_is_simple(cache) || cache->component.probes || cache->component.debug_flags)
         return false;
     return !cache->lower.peer ||
            (cache->below && cache->below->line_shift == cache->line_shift && cache_stack_is_simple(cache->below));

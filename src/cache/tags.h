@@ -120,6 +120,13 @@ static inline struct line *tags_oldest(const struct tags *tags, uint32_t set) {
     return tags_line(tags, set, narrow_oldest(&tags->narrow[set], tags->shape.ways));
 }
 
+/* Gives the oldest way of a narrow set to a line that is absent, as the newest. The caller fills in the way. */
+static ALWAYS_INLINE struct line *narrow_renew(struct tags *tags, uint32_t set, uint64_t number) {
+    unsigned way = narrow_renew_oldest(&tags->narrow[set], (way_bytes){0} + (int8_t)(tags->shape.ways - 1));
+    tags->narrow[set].hashes[way] = narrow_hash(number);
+    return tags_line(tags, set, way);
+}
+
 /* Puts a line that is absent in this way of its set, as the newest. */
 static inline void tags_replace(struct tags *tags, struct line *line, uint64_t number, uint32_t flags) {
     if (LIKELY(tags->narrow))

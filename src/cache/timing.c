@@ -1,5 +1,5 @@
 /* Requests in time: whether one is accepted, and when it is answered or sent on. */
-#include "cache/internal.h"
+#include "cache/lookups.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -14,27 +14,6 @@ static bool is_backed_up(const struct cache *cache, enum cache_queue queue) {
     return UNLIKELY(cache->state.stalled & 1U << queue) && cache->queues[queue].count >= cache->config.queue;
 }
 
-/* The edge at which a look-up can start, or TICK_NEVER if too many wait. */
-static tick_t find_start(struct cache *cache, tick_t edge) {
-    if (!cache->config.ports)
-        return edge;
-    tick_t start = max_u64(edge, cache->state.last_lookup), period = cache->component.period;
-    while (!bookings_have_room(cache->bookings, start))
-        start += period;
-    if ((start - edge) * cache->config.ports < (cache->config.queue + cache->config.ports) * period)
-        return start;
-    cache->state.wants_wake = true;
-    cache_room_at(cache, edge + period);
-    return TICK_NEVER;
-}
-
-static void take_port(struct cache *cache, tick_t start) {
-    if (cache->config.ports) {
-        bookings_take(cache->bookings, start);
-        cache->state.last_lookup = start;
-    }
-}
-
 void cache_answer(struct cache *cache, const struct packet *answer, uint32_t port, tick_t when) {
     if (UNLIKELY(cache->directory))
         directory_grant(cache->directory, answer);
@@ -43,11 +22,6 @@ void cache_answer(struct cache *cache, const struct packet *answer, uint32_t por
         above->ops->receive_at(above, answer, when);
     else
         cache_enqueue(cache, QUEUE_ANSWERS, answer, port, when)->destination = answer->source;
-}
-
-static void note_wait(struct cache *cache, const struct packet *packet, tick_t ticks) {
-    if (ticks && is_demand(packet))
-        cache->state.waited_cycles += component_cycles_in(&cache->component, ticks);
 }
 
 static void accept_hit(struct cache *cache, const struct packet *packet, struct line *line, uint32_t port,
@@ -79,8 +53,7 @@ static void send_request(struct cache *cache, struct mshr *mshr, const struct pa
     mshr->facts.exclusive = request->kind == PACKET_READ_EXCLUSIVE;
     request->flags |= cache->request_flags;
     address_below(cache, request);
-    if (cache->below)
-        tags_expect(&cache->below->tags, line_number(cache->below, origin));
+    expect_below(cache, origin);
 }
 
 struct mshr *cache_send_for(struct cache *cache, const struct packet *origin, bool present, tick_t start) {
@@ -93,6 +66,7 @@ struct mshr *cache_send_for(struct cache *cache, const struct packet *origin, bo
 static void add_target(struct cache *cache, struct mshr *mshr, const struct packet *packet, uint32_t port,
                        tick_t start) {
     packet_queue_push(&mshr->targets, start, port)->packet = *packet;
+    mshr->facts.quick = false;
     mshr->facts.hands_over |= hands_over(cache, packet);
 }
 
@@ -137,7 +111,7 @@ static bool accept_access(struct cache *cache, const struct packet *packet, uint
     return true;
 }
 
-bool cache_accept(struct cache *cache, const struct packet *packet, uint32_t port) {
+NEVER_INLINE bool cache_accept(struct cache *cache, const struct packet *packet, uint32_t port) {
     tick_t edge = cache_edge(cache);
     if (UNLIKELY(is_prefetch_order(cache, packet))) {
         prefetch_line(cache, packet, line_number(cache, packet), edge);
@@ -145,7 +119,7 @@ bool cache_accept(struct cache *cache, const struct packet *packet, uint32_t por
     }
     if (UNLIKELY(cache->blocked || is_backed_up(cache, QUEUE_ANSWERS)))
         return cache_refuse(cache);
-    tick_t start = find_start(cache, edge);
+    tick_t start = lookup_find_start(cache, edge);
     if (UNLIKELY(start == TICK_NEVER))
         return cache_refuse(cache);
     if (is_victim(packet)) {
@@ -155,7 +129,7 @@ bool cache_accept(struct cache *cache, const struct packet *packet, uint32_t por
     } else if (!accept_access(cache, packet, port, start)) {
         return false;
     }
-    take_port(cache, start);
+    lookup_start(cache, start);
     note_wait(cache, packet, start - edge);
     cache->component.progress++;
     return true;
@@ -165,6 +139,8 @@ bool cache_receive_from_above(struct port *port, const struct packet *packet) {
     struct cache *cache = cache_of(port->owner);
     cache->state.last_core = packet->core;
     cache->state.last_space = packet->space;
+    if (cache->quick)
+        return cache_accept_quickly(cache, packet, port->index);
     if (UNLIKELY(cache->directory) && !is_prefetch_order(cache, packet))
         return directory_receive(cache->directory, packet, port->index);
     return cache_accept(cache, packet, port->index);
@@ -197,8 +173,7 @@ static void serve_targets(struct cache *cache, struct mshr *mshr, struct line *l
     targets->count = left;
 }
 
-static void note_miss_done(struct cache *cache, const struct mshr_place *place, const struct packet *data,
-                           tick_t done) {
+void cache_close_mshr(struct cache *cache, struct mshr_place *place, const struct packet *data, tick_t done) {
     const struct mshr_facts *facts = &mshr_at(&cache->mshrs, place)->facts;
     if (facts->demand) {
         uint64_t cycles = component_cycles_in(&cache->component, done - facts->start);
@@ -207,6 +182,8 @@ static void note_miss_done(struct cache *cache, const struct mshr_place *place, 
         cache->stats.miss_latency_histogram[latency_bucket(cycles)]++;
     }
     PROBE(&cache->component, spent, &cache->component, data, "miss", place->entry, facts->start, done);
+    mshr_close(&cache->mshrs, place);
+    cache_update_blocked(cache);
 }
 
 static void unblock_directory(struct cache *cache, const struct packet *data, tick_t when) {
@@ -216,7 +193,7 @@ static void unblock_directory(struct cache *cache, const struct packet *data, ti
     address_below(cache, unblock);
 }
 
-void cache_take_line(struct cache *cache, const struct packet *data) {
+NEVER_INLINE void cache_take_line(struct cache *cache, const struct packet *data) {
     uint64_t number = line_number(cache, data);
     struct mshr_place *place = mshr_find(&cache->mshrs, number);
     assert(place);
@@ -236,16 +213,17 @@ void cache_take_line(struct cache *cache, const struct packet *data) {
     else if (LIKELY(!mshr->facts.hands_over))
         line = install(cache, data, passing.flags | (mshr->facts.prefetch ? LINE_PREFETCHED : 0));
     serve_targets(cache, mshr, line, data, done);
-    if (UNLIKELY(mshr->targets.count)) {
+    if (UNLIKELY(mshr->targets.count))
         send_request(cache, mshr, &packet_queue_at(&mshr->targets, 0)->packet, !lost, done);
-    } else {
-        note_miss_done(cache, place, data, done);
-        mshr_close(&cache->mshrs, place);
-        cache_update_blocked(cache);
-    }
+    else
+        cache_close_mshr(cache, place, data, done);
     if (UNLIKELY(passing.flags & LINE_DIRTY) && line == &passing)
         send_victim(cache, passing, data, done);
     cache_room_at(cache, done);
+}
+
+static NEVER_INLINE void await_link(struct cache *cache, const struct packet *data, tick_t arrival) {
+    cache_enqueue(cache, QUEUE_ARRIVALS, data, 0, arrival);
 }
 
 static void receive_line(struct cache *cache, const struct packet *data) {
@@ -253,12 +231,14 @@ static void receive_line(struct cache *cache, const struct packet *data) {
     tick_t arrival = max_u64(now, cache->state.link_up_free);
     cache->state.link_up_free = arrival + cache->line_transfer;
     if (UNLIKELY(arrival > now || cache->queues[QUEUE_ARRIVALS].count))
-        cache_enqueue(cache, QUEUE_ARRIVALS, data, 0, arrival);
+        await_link(cache, data, arrival);
+    else if (cache->quick)
+        cache_take_line_quickly(cache, data);
     else
         cache_take_line(cache, data);
 }
 
-static bool receive_snoop(struct cache *cache, const struct packet *snoop) {
+static NEVER_INLINE bool receive_snoop(struct cache *cache, const struct packet *snoop) {
     if (is_backed_up(cache, QUEUE_ACKS))
         return cache_refuse(cache);
     struct packet ack = *snoop;

@@ -28,8 +28,12 @@ static struct agenda_item agenda_take(struct core *core) {
     return first;
 }
 
-uint64_t agenda_next(const struct core *core) {
+static uint64_t next_in_heap(const struct core *core) {
     return core->window.agenda_count ? core->agenda[0].key >> AGE_BITS : NEVER;
+}
+
+uint64_t agenda_next(const struct core *core) {
+    return min_u64(next_in_heap(core), core->window.answered_in);
 }
 
 void agenda_add_instruction(struct core *core, uint64_t number, uint64_t cycle) {
@@ -51,6 +55,18 @@ struct access *access_defer(struct core *core, uint64_t number, uint64_t cycle) 
     return &core->accesses[index];
 }
 
+/* The access has all its data in `cycle`. */
+static ALWAYS_INLINE void finish(struct core *core, uint32_t index, uint64_t cycle) {
+    struct access *access = &core->accesses[index];
+    if (access->owner == FOR_INSTRUCTION)
+        issue_take_data(core, access->number, cycle, access->level);
+    else
+        drain_take_answer(core, access, cycle);
+    access->next = core->window.free_access;
+    core->window.free_access = index;
+    core->window.accesses--;
+}
+
 /* The access's present line has its data in `cycle`. */
 static void finish_line(struct core *core, uint32_t index, uint64_t cycle) {
     struct access *access = &core->accesses[index];
@@ -63,13 +79,7 @@ static void finish_line(struct core *core, uint32_t index, uint64_t cycle) {
         core_plan(core, core->window.now + 1);
         return;
     }
-    if (access->owner == FOR_INSTRUCTION)
-        issue_take_data(core, access->number, cycle, access->level);
-    else
-        drain_take_answer(core, access, cycle);
-    access->next = core->window.free_access;
-    core->window.free_access = index;
-    core->window.accesses--;
+    finish(core, index, cycle);
 }
 
 static bool send(struct core *core, enum core_port port, enum packet_kind kind, uint32_t index) {
@@ -143,10 +153,22 @@ static ALWAYS_INLINE void retry_list(struct core *core, struct access_list *list
     }
 }
 
+static void finish_answered(struct core *core) {
+    struct window *window = &core->window;
+    for (uint32_t index = window->answered, next; index; index = next) {
+        next = core->accesses[index].next;
+        finish(core, index, window->now);
+    }
+    window->answered = 0;
+    window->answered_in = NEVER;
+}
+
 void agenda_run(struct core *core) {
     retry_list(core, &core->window.waiting_for_cache, PORT_DATA, try_cache);
     retry_list(core, &core->window.waiting_for_mmu, PORT_DATA_MMU, try_mmu);
-    while (agenda_next(core) <= core->window.now) {
+    if (core->window.answered_in <= core->window.now)
+        finish_answered(core);
+    while (next_in_heap(core) <= core->window.now) {
         struct agenda_item item = agenda_take(core);
         if (LIKELY(item.access))
             advance(core, item.access);
@@ -155,29 +177,64 @@ void agenda_run(struct core *core) {
     }
 }
 
+static NEVER_INLINE void report_wait(struct core *core, const struct port *port, const struct packet *answer,
+                                     tick_t when) {
+    const struct access *access = &core->accesses[answer->tag];
+    const char *stage = port->index == PORT_DATA_MMU ? "translate" : access->cause == CAUSE_STORE ? "store" : "load";
+    PROBE(port->owner, spent, port->owner, answer, stage, 0, access->sent * core->timing.period,
+          component_cycle_at(port->owner, when) * core->timing.period);
+}
+
+static NEVER_INLINE void take_translation(struct core *core, const struct packet *answer, tick_t when) {
+    struct access *access = &core->accesses[answer->tag];
+    uint64_t cycle = core_wake_at(core, when);
+    access->translated = true;
+    access->physical = answer->address;
+    if (access->owner == FOR_INSTRUCTION) {
+        parked_at(core, access->number)->translated = cycle;
+        entry_at(core, access->number)->notes.marks |= MARK_MISSED_TLB;
+    }
+    agenda_add_access(core, answer->tag, cycle);
+}
+
+static NEVER_INLINE void take_first_data(struct core *core, uint32_t index, bool finishes, tick_t when) {
+    struct window *window = &core->window;
+    uint64_t cycle = core_wake_at(core, when);
+    if (finishes && !window->answered) {
+        core->accesses[index].next = 0;
+        window->answered = index;
+        window->answered_in = cycle;
+    } else {
+        core->accesses[index].answered = true;
+        agenda_add_access(core, index, cycle);
+    }
+}
+
+/* A line's answers come together, and finishing them in any order gives one result, so most need no place in the heap.
+ */
+static ALWAYS_INLINE void take_data(struct core *core, const struct packet *answer, tick_t when) {
+    struct window *window = &core->window;
+    struct access *access = &core->accesses[answer->tag];
+    bool finishes = answer->size == access->size;
+    access->level = (uint8_t)max_u64(access->level, answer->level);
+    if (finishes && window->answered && window->answered_in * core->timing.period == when) {
+        access->next = window->answered;
+        window->answered = answer->tag;
+    } else {
+        take_first_data(core, answer->tag, finishes, when);
+    }
+}
+
 static void receive_at(struct port *port, const struct packet *packet, tick_t when) {
     struct core *core = (struct core *)port->owner;
     if (packet->cause == CAUSE_PREFETCH)
         return;
-    struct access *access = &core->accesses[packet->tag];
-    uint64_t cycle = core_wake_at(core, when);
-    PROBE(port->owner, spent, port->owner, packet,
-          port->index == PORT_DATA_MMU   ? "translate"
-          : access->cause == CAUSE_STORE ? "store"
-                                         : "load",
-          0, access->sent * core->timing.period, cycle * core->timing.period);
-    if (port->index == PORT_DATA) {
-        access->answered = true;
-        access->level = (uint8_t)max_u64(access->level, packet->level);
-    } else {
-        access->translated = true;
-        access->physical = packet->address;
-        if (access->owner == FOR_INSTRUCTION) {
-            parked_at(core, access->number)->translated = cycle;
-            entry_at(core, access->number)->notes.marks |= MARK_MISSED_TLB;
-        }
-    }
-    agenda_add_access(core, packet->tag, cycle);
+    if (UNLIKELY(core->component.probes))
+        report_wait(core, port, packet, when);
+    if (port->index == PORT_DATA)
+        take_data(core, packet, when);
+    else
+        take_translation(core, packet, when);
 }
 
 static bool receive(struct port *port, const struct packet *packet) {

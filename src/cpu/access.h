@@ -30,14 +30,15 @@ static ALWAYS_INLINE bool can_be_early(const struct core *core, uint64_t address
     return LIKELY(cycle <= now + LOOKAHEAD) && LIKELY((address ^ (address + size - 1)) <= core->timing.data_line_mask);
 }
 
-/* The part of access_attempt, for a load, that makes no call. */
+/* The part of access_attempt that makes no call. */
 static ALWAYS_INLINE enum attempt access_attempt_leased(struct core *core, uint64_t address, uint64_t *physical,
-                                                        unsigned size, uint64_t cycle, uint64_t now) {
+                                                        enum packet_cause cause, unsigned size, uint64_t cycle,
+                                                        uint64_t now) {
     if (UNLIKELY(!can_be_early(core, address, size, cycle, now) ||
                  !mmu_try_shortcut(core->mmu, MMU_DATA, address, physical)))
         return ATTEMPT_UNTRANSLATED;
-    return lease_hit(core->data_leases, *physical, CAUSE_LOAD, cycle * core->timing.period) ? ATTEMPT_HIT
-                                                                                            : ATTEMPT_TRANSLATED;
+    return lease_hit(core->data_leases, *physical, cause, cycle * core->timing.period) ? ATTEMPT_HIT
+                                                                                       : ATTEMPT_TRANSLATED;
 }
 
 /* Tries all of an access for `cycle`, now or soon, as a hit. It goes on from what an earlier attempt achieved. */

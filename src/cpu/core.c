@@ -48,7 +48,7 @@ static struct timing timing_from(const struct core *core) {
         .store_queue = config->store_queue,
         .read_ahead = config->fetch_queue + config->fetch_prefetch + LEAST_READ,
         .block_mask = config->fetch_block ? config->fetch_block - 1 : INT64_MAX,
-        .window_mask = config->decoded_cache_sets ? config->decoded_cache_window - 1 : INT64_MAX,
+        .window_mask = config->decoded_cache_sets ? config->decoded_cache_window - 1 : UINT64_MAX,
         .decoded_set_mask = config->decoded_cache_sets - 1,
         .decoded_last_rank = (way_bytes){0} + (int8_t)(config->decoded_cache_ways - 1),
         .window_shift = log2_floor(config->decoded_cache_window),
@@ -106,7 +106,7 @@ static void create_window(struct core *core) {
     const struct core_config *config = &core->config;
     struct window *window = &core->window;
     window->next_marker = window->watched = core->retire.milestone = core->retire.planned_for = UINT64_MAX;
-    core->retire.wake = NEVER;
+    core->retire.wake = window->answered_in = NEVER;
     window->past_floor = config->kind == CORE_OUT_OF_ORDER ? config->dispatch_width : UINT64_MAX;
 
     uint32_t edges = (uint32_t)config->rob * EDGES_PER_INSTRUCTION;
@@ -150,7 +150,9 @@ static bool never_hits(struct port *port, uint64_t address, uint64_t pc, enum pa
 }
 
 static struct leases *leases_of(struct core *core, const struct port *port) {
-    return port->leases ? port->leases : component_allocate(&core->component, 1, sizeof *port->leases);
+    struct leases *leases = port->leases ? port->leases : component_allocate(&core->component, 1, sizeof *leases);
+    leases_review(leases);
+    return leases;
 }
 
 void core_learn_ports(struct core *core) {
@@ -335,7 +337,7 @@ struct count_queue *core_commit_events(struct core *core) {
 
 uint64_t core_committed(struct core *core) {
     retire_settle(core);
-    return core->retire.units;
+    return core->retire.warmed + core->stats.instructions;
 }
 
 unsigned core_commit_width(const struct core *core) {

@@ -185,6 +185,11 @@ void decode_detach(struct core *core, struct entry *first, size_t count) {
     }
 }
 
+/* A blocking core predicts nothing. */
+static struct branch_site site_of(const struct core *core, const struct uop *uop) {
+    return branch_unit_site(core->branch_unit, uop->pc, core->timing.blocking ? BRANCH_NONE : uop->notes.branch);
+}
+
 struct uop *decode_new_block(struct core *core, const struct block *block) {
     struct uop_cache *cache = &core->uop_cache;
     if (!cache->uops) {
@@ -203,12 +208,14 @@ struct uop *decode_new_block(struct core *core, const struct block *block) {
         }
         memset(cache->blocks + known, 0, (cache->id_capacity - known) * sizeof *cache->blocks);
         start = cache->used;
-        cache->blocks[block->id] = (struct cached_block){
-            &cache->uops[start], branch_unit_set_of(core->branch_unit, block->code[block->length - 1].pc)};
         cache->used += block->length;
     }
-    decode_all(core, block, &cache->uops[start]);
-    return &cache->uops[start];
+    struct uop *uops = &cache->uops[start];
+    decode_all(core, block, uops);
+    if (start)
+        cache->blocks[block->id] =
+            (struct cached_block){uops, site_of(core, &uops[block->length - 1]), tally_of(uops, block->length)};
+    return uops;
 }
 
 void uop_cache_free(struct uop_cache *cache) {

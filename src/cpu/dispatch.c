@@ -206,6 +206,13 @@ static ALWAYS_INLINE bool is_out_of_room(const struct core *core) {
            pools_overflow(window->used.word + entry_at(core, window->next)->uop->takes.word);
 }
 
+/* Whether the core has other work before the next instruction could go. */
+static ALWAYS_INLINE bool is_too_soon(const struct core *core) {
+    const struct window *window = &core->window;
+    return window->dispatch_slot >= slot_from(&core->timing.dispatch, 0, window->next_action) ||
+           entry_at(core, window->next)->ready >= window->next_action;
+}
+
 /* Dispatches until an instruction must wait, and returns the earliest cycle for that one. Within a run it need not
  * look for markers or wrap the ring. */
 static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *horizon) {
@@ -219,7 +226,7 @@ static ALWAYS_INLINE uint64_t dispatch_run(struct core *core, const tick_t *hori
                 return cycle;
             continue;
         }
-        if (is_out_of_room(core))
+        if (is_too_soon(core) || is_out_of_room(core))
             return NEVER;
         do {
             if (stretch_can_start(core)) {

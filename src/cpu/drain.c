@@ -30,6 +30,13 @@ void drain_send_miss(struct core *core, struct store *store, bool translated) {
     }
 }
 
+NEVER_INLINE void drain_unleased_store(struct core *core, struct store *store, uint64_t earliest, enum attempt attempt,
+                                       uint64_t physical) {
+    core->store_queue.attempt = attempt;
+    core->store_queue.physical = physical;
+    drain_store(core, store, earliest);
+}
+
 void drain_run(struct core *core) {
     struct store_queue *queue = &core->store_queue;
     queue->awaited = UINT64_MAX;

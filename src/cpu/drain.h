@@ -10,6 +10,9 @@ void drain_take_answer(struct core *core, const struct access *access, uint64_t 
 /* When every store so far is written; NEVER if that is not known yet. */
 uint64_t drain_empty_cycle(const struct core *core);
 void drain_send_miss(struct core *core, struct store *store, bool translated);
+/* Goes on from a failed attempt of drain_new_store. */
+void drain_unleased_store(struct core *core, struct store *store, uint64_t earliest, enum attempt attempt,
+                          uint64_t physical);
 
 static ALWAYS_INLINE void drain_mark_written(struct core *core, struct store *store, uint64_t cycle) {
     struct store_queue *queue = &core->store_queue;
@@ -50,4 +53,23 @@ static ALWAYS_INLINE bool drain_store(struct core *core, struct store *store, ui
     else
         drain_send_miss(core, store, attempt == ATTEMPT_TRANSLATED);
     return true;
+}
+
+/* The same for the newest store, as it is dispatched, if all before it are sent. Nothing waits for it yet. */
+static ALWAYS_INLINE void drain_new_store(struct core *core, struct store *store, uint64_t earliest) {
+    struct store_queue *queue = &core->store_queue;
+    uint64_t slot = slot_from(&core->timing.drain, queue->slot, earliest);
+    uint64_t cycle = slot_cycle(&core->timing.drain, slot), physical = 0;
+    enum attempt attempt =
+        access_attempt_leased(core, store->address, &physical, CAUSE_STORE, store->size, cycle, core->window.now);
+    if (UNLIKELY(attempt != ATTEMPT_HIT)) {
+        drain_unleased_store(core, store, earliest, attempt, physical);
+        return;
+    }
+    queue->slot = slot + 1;
+    store->written = cycle + core->timing.data_hit_latency;
+    if (LIKELY(queue->released == queue->sent++)) {
+        store->released = queue->last_release = max_u64(store->written, queue->last_release);
+        queue->released++;
+    }
 }

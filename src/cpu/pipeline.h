@@ -137,9 +137,10 @@ struct uop_cache {
     struct uop *uops;
     size_t used;
     struct cached_block {
-        struct uop *uops;    /* NULL if absent */
-        const void *btb_set; /* of its last instruction */
-    } * blocks;              /* by id */
+        struct uop *uops;        /* NULL if absent */
+        struct branch_site site; /* of its last instruction */
+        union tally tally;       /* of them all */
+    } * blocks;                  /* by id */
     size_t id_capacity;
 };
 
@@ -158,6 +159,12 @@ struct trace_cursor {
     bool marker_passed;
 };
 
+/* Tallies of any number of instructions. */
+struct totals {
+    uint64_t counted, loads, stores, branches, conditional;
+    uint64_t mispredicted[BRANCH_KIND_COUNT];
+};
+
 struct reader {
     uint64_t tail;   /* the next instruction to read */
     uint64_t passed; /* records and markers taken from the source */
@@ -167,6 +174,7 @@ struct reader {
     uint64_t block, line, window;
     uint64_t jumped; /* all ones after a taken branch */
     bool after_misprediction, window_decoded, ended;
+    struct totals totals; /* of what it has read, which is cheapest a block at a time */
 };
 
 enum fetch_wait {
@@ -216,10 +224,12 @@ struct window {
     union pools used;     /* of each pool, plus POOL_FULL - 1 less its size */
     union pools sizes;
     uint64_t dispatch_slot, commit_slot;
-    uint64_t floor;      /* the cycle until which `floor_cause` last held dispatch back */
-    uint64_t past_floor; /* the first dispatch slot after that cycle; never reached unless the core is out-of-order */
-    uint64_t barrier;    /* no memory instruction issues before this; perhaps UNRESOLVED */
-    uint64_t woken;      /* bits set in the core's `woken` */
+    uint64_t floor;       /* the cycle until which `floor_cause` last held dispatch back */
+    uint64_t past_floor;  /* the first dispatch slot after that cycle; never reached unless the core is out-of-order */
+    uint64_t barrier;     /* no memory instruction issues before this; perhaps UNRESOLVED */
+    uint64_t woken;       /* bits set in the core's `woken` */
+    uint64_t answered_in; /* the cycle of the list below, or NEVER */
+    uint32_t answered;    /* accesses that are then finished */
     uint32_t free_edge, free_access, agenda_count, accesses;
     struct access_list waiting_for_cache, waiting_for_mmu;
     uint8_t floor_cause;
@@ -245,12 +255,13 @@ struct store_queue {
 
 struct retire {
     uint64_t cursor, slot; /* the first instruction not yet counted, and the commit slots counted so far */
-    uint64_t units;
-    uint64_t planned_for; /* the count that the milestone was worked out from */
-    uint64_t milestone;   /* the first instruction whose commit can reach that count */
+    uint64_t warmed;       /* units passed with no timing */
+    uint64_t planned_for;  /* the count that the milestone was worked out from */
+    uint64_t milestone;    /* the first instruction whose commit can reach that count */
     uint64_t wake;
     uint64_t slots[STALL_COUNT];
-    uint64_t mispredicted[BRANCH_KIND_COUNT];
+    uint64_t totalled;    /* the cursor when the totals were last asked for */
+    struct totals totals; /* of the instructions before that */
 };
 
 #define STAT STAT_FIELD
@@ -331,6 +342,15 @@ struct core {
     bool registers_seen[REGISTER_COUNT];
     struct cpi_table cpi_table;
 };
+
+/* `sign` is 1 to add it, or -1 to take it away. */
+static inline void totals_add(struct totals *totals, union tally tally, int64_t sign) {
+    totals->counted += (uint64_t)(sign * tally.counted);
+    totals->loads += (uint64_t)(sign * tally.loads);
+    totals->stores += (uint64_t)(sign * tally.stores);
+    totals->branches += (uint64_t)(sign * tally.branches);
+    totals->conditional += (uint64_t)(sign * tally.conditional);
+}
 
 static inline struct entry *entry_at(const struct core *core, uint64_t number) {
     return &core->entries[number & core->mask];

@@ -89,8 +89,8 @@ static ALWAYS_INLINE enum quick_outcome quick_load(struct core *core, struct qui
         quick->cycle += core->config.forward_latency;
     } else {
         uint64_t physical = 0;
-        enum attempt attempt =
-            access_attempt_leased(core, entry->address, &physical, quick->uop->size, quick->cycle, quick->now);
+        enum attempt attempt = access_attempt_leased(core, entry->address, &physical, CAUSE_LOAD, quick->uop->size,
+                                                     quick->cycle, quick->now);
         if (UNLIKELY(attempt != ATTEMPT_HIT)) {
             if (!quick_load_unleased(core, entry, attempt, physical))
                 return QUICK_PARKED;

@@ -38,7 +38,7 @@ static ALWAYS_INLINE unsigned place(struct core *core, const struct uop *uop) {
     reader->block = last;
     reader->jumped = 0;
 
-    if (core->decoded && ((first ^ reader->window) | jumped) > timing->window_mask) {
+    if (((first ^ reader->window) | jumped) > timing->window_mask) {
         reader->window = first;
         reader->window_decoded = decoded_cache_access(core, first >> timing->window_shift);
     }
@@ -55,8 +55,8 @@ unsigned reader_place(struct core *core, const struct uop *uop) {
     return place(core, uop);
 }
 
-static NEVER_INLINE void note_misprediction(struct core *core, const struct block *block, struct entry *entry,
-                                            enum prediction prediction) {
+static void note_misprediction(struct core *core, const struct block *block, struct entry *entry,
+                               enum prediction prediction) {
     const struct uop *uop = entry->uop;
     /* A branch that comes from the decoded-instruction cache does not pass the decoder. */
     bool fixed = prediction == PREDICTION_FIXED_AT_DECODE && !core->reader.window_decoded;
@@ -68,9 +68,10 @@ static NEVER_INLINE void note_misprediction(struct core *core, const struct bloc
     if ((right_path ^ uop->pc) > core->timing.line_mask)
         entry->notes.marks |= MARK_LEAVES_LINE;
     core->reader.after_misprediction = true;
+    core->reader.totals.mispredicted[uop->notes.branch]++;
 }
 
-static ALWAYS_INLINE void end_block(struct core *core, const struct block *block, struct entry *entry) {
+static NEVER_INLINE void end_block(struct core *core, const struct block *block, struct entry *entry) {
     const struct uop *uop = entry->uop;
     if (!uop->notes.branch)
         return;
@@ -81,6 +82,15 @@ static ALWAYS_INLINE void end_block(struct core *core, const struct block *block
                                                      block->taken, block->target);
     if (UNLIKELY(prediction != PREDICTION_RIGHT))
         note_misprediction(core, block, entry, prediction);
+}
+
+static ALWAYS_INLINE void end_usual_block(struct core *core, const struct block *block, const struct branch_site *site,
+                                          struct entry *entry) {
+    const struct uop *uop = entry->uop;
+    if (LIKELY(branch_unit_confirm(core->branch_unit, site, uop->pc, uop->stated_length, block->taken, block->target)))
+        core->reader.jumped = -(uint64_t)block->taken;
+    else
+        end_block(core, block, entry);
 }
 
 static NEVER_INLINE void read_unusual(struct core *core, const struct entry *entry, struct uop *uop,
@@ -127,15 +137,12 @@ static ALWAYS_INLINE const uint64_t *read_records(struct core *core, const struc
 
 /* Starts the host's own cache misses for a block that is to come. */
 static ALWAYS_INLINE void expect_block(const struct core *core, const struct block *block) {
-    const struct uop_cache *cache = &core->uop_cache;
-    if (block->id >= cache->id_capacity)
-        return;
-    const struct cached_block *cached = &cache->blocks[block->id];
-    if (UNLIKELY(!cached->uops))
+    const struct cached_block *cached = cached_block(core, block);
+    if (UNLIKELY(!cached || !cached->uops))
         return;
     __builtin_prefetch(cached->uops);
     __builtin_prefetch(cached->uops + 1);
-    __builtin_prefetch(cached->btb_set);
+    __builtin_prefetch(cached->site.set);
 }
 
 static size_t records_left(const struct core *core, const struct block *block, uint64_t most, bool counted) {
@@ -161,6 +168,7 @@ static NEVER_INLINE void read_any_block(struct core *core, const struct block *b
     bool counted = uops->tally.counted; /* the block's own code is far more likely to miss in the host's cache */
     size_t offset = cursor->offset, count = records_left(core, block, most, counted);
     cursor->address = read_records(core, block, uops, offset, entry, entry + count, cursor->address, true);
+    totals_add(&core->reader.totals, tally_of(uops + offset, count), 1);
     if (decode_is_passing(core, uops))
         decode_detach(core, entry, count);
     if (offset + count == block->length)
@@ -185,17 +193,21 @@ static NEVER_INLINE INLINES_ALL void read_usual_blocks(struct core *core, size_t
     const struct block *blocks = cursor->batch.blocks, *block = &blocks[cursor->block];
     const uint64_t *address = cursor->address;
     struct entry *first = entry_at(core, core->reader.tail), *entry = first;
-    const struct entry *entries_end = first + min_u64(most, core->reader.units_left);
+    const struct entry *entries_end = first + min_u64(min_u64(most, TALLY_SPAN), core->reader.units_left);
+    const struct block *blocks_end = &blocks[cursor->usual_blocks];
+    union tally tally = {.word = 0};
     do {
-        struct uop *uops = decoded_block(core, block);
+        const struct cached_block *cached = cached_block(core, block);
         struct entry *end = entry + block->length;
-        if (UNLIKELY(!uops || !uops->tally.counted || end > entries_end))
+        if (UNLIKELY(!cached || !cached->tally.counted || end > entries_end))
             break;
+        tally.word += cached->tally.word;
         expect_block(core, block + BLOCKS_EXPECTED);
-        address = read_records(core, block, uops, 0, entry, end, address, false);
-        end_block(core, block, end - 1);
+        address = read_records(core, block, cached->uops, 0, entry, end, address, false);
+        end_usual_block(core, block, &cached->site, end - 1);
         entry = end;
-    } while (++block < &blocks[cursor->usual_blocks]);
+    } while (++block < blocks_end);
+    totals_add(&core->reader.totals, tally, 1);
     uint64_t count = (uint64_t)(entry - first);
     cursor->block = (size_t)(block - blocks);
     cursor->address = address;

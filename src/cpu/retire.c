@@ -3,6 +3,8 @@
 #include "cpu/charges.h"
 #include "kernel/probe.h"
 
+enum { GROUP_SPAN = 512 };
+
 static void describe_to(const struct probe *probe, const struct core *core, uint64_t end) {
     enum { GROUP = 32 };
     struct retirement group[GROUP];
@@ -40,21 +42,17 @@ static void tell_probes(const struct core *core, uint64_t end) {
     }
 }
 
-/* At most TALLY_SPAN entries that lie side by side. Only those that follow empty slots have any to charge. */
+/* At most GROUP_SPAN entries that lie side by side. Only those that follow empty slots have any to charge. */
 static void count_entries(struct core *core, const struct entry *first, uint64_t count) {
     struct retire *retire = &core->retire;
-    const struct entry *leaders[TALLY_SPAN + 1], *end = first + count;
+    const struct entry *leaders[GROUP_SPAN + 1], *end = first + count;
     size_t leader_count = 0;
-    union tally sum = {.word = 0};
     uint64_t slot = retire->slot;
 #pragma GCC unroll 4
     for (const struct entry *entry = first; entry != end; entry++) {
         leaders[leader_count] = entry;
         leader_count += entry->commit_slot > slot;
         slot = entry->commit_slot + 1;
-        sum.word += entry->uop->tally.word;
-        if (UNLIKELY(entry->notes.marks & MARK_MISPREDICTED))
-            retire->mispredicted[entry->notes.branch]++;
     }
     for (size_t i = 0; i < leader_count; i++) {
         const struct entry *entry = leaders[i];
@@ -72,12 +70,6 @@ static void count_entries(struct core *core, const struct entry *first, uint64_t
     retire->slots[STALL_BASE] += count;
     retire->cursor += count;
     retire->slot = slot;
-    retire->units += sum.counted;
-    core->stats.instructions += sum.counted;
-    core->stats.loads += sum.loads;
-    core->stats.stores += sum.stores;
-    core->branch_stats.count += sum.branches;
-    core->branch_stats.conditional += sum.conditional;
 }
 
 void retire_until(struct core *core, uint64_t end) {
@@ -85,14 +77,34 @@ void retire_until(struct core *core, uint64_t end) {
     if (UNLIKELY(core->component.probes))
         tell_probes(core, end);
     while (*cursor < end)
-        count_entries(core, entry_at(core, *cursor), min_u64(side_by_side(core, *cursor, end), TALLY_SPAN));
+        count_entries(core, entry_at(core, *cursor), min_u64(side_by_side(core, *cursor, end), GROUP_SPAN));
+}
+
+/* What the reader has counted, less what is still in the ring. */
+static const struct totals *retired_totals(struct core *core) {
+    struct retire *retire = &core->retire;
+    if (retire->totalled == retire->cursor)
+        return &retire->totals;
+    struct totals totals = core->reader.totals;
+    for (uint64_t number = retire->cursor; number < core->reader.tail; number++) {
+        const struct entry *entry = entry_at(core, number);
+        totals_add(&totals, entry->uop->tally, -1);
+        totals.mispredicted[entry->notes.branch] -= !!(entry->notes.marks & MARK_MISPREDICTED);
+    }
+    retire->totalled = retire->cursor;
+    retire->totals = totals;
+    return &retire->totals;
+}
+
+static uint64_t retired_units(struct core *core) {
+    return core->retire.warmed + retired_totals(core)->counted;
 }
 
 void retire_plan(struct core *core) {
     struct retire *retire = &core->retire;
     uint64_t due = retire->planned_for = core->commit_events.due;
     /* Records that are not instructions can put the count later than this, and then it is planned again. */
-    uint64_t left = min_u64(due - min_u64(due, retire->units), UINT64_MAX - retire->cursor);
+    uint64_t left = min_u64(due - min_u64(due, retired_units(core)), UINT64_MAX - retire->cursor);
     retire->milestone = retire->cursor + left - 1;
     retire->wake = retire->milestone < core->window.committing
                        ? max_u64(left ? commit_cycle(core, retire->milestone) : 0, core->window.now)
@@ -105,15 +117,17 @@ void retire_fire_due(struct core *core) {
     struct retire *retire = &core->retire;
     while (UNLIKELY(retire->wake <= core->window.now)) {
         retire_until(core, retire->milestone + 1);
-        if (retire->units >= core->commit_events.due)
-            count_queue_fire(&core->commit_events, retire->units);
+        uint64_t units = retired_units(core);
+        if (units >= core->commit_events.due)
+            count_queue_fire(&core->commit_events, units);
         retire_plan(core);
     }
 }
 
-static void settle_branches(struct core *core) {
-    const uint64_t *wrong = core->retire.mispredicted;
-    struct branch_stats *stats = &core->branch_stats;
+static void settle_branches(struct branch_stats *stats, const struct totals *totals) {
+    const uint64_t *wrong = totals->mispredicted;
+    stats->count = totals->branches;
+    stats->conditional = totals->conditional;
     stats->conditional_mispredictions = wrong[BRANCH_CONDITIONAL];
     stats->direct_mispredictions = wrong[BRANCH_JUMP] + wrong[BRANCH_CALL];
     stats->indirect_mispredictions = wrong[BRANCH_INDIRECT_JUMP] + wrong[BRANCH_INDIRECT_CALL];
@@ -130,10 +144,14 @@ void retire_settle(struct core *core) {
     while (retire->wake > now && end < core->window.committing && commit_cycle(core, end) <= now)
         end++;
     retire_until(core, end);
+    const struct totals *totals = retired_totals(core);
+    core->stats.instructions = totals->counted;
+    core->stats.loads = totals->loads;
+    core->stats.stores = totals->stores;
     core->stats.cycles = retire->slot ? (retire->slot - 1) / core->timing.commit.width : 0;
     core->cpi_stats.instructions = core->stats.instructions;
     core->cpi_stats.cycles = core->stats.cycles;
     for (unsigned stall = 0; stall < STALL_COUNT; stall++)
         core->cpi_stats.shares[stall] = retire->slots[stall] * (SHARES_PER_CYCLE / core->timing.commit.width);
-    settle_branches(core);
+    settle_branches(&core->branch_stats, totals);
 }

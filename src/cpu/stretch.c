@@ -27,7 +27,7 @@ static ALWAYS_INLINE void drain_or_await(struct core *core, const struct entry *
         return;
     struct store *store = store_at(core, core->store_queue.sent);
     if (commits && LIKELY(store->instruction < core->retire.milestone)) {
-        drain_store(core, store, slot_cycle(&core->timing.commit, entry->commit_slot) + 1);
+        drain_new_store(core, store, slot_cycle(&core->timing.commit, entry->commit_slot) + 1);
         return;
     }
     stores_await(core, store->instruction);

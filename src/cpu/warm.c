@@ -71,7 +71,7 @@ bool core_warm(struct core *core, uint64_t count, struct error *error) {
         warm_records(core, block, records);
         reader_skip(core, block, records);
         count -= counted ? records : 0;
-        core->retire.units += counted ? records : 0;
+        core->retire.warmed += counted ? records : 0;
     }
     return true;
 }

@@ -6,7 +6,7 @@
 #include "base/ways.h"
 #include "kernel/bookings.h"
 
-enum { LEASE_COUNT = 1024, LONGEST_TRAIL = 256 };
+enum { LEASE_COUNT = 2048, LONGEST_TRAIL = 256 };
 
 /* A key is a line's number plus one, or 0. */
 struct lease {
@@ -16,8 +16,11 @@ struct lease {
     int8_t *rank; /* in its narrow set */
 };
 
-/* A zeroed one has no leases. */
+#define NO_KEY_STEP (UINT64_C(1) << 63)
+
+/* One that is zeroed and reviewed has no leases. */
 struct leases {
+    uint64_t plain_key_step; /* 1 if a key is all that a hit needs; otherwise such that none matches */
     unsigned line_shift;
     bool suspended;      /* the cache refuses even hits */
     bool stores_refresh; /* as fetches and loads do */
@@ -49,19 +52,26 @@ static ALWAYS_INLINE bool lease_is_denied(struct leases *leases, uint64_t addres
     return lease_of(leases, number)->write_key == ~number;
 }
 
+/* After any change to `suspended`, `keeps_trail` or the bookings' limit. */
+static inline void leases_review(struct leases *leases) {
+    leases->plain_key_step = leases->suspended || leases->keeps_trail || leases->bookings.ports ? NO_KEY_STEP : 1;
+}
+
+static ALWAYS_INLINE bool leases_admit(struct leases *leases, uint64_t number, tick_t when) {
+    if (leases->suspended || leases->trail_length == LONGEST_TRAIL || !bookings_take(&leases->bookings, when))
+        return false;
+    if (leases->keeps_trail)
+        leases->trail[leases->trail_length++] = number;
+    return true;
+}
+
 /* Does what the port's `try_hit` would, or returns false and changes nothing. */
 static ALWAYS_INLINE bool lease_hit(struct leases *leases, uint64_t address, enum packet_cause cause, tick_t when) {
     uint64_t number = address >> leases->line_shift;
     const struct lease *lease = lease_of(leases, number);
-    if (UNLIKELY((cause == CAUSE_STORE ? lease->write_key : lease->read_key) != number + 1 || leases->suspended))
+    uint64_t key = cause == CAUSE_STORE ? lease->write_key : lease->read_key;
+    if (UNLIKELY(key != number + leases->plain_key_step) && (key != number + 1 || !leases_admit(leases, number, when)))
         return false;
-    if (UNLIKELY(leases->keeps_trail)) {
-        if (leases->trail_length == LONGEST_TRAIL || !bookings_take(&leases->bookings, when))
-            return false;
-        leases->trail[leases->trail_length++] = number;
-    } else if (UNLIKELY(!bookings_take(&leases->bookings, when))) {
-        return false;
-    }
     *lease->held_until = max_u64(*lease->held_until, when);
     leases->hits[cause]++;
     if (cause != CAUSE_STORE || leases->stores_refresh)

@@ -12,11 +12,17 @@
 
 enum { QUICK_SEEDS = 250, LINES = 24, LINE = 64, WARM_ACCESSES = 150, TIMED_ACCESSES = 500, PATIENCE = 100000 };
 
+/* Which short cuts a run takes, and how many it did. */
+struct short_cuts {
+    bool leases, quick_caches;
+    uint64_t leased_hits, quick_misses;
+};
+
 struct tester {
     struct tiles *tiles;
     uint64_t seed, random;
     unsigned sent[MAX_CORES][2], accesses;
-    uint64_t *leased_hits;               /* NULL if leases are left unused */
+    struct short_cuts *cuts;
     tick_t last_store[MAX_CORES][LINES]; /* plus 1 */
 };
 
@@ -58,6 +64,7 @@ static struct cache_config random_config(unsigned level, uint64_t *random) {
     config.latency = few(random) * few(random);
     config.miss_latency = few(random);
     config.fill_latency = few(random) * few(random);
+    config.merge_latency = few(random) - 1;
     config.ports = few(random) - 1;
     config.queue = few(random);
     config.link_width = 16 * (few(random) - 1);
@@ -95,6 +102,14 @@ static void make_plain(struct cache_config *config) {
     config->size = 4 * config->ways * LINE;
 }
 
+/* Likewise for one that is quick. */
+static void make_simple(struct cache_config *config) {
+    make_plain(config);
+    config->inclusion = INCLUSION_NEITHER;
+    config->write_allocate = config->full_writes_fetch = true;
+    config->classify = config->eviction_notices = config->dirty_moves_up = false;
+}
+
 static struct tiles_plan random_plan(uint64_t seed, uint64_t *random) {
     struct tiles_plan plan = {.seed = seed, .fabric = seed % FABRIC_COUNT, .coherent = !one_in(random, 5)};
     plan.cores = seed % 61 == 1 ? MAX_CORES : 1 + (unsigned)random_below(random, 5);
@@ -104,6 +119,12 @@ static struct tiles_plan random_plan(uint64_t seed, uint64_t *random) {
         plan.levels[level] = random_config(level, random);
     if (one_in(random, 3))
         make_plain(&plan.levels[0]);
+    if (one_in(random, 4)) {
+        plan.coherent = false;
+        for (unsigned level = 0; level <= plan.private_levels; level++)
+            if (!one_in(random, 4))
+                make_simple(&plan.levels[level]);
+    }
     return plan;
 }
 
@@ -112,10 +133,10 @@ static uint64_t address_of(const struct tester *tester, unsigned core, uint64_t 
 }
 
 static bool hits(struct tester *tester, struct port *port, const struct packet *packet, tick_t when) {
-    if (tester->leased_hits && lease_is_denied(port->leases, packet->address))
+    if (tester->cuts->leases && lease_is_denied(port->leases, packet->address))
         return false;
-    if (tester->leased_hits && lease_hit(port->leases, packet->address, packet->cause, when)) {
-        ++*tester->leased_hits;
+    if (tester->cuts->leases && lease_hit(port->leases, packet->address, packet->cause, when)) {
+        tester->cuts->leased_hits++;
         return true;
     }
     return port->ops->try_hit(port, packet->address, 0, packet->cause, 8, when);
@@ -263,28 +284,39 @@ static void run_until(struct tester *tester, tick_t limit) {
     REQUIRE(tester, simulation_run(tester->tiles->simulation, limit, &error) != STOP_FAILED);
 }
 
+static uint64_t digest_log(uint64_t digest, const struct packet_log *log) {
+    for (size_t i = 0; i < log->count; i++) {
+        const struct packet *packet = &log->items[i].packet;
+        const uint64_t facts[] = {log->items[i].when, packet->address, packet->tag,   packet->size, packet->data_bytes,
+                                  packet->kind,       packet->level,   packet->state, packet->flags};
+        digest = crc32(digest, (const Bytef *)facts, sizeof facts);
+    }
+    return digest;
+}
+
 static uint64_t digest_of(const struct tiles *tiles) {
     uint64_t digest = 0;
     for (unsigned i = 0; i < tiles->cache_count; i++) {
         digest = crc32(digest, (const Bytef *)stats_of(tiles->caches[i]), sizeof(struct cache_stats));
         digest = crc32(digest, (const Bytef *)&tiles->caches[i]->classifier.stats, sizeof(struct class_stats));
     }
-    for (unsigned slice = 0; slice < tiles->plan.slices; slice++) {
-        const struct packet_log *log = &tiles->memories[slice]->received;
-        for (size_t i = 0; i < log->count; i++)
-            digest = spread_bits(digest + log->items[i].when) + log->items[i].packet.address;
-    }
+    for (unsigned slice = 0; slice < tiles->plan.slices; slice++)
+        digest = digest_log(digest, &tiles->memories[slice]->received);
+    for (unsigned core = 0; core < tiles->plan.cores; core++)
+        digest = digest_log(digest, &tiles->cores[core].data->received);
     return digest;
 }
 
-/* Returns a digest of the caches' counts, and of what reached memory and when. */
-static uint64_t test_machine(uint64_t seed, uint64_t *leased_hits) {
+/* Returns a digest of the caches' counts, and of what reached memory and the cores, and when. */
+static uint64_t test_machine(uint64_t seed, struct short_cuts *cuts) {
     struct tester *tester = allocate(1, sizeof *tester);
-    tester->leased_hits = leased_hits;
+    tester->cuts = cuts;
     tester->seed = tester->random = seed;
     struct tiles_plan plan = random_plan(seed, &tester->random);
     struct tiles *tiles = tester->tiles = tiles_create(&plan);
     simulation_set_watchdog(tiles->simulation, PATIENCE * CYCLE, NULL);
+    for (unsigned i = 0; i < tiles->cache_count; i++)
+        tiles->caches[i]->quick &= cuts->quick_caches;
     for (unsigned i = 0; i < plan.slices; i++) {
         tiles->memories[i]->capacity = (unsigned)few(&tester->random);
         tiles->memories[i]->latency = few(&tester->random) * few(&tester->random) * CYCLE;
@@ -308,6 +340,8 @@ static uint64_t test_machine(uint64_t seed, uint64_t *leased_hits) {
     check_lines(tester, true);
     check_sums(tester);
     check_no_store_is_lost(tester);
+    for (unsigned i = 0; i < tiles->cache_count; i++)
+        cuts->quick_misses += tiles->caches[i]->quick ? stats_of(tiles->caches[i])->timed_misses : 0;
     uint64_t digest = digest_of(tiles);
     tiles_destroy(tiles);
     free(tester);
@@ -321,12 +355,13 @@ static uint64_t seed_count(void) {
 
 Test(random, invariants_hold_and_every_request_is_answered) {
     for (uint64_t seed = 0; seed < seed_count(); seed++)
-        test_machine(seed, NULL);
+        test_machine(seed, &(struct short_cuts){.quick_caches = true});
 }
 
-Test(random, leases_change_nothing) {
-    uint64_t leased_hits = 0;
+Test(random, short_cuts_change_nothing) {
+    struct short_cuts all = {.leases = true, .quick_caches = true}, none = {0};
     for (uint64_t seed = 0; seed < seed_count(); seed++)
-        cr_assert_eq(test_machine(seed, &leased_hits), test_machine(seed, NULL), "seed %" PRIu64, seed);
-    cr_assert_gt(leased_hits, 10 * seed_count());
+        cr_assert_eq(test_machine(seed, &all), test_machine(seed, &none), "seed %" PRIu64, seed);
+    cr_assert_gt(all.leased_hits, 10 * seed_count());
+    cr_assert_gt(all.quick_misses, 10 * seed_count());
 }

@@ -4,9 +4,16 @@
 #include "cpu/branch/config.h"
 #include "trace/record.h"
 
+union btb_name {
+    struct {
+        uint64_t tag : 56;
+        uint64_t kind : 8; /* enum branch_kind; BRANCH_NONE in an empty entry */
+    };
+    uint64_t word;
+};
+
 struct btb_entry {
-    uint64_t tag : 56;
-    uint64_t kind : 8; /* enum branch_kind; BRANCH_NONE in an empty entry */
+    union btb_name name;
     uint64_t target;
 };
 
@@ -46,18 +53,20 @@ static inline struct btb_entry *btb_promote(struct btb_entry *set, unsigned way,
     return set;
 }
 
-/* NULL on a miss. */
-static inline struct btb_entry *btb_find(const struct btb *btb, uint64_t pc) {
-    struct btb_entry *set = btb_set(btb, pc);
-    uint64_t tag = btb_tag(btb, pc);
-    if (LIKELY(set->tag == tag && set->kind))
+/* Makes the entry with that tag the first of its set, or returns NULL. */
+static inline struct btb_entry *btb_find_in(const struct btb *btb, struct btb_entry *set, uint64_t tag) {
+    if (LIKELY(set->name.tag == tag && set->name.kind))
         return set;
-    for (unsigned way = 1; way < btb->ways && set[way].kind; way++)
-        if (set[way].tag == tag)
+    for (unsigned way = 1; way < btb->ways && set[way].name.kind; way++)
+        if (set[way].name.tag == tag)
             return btb_promote(set, way, set[way]);
     return NULL;
 }
 
+static inline struct btb_entry *btb_find(const struct btb *btb, uint64_t pc) {
+    return btb_find_in(btb, btb_set(btb, pc), btb_tag(btb, pc));
+}
+
 static inline void btb_insert(const struct btb *btb, uint64_t pc, enum branch_kind kind, uint64_t target) {
-    btb_promote(btb_set(btb, pc), btb->ways - 1, (struct btb_entry){btb_tag(btb, pc), kind, target});
+    btb_promote(btb_set(btb, pc), btb->ways - 1, (struct btb_entry){{{btb_tag(btb, pc), kind}}, target});
 }

@@ -3,8 +3,9 @@
 #include "cpu/branch/unit.h"
 
 #include "base/memory.h"
-#include "cpu/branch/btb.h"
 #include "cpu/branch/indirect.h"
+#include "cpu/branch/predictors/bimodal.h"
+#include "cpu/branch/predictors/parts.h"
 #include "cpu/branch/returns.h"
 
 #include <inttypes.h>
@@ -36,6 +37,8 @@ struct branch_unit {
     struct branch_config config;
     struct component *owner;
     struct return_stack returns;
+    unsigned counter_bits; /* of a bimodal predictor; otherwise 0 */
+    bool counts_all;       /* its counters learn from every kind of branch */
 };
 
 /* No instruction starts at the last byte of memory. */
@@ -53,6 +56,10 @@ struct branch_unit *branch_unit_create(struct component *core, const struct bran
     return_stack_init(&unit->returns, core, config);
     component_add_stats(core, "prediction", &stat_table, &unit->stats);
     policy_start(&unit->context, &unit->config.direction, core, "predictor");
+    if (config->direction.policy == &predictor_bimodal.policy) {
+        unit->counter_bits = bimodal_counter_bits(&unit->context);
+        unit->counts_all = bimodal_learns_from_all(&unit->context);
+    }
     return unit;
 }
 
@@ -70,6 +77,10 @@ static bool is_indirect(enum branch_kind kind) {
 
 static bool may_fall_through(enum branch_kind kind) {
     return kind == BRANCH_CONDITIONAL || kind == BRANCH_OTHER;
+}
+
+static bool uses_btb(const struct branch_unit *unit, enum branch_kind kind) {
+    return unit->config.kind_from != KIND_FROM_PREDECODE || is_direct(kind) || kind == BRANCH_OTHER;
 }
 
 /* Where fetch goes for a branch that it takes to be of this kind, and taken. */
@@ -117,21 +128,25 @@ static ALWAYS_INLINE void learn_target(struct branch_unit *unit, uint64_t pc, un
         indirect_learn(&unit->indirect, pc, target);
 }
 
+static ALWAYS_INLINE void note_outcome(struct branch_unit *unit, enum branch_kind kind, bool taken) {
+    if (kind == BRANCH_CONDITIONAL || unit->config.indirect_history_of == HISTORY_OF_ALL)
+        indirect_note_outcome(&unit->indirect, taken);
+}
+
 static ALWAYS_INLINE enum prediction predict(struct branch_unit *unit, uint64_t pc, unsigned length,
                                              enum branch_kind kind, bool taken, uint64_t target) {
     const struct strata_branch outcome = {pc, target, kind, taken};
     bool predecoded = unit->config.kind_from == KIND_FROM_PREDECODE;
-    bool uses_btb = !predecoded || is_direct(kind) || kind == BRANCH_OTHER;
-    struct btb_entry *entry = uses_btb ? btb_find(&unit->btb, pc) : NULL;
+    struct btb_entry *entry = uses_btb(unit, kind) ? btb_find(&unit->btb, pc) : NULL;
 
     bool guessed_taken;
     uint64_t guessed_target;
-    if (LIKELY(predecoded || (entry && entry->kind == kind))) {
+    if (LIKELY(predecoded || (entry && entry->name.kind == kind))) {
         guessed_taken = !may_fall_through(kind) || unit->predictor.predict(&unit->context, pc);
         guessed_target = guess_target(unit, pc, kind, entry);
     } else {
         /* The entry is missing, or another branch's. */
-        enum branch_kind believed = entry ? entry->kind : kind;
+        enum branch_kind believed = entry ? entry->name.kind : kind;
         bool direction =
             (may_fall_through(kind) || may_fall_through(believed)) && unit->predictor.predict(&unit->context, pc);
         guessed_taken = direction || !may_fall_through(believed);
@@ -142,15 +157,14 @@ static ALWAYS_INLINE enum prediction predict(struct branch_unit *unit, uint64_t 
         verdict = judge(unit, &outcome, guessed_taken, guessed_taken ? guessed_target : FALLS_THROUGH);
 
     if (LIKELY(entry)) {
-        entry->kind = taken ? kind : entry->kind;
+        entry->name.kind = taken ? kind : entry->name.kind;
         entry->target = taken ? target : entry->target;
-    } else if (uses_btb && taken) {
+    } else if (uses_btb(unit, kind) && taken) {
         unit->stats.btb_misses++;
         btb_insert(&unit->btb, pc, kind, target);
     }
     learn_target(unit, pc, length, kind, target);
-    if (kind == BRANCH_CONDITIONAL || unit->config.indirect_history_of == HISTORY_OF_ALL)
-        indirect_note_outcome(&unit->indirect, taken);
+    note_outcome(unit, kind, taken);
     unit->predictor.update(&unit->context, &outcome);
     return verdict;
 }
@@ -160,8 +174,8 @@ static NEVER_INLINE enum prediction predict_any(struct branch_unit *unit, uint64
     return predict(unit, pc, length, kind, taken, target);
 }
 
-enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
-                                    bool taken, uint64_t target) {
+NEVER_INLINE enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length,
+                                                 enum branch_kind kind, bool taken, uint64_t target) {
     if (UNLIKELY(!unit->predictor.predict))
         return PREDICTION_RIGHT;
     if (LIKELY(kind == BRANCH_CONDITIONAL))
@@ -169,6 +183,53 @@ enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsig
     return predict_any(unit, pc, length, kind, taken, target);
 }
 
-const void *branch_unit_set_of(const struct branch_unit *unit, uint64_t pc) {
-    return btb_set(&unit->btb, pc);
+struct branch_site branch_unit_site(const struct branch_unit *unit, uint64_t pc, enum branch_kind kind) {
+    bool confirmable = unit->counter_bits && (is_direct(kind) || kind == BRANCH_RETURN) && uses_btb(unit, kind);
+    return (struct branch_site){btb_set(&unit->btb, pc),
+                                {{btb_tag(&unit->btb, pc), kind}},
+                                confirmable ? bimodal_counter(&unit->context, pc) : NULL};
+}
+
+static ALWAYS_INLINE bool is_first(const struct branch_site *site) {
+    return site->set->name.word == site->name.word;
+}
+
+static ALWAYS_INLINE bool confirm_conditional(struct branch_unit *unit, const struct branch_site *site, bool taken,
+                                              uint64_t target) {
+    if (UNLIKELY(counter_is_high(*site->counter, unit->counter_bits) != taken))
+        return false;
+    if (is_first(site) || btb_find_in(&unit->btb, site->set, site->name.tag)) {
+        if (UNLIKELY(!is_first(site) || (site->set->target ^ target) & -(uint64_t)taken))
+            return false;
+    } else if (UNLIKELY(taken)) {
+        return false;
+    }
+    note_outcome(unit, BRANCH_CONDITIONAL, taken);
+    counter_step(site->counter, taken, unit->counter_bits);
+    return true;
+}
+
+bool branch_unit_confirm(struct branch_unit *unit, const struct branch_site *site, uint64_t pc, unsigned length,
+                         bool taken, uint64_t target) {
+    enum branch_kind kind = site->name.kind;
+    if (!site->counter)
+        return false;
+    if (LIKELY(kind == BRANCH_CONDITIONAL))
+        return confirm_conditional(unit, site, taken, target);
+    if (UNLIKELY(!is_first(site)) && !(btb_find_in(&unit->btb, site->set, site->name.tag) && is_first(site)))
+        return false;
+    uint64_t guess = site->set->target;
+    if (kind == BRANCH_RETURN)
+        return_stack_predict(&unit->returns, &guess);
+    if (UNLIKELY(!taken || guess != target))
+        return false;
+    site->set->target = target;
+    if (kind == BRANCH_RETURN)
+        return_stack_pop(&unit->returns, target);
+    else if (kind == BRANCH_CALL)
+        return_stack_push(&unit->returns, (struct call){pc, length});
+    note_outcome(unit, kind, true);
+    if (unit->counts_all)
+        counter_step(site->counter, true, unit->counter_bits);
+    return true;
 }

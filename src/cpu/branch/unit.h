@@ -1,7 +1,7 @@
 /* Branch prediction as fetch sees it: a direction predictor, a BTB, a return stack and an indirect-target table. */
 #pragma once
 
-#include "cpu/branch/config.h"
+#include "cpu/branch/btb.h"
 #include "trace/source.h"
 
 enum prediction {
@@ -20,5 +20,16 @@ void branch_unit_destroy(struct branch_unit *unit);
 /* Predicts one branch, then learns from it. Branches come in program order. An unknown length is 0. */
 enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
                                     bool taken, uint64_t target);
-/* What the host should prefetch before this branch comes. */
-const void *branch_unit_set_of(const struct branch_unit *unit, uint64_t pc);
+
+/* Where the tables keep what they know of one branch. It holds for the life of the unit. */
+struct branch_site {
+    struct btb_entry *set;
+    union btb_name name;
+    uint8_t *counter; /* NULL unless branch_unit_confirm can serve it */
+};
+
+struct branch_site branch_unit_site(const struct branch_unit *unit, uint64_t pc, enum branch_kind kind);
+/* Does what branch_unit_predict would, in a quarter of the time, for most branches that are predicted rightly. For the
+ * rest it returns false, and branch_unit_predict must follow. */
+bool branch_unit_confirm(struct branch_unit *unit, const struct branch_site *site, uint64_t pc, unsigned length,
+                         bool taken, uint64_t target);

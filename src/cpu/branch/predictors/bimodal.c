@@ -1,4 +1,6 @@
 /* A table of saturating counters indexed by the branch's address (Smith, ISCA 1981). */
+#include "cpu/branch/predictors/bimodal.h"
+
 #include "cpu/branch/predictors/parts.h"
 
 enum { ENTRIES, COUNTER_BITS, PC_SHIFT, ALL_BRANCHES };
@@ -25,7 +27,7 @@ static void init(const struct strata_context *context) {
     ((struct bimodal *)context->state)->reciprocal = UINT64_MAX / context->settings[ENTRIES];
 }
 
-static uint8_t *counter_of(const struct strata_context *context, uint64_t pc) {
+uint8_t *bimodal_counter(const struct strata_context *context, uint64_t pc) {
     struct bimodal *state = context->state;
     uint64_t entries = context->settings[ENTRIES], address = pc >> context->settings[PC_SHIFT];
     uint64_t quotient = (unsigned __int128)address * state->reciprocal >> 64; /* exact, or one too low */
@@ -33,13 +35,21 @@ static uint8_t *counter_of(const struct strata_context *context, uint64_t pc) {
     return &state->counters[rest >= entries ? rest - entries : rest];
 }
 
+unsigned bimodal_counter_bits(const struct strata_context *context) {
+    return (unsigned)context->settings[COUNTER_BITS];
+}
+
+bool bimodal_learns_from_all(const struct strata_context *context) {
+    return context->settings[ALL_BRANCHES];
+}
+
 static bool predict(const struct strata_context *context, uint64_t pc) {
-    return counter_is_high(*counter_of(context, pc), context->settings[COUNTER_BITS]);
+    return counter_is_high(*bimodal_counter(context, pc), bimodal_counter_bits(context));
 }
 
 static void update(const struct strata_context *context, const struct strata_branch *branch) {
-    if (context->settings[ALL_BRANCHES] || is_conditional(branch))
-        counter_step(counter_of(context, branch->pc), branch->taken, context->settings[COUNTER_BITS]);
+    if (bimodal_learns_from_all(context) || is_conditional(branch))
+        counter_step(bimodal_counter(context, branch->pc), branch->taken, bimodal_counter_bits(context));
 }
 
 const struct strata_predictor predictor_bimodal = {
