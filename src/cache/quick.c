@@ -1,5 +1,5 @@
 /* Short cuts through timing.c and lines.c, for the demands and the fills of a cache whose settings rule out most of
- * what those must consider. They take half the time and change no result. What is rare goes the general way. */
+ * what those must consider. They change no result. What is rare goes the general way. */
 #include "cache/lookups.h"
 
 #include <assert.h>

@@ -1,4 +1,4 @@
-/* Hits that need no call. A first-level cache leases a line that has hit, if further hits would only be counted, booked
+/* Hits that need no call. A first-level cache leases a line that is in use, if hits on it would only be counted, booked
  * and held, and make it the newest of its set; the core then does those things itself. The cache revokes a lease when
  * its line leaves or loses a right. Leases change speed and never a result, so checkpoints leave them out. */
 #pragma once

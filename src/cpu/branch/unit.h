@@ -29,7 +29,7 @@ struct branch_site {
 };
 
 struct branch_site branch_unit_site(const struct branch_unit *unit, uint64_t pc, enum branch_kind kind);
-/* Does what branch_unit_predict would, in a quarter of the time, for most branches that are predicted rightly. For the
+/* Does what branch_unit_predict would, far sooner, for most branches that are predicted rightly. For the
  * rest it returns false, and branch_unit_predict must follow. */
 bool branch_unit_confirm(struct branch_unit *unit, const struct branch_site *site, uint64_t pc, unsigned length,
                          bool taken, uint64_t target);
