@@ -158,8 +158,9 @@ static ALWAYS_INLINE void expect_below(const struct cache *cache, const struct p
 /* Whether it keeps the lines that it is asked for, in LRU or FIFO order, with no regard to other caches. */
 static inline bool cache_is_simple(const struct cache *cache) {
     const struct cache_config *config = &cache->config;
-    return cache->plain && !cache->needs_grants && !cache->directory && config->inclusion == INCLUSION_NEITHER &&
-           config->write_allocate && config->full_writes_fetch && !config->eviction_notices && !config->dirty_moves_up;
+    return cache->plain_but_for_classes && !cache->needs_grants && !cache->directory &&
+           config->inclusion == INCLUSION_NEITHER && config->write_allocate && config->full_writes_fetch &&
+           !config->eviction_notices && !config->dirty_moves_up;
 }
 
 static inline bool writes_are_full(const struct cache *cache) {

@@ -30,8 +30,32 @@ static ALWAYS_INLINE void answer(struct cache *cache, const struct packet *reque
     }
 }
 
+static NEVER_INLINE void classify(struct cache *cache, const struct packet *packet, bool missed) {
+    enum miss_class kind = cache_classify(cache, line_number(cache, packet), packet->kind == PACKET_WRITE);
+    if (!missed || !is_demand(packet))
+        return;
+    classifier_count(&cache->classifier, kind);
+    PROBE(&cache->component, missed, &cache->component, packet, kind);
+}
+
+static ALWAYS_INLINE void count_miss_quickly(struct cache *cache, const struct packet *packet) {
+    cache->state.missed[packet->cause]++;
+    if (UNLIKELY(cache->watched))
+        classify(cache, packet, true);
+    else if (is_demand(packet))
+        PROBE(&cache->component, missed, &cache->component, packet, MISS_UNCLASSIFIED);
+}
+
+static ALWAYS_INLINE void count_merge_quickly(struct cache *cache, const struct packet *packet) {
+    cache->stats.merges += is_demand(packet);
+    if (UNLIKELY(cache->watched))
+        classify(cache, packet, false);
+}
+
 static ALWAYS_INLINE void accept_hit(struct cache *cache, const struct packet *packet, struct line *line, uint32_t port,
                                      tick_t start) {
+    if (UNLIKELY(cache->watched))
+        classify(cache, packet, false);
     line->flags |= packet->kind == PACKET_WRITE ? LINE_DIRTY : 0;
     if (LIKELY(cache->refreshes[packet->cause]))
         narrow_touch(&cache->tags.narrow[line->set], line->way);
@@ -41,9 +65,7 @@ static ALWAYS_INLINE void accept_hit(struct cache *cache, const struct packet *p
 
 static ALWAYS_INLINE struct mshr *accept_miss(struct cache *cache, const struct packet *packet, uint64_t number,
                                               tick_t start) {
-    cache->state.missed[packet->cause]++;
-    if (is_demand(packet))
-        PROBE(&cache->component, missed, &cache->component, packet, MISS_UNCLASSIFIED);
+    count_miss_quickly(cache, packet);
     struct mshr_facts facts = {start, .exclusive = packet->kind != PACKET_READ, .demand = is_demand(packet),
                                .quick = true};
     struct mshr *mshr = mshr_open(&cache->mshrs, number, facts);
@@ -81,7 +103,7 @@ INLINES_ALL bool cache_accept_quickly(struct cache *cache, const struct packet *
                           : writes_are_full(cache) || cache->mshrs.busy == cache->mshrs.size))
             return cache_accept(cache, packet, port);
         if (mshr)
-            cache->stats.merges += is_demand(packet);
+            count_merge_quickly(cache, packet);
         else
             mshr = accept_miss(cache, packet, number, start);
         packet_queue_append(&mshr->targets, start, port)->packet = *packet;

@@ -7,7 +7,7 @@ static struct cache *cache_below(const struct cache *cache) {
 }
 
 bool cache_stack_is_simple(const struct cache *cache) {
-    if (!cache_is_simple(cache) || cache->component.probes || cache->component.debug_flags)
+    if (!cache->plain || !cache_is_simple(cache) || cache->component.probes || cache->component.debug_flags)
         return false;
     return !cache->lower.peer ||
            (cache->below && cache->below->line_shift == cache->line_shift && cache_stack_is_simple(cache->below));

@@ -107,7 +107,7 @@ static void make_simple(struct cache_config *config) {
     make_plain(config);
     config->inclusion = INCLUSION_NEITHER;
     config->write_allocate = config->full_writes_fetch = true;
-    config->classify = config->eviction_notices = config->dirty_moves_up = false;
+    config->eviction_notices = config->dirty_moves_up = false;
 }
 
 static struct tiles_plan random_plan(uint64_t seed, uint64_t *random) {
