@@ -210,8 +210,7 @@ static NEVER_INLINE void take_first_data(struct core *core, uint32_t index, bool
     }
 }
 
-/* A line's answers come together, and finishing them in any order gives one result, so most need no place in the heap.
- */
+/* A line's answers come together and may be finished in any order, so most need no place in the heap. */
 static ALWAYS_INLINE void take_data(struct core *core, const struct packet *answer, tick_t when) {
     struct window *window = &core->window;
     struct access *access = &core->accesses[answer->tag];

@@ -218,16 +218,10 @@ bool branch_unit_confirm(struct branch_unit *unit, const struct branch_site *sit
         return confirm_conditional(unit, site, taken, target);
     if (UNLIKELY(!is_first(site)) && !(btb_find_in(&unit->btb, site->set, site->name.tag) && is_first(site)))
         return false;
-    uint64_t guess = site->set->target;
-    if (kind == BRANCH_RETURN)
-        return_stack_predict(&unit->returns, &guess);
-    if (UNLIKELY(!taken || guess != target))
+    if (UNLIKELY(!taken || guess_target(unit, pc, kind, site->set) != target))
         return false;
     site->set->target = target;
-    if (kind == BRANCH_RETURN)
-        return_stack_pop(&unit->returns, target);
-    else if (kind == BRANCH_CALL)
-        return_stack_push(&unit->returns, (struct call){pc, length});
+    learn_target(unit, pc, length, kind, target);
     note_outcome(unit, kind, true);
     if (unit->counts_all)
         counter_step(site->counter, true, unit->counter_bits);
