@@ -1,1 +1,1 @@
-$(eval $(call embed,machine_presets,$(sort $(wildcard src/machine/presets/*.ini))))
+$(eval $(call embed,machine_presets,$(sort $(wildcard src/config/presets/*.ini))))

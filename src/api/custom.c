@@ -1,8 +1,8 @@
 #include "api/custom.h"
 
 #include "base/memory.h"
-#include "kernel/plugin_file.h"
-#include "kernel/policy.h"
+#include "policy/plugin_file.h"
+#include "policy/policy.h"
 
 #include <string.h>
 

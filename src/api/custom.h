@@ -1,7 +1,7 @@
 /* Components that a user of the library adds to a machine. */
 #pragma once
 
-#include "machine/run.h"
+#include "run/run.h"
 
 #include <strata/strata.h>
 

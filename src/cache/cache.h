@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/param.h"
-#include "kernel/policy.h"
 #include "kernel/port.h"
+#include "policy/policy.h"
 
 /* In the order of the words in params.def. */
 enum cache_index { INDEX_PLAIN, INDEX_HASHED };

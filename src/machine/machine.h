@@ -1,10 +1,9 @@
 /* A wired machine, as a run's observers see it. simulation_components lists all of its parts. */
 #pragma once
 
+#include "config/config.h"
 #include "kernel/simulation.h"
 #include "trace/source.h"
-
-enum { MACHINE_MAX_CORES = 64 };
 
 struct machine {
     const struct machine_plan *plan;

@@ -2,10 +2,10 @@
  * next step joins them to its own parts: directly, or through the network. Components are created in the same order
  * for any number of host threads, since that order breaks ties between events. */
 #include "base/memory.h"
-#include "machine/attempt.h"
+#include "config/plan.h"
 #include "machine/junction.h"
-#include "machine/plan.h"
 #include "machine/request_feeder.h"
+#include "run/attempt.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Writes what a level of cache sends below as a filtered trace, timed in the machine's own DRAM clocks. */
 #include "base/memory.h"
+#include "config/plan.h"
 #include "dram/dram.h"
 #include "kernel/probe.h"
-#include "machine/plan.h"
 #include "report/logs.h"
 #include "trace/sink.h"
 

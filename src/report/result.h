@@ -1,8 +1,8 @@
 /* A run's result as JSON, and back. docs/running.md describes the members. */
 #pragma once
 
-#include "machine/run.h"
 #include "report/json.h"
+#include "run/run.h"
 
 /* Each returns a new reference. */
 json_t *report_json_settings(const struct settings *settings);

@@ -1,7 +1,7 @@
 /* A run's result as one screen for people. */
 #pragma once
 
-#include "machine/run.h"
+#include "run/run.h"
 
 void report_text_run(const struct run_result *result, FILE *stream);
 /* Every statistic, one on a line. */

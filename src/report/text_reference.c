@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "machine/attempt.h"
-#include "machine/sections.h"
+#include "config/sections.h"
+#include "run/attempt.h"
 
 #include <stdlib.h>
 #include <string.h>

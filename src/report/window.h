@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "machine/run.h"
+#include "run/run.h"
 
 enum { WINDOW_DEFAULT_CYCLES = 20000, WINDOW_DEFAULT_RECORDS = 1000000 };
 

@@ -7,7 +7,7 @@
 
 #include "base/digest.h"
 #include "base/map.h"
-#include "machine/run.h"
+#include "run/run.h"
 
 #include <pthread.h>
 

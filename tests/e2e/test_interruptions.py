@@ -38,7 +38,7 @@ def traces(tmp_path_factory):
 def folder(strata, traces, compiled):
     shutil.copy(traces[0], strata.folder / "in")
     shutil.copy(compiled("tests/e2e/programs/marked.c"), strata.folder / "program")
-    shutil.copy(ROOT / "src/machine/presets/mesh-4.ini", strata.folder / "machine.ini")
+    shutil.copy(ROOT / "src/config/presets/mesh-4.ini", strata.folder / "machine.ini")
     shutil.copy(next((ROOT / "tests/fixtures/study-1/points").glob("*.json")), strata.folder / "result.json")
     (strata.folder / "out").write_text("earlier work")
     return strata.folder

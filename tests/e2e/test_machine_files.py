@@ -7,7 +7,7 @@ import pytest
 from conftest import ROOT
 from machines import overrides
 
-PRESETS = sorted(path.stem for path in (ROOT / "src/machine/presets").glob("*.ini"))
+PRESETS = sorted(path.stem for path in (ROOT / "src/config/presets").glob("*.ini"))
 
 
 def effective(strata, *words):

@@ -3,7 +3,7 @@
 #include "kernel/checkpoint.h"
 #include "base/memory.h"
 #include "kernel/timer.h"
-#include "machine/saved_run.h"
+#include "run/saved_run.h"
 
 #include <stdlib.h>
 #include <string.h>

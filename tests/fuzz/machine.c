@@ -1,7 +1,7 @@
 /* A machine file, INI or ChampSim's JSON; each '|' after it starts an override. What is accepted must print a file
  * that gives the same machine. Names have no slash, so a plugin or an extended file is never found. */
 #include "base/memory.h"
-#include "machine/config.h"
+#include "config/config.h"
 
 #include <assert.h>
 #include <stdlib.h>

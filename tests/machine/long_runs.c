@@ -1,6 +1,6 @@
 /* Counts past 2^32. The trace is one long block, round and round, so that it is quick to write and read. */
 #include "analysis/curve/curve.h"
-#include "machine/run.h"
+#include "run/run.h"
 #include "trace/sink.h"
 
 #include <criterion/criterion.h>

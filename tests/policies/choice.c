@@ -1,7 +1,7 @@
 #include "cache/prefetch/registry.h"
 #include "cache/replace/registry.h"
-#include "kernel/plugin_file.h"
 #include "policies/harness.h"
+#include "policy/plugin_file.h"
 
 #include <string.h>
 

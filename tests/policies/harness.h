@@ -1,7 +1,7 @@
 /* The least cache that can drive a policy: tags, no timing. Its pages hold 64 lines. */
 #pragma once
 
-#include "kernel/policy.h"
+#include "policy/policy.h"
 
 #include <criterion/criterion.h>
 

@@ -1,7 +1,7 @@
 /* The options that commands share, as argp children. Each takes a zeroed struct as its input. */
 #pragma once
 
-#include "machine/run.h"
+#include "run/run.h"
 
 #include <argp.h>
 

@@ -1,7 +1,7 @@
 /* The options with which `run` and `sweep` take weighted regions: --regions, --region-length and --region-warmup. */
 #pragma once
 
-#include "machine/run.h"
+#include "run/run.h"
 
 #include <argp.h>
 

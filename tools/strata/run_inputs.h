@@ -1,7 +1,7 @@
 /* The inputs of a command that runs a machine: traces, and perhaps a program after "--". */
 #pragma once
 
-#include "machine/run.h"
+#include "run/run.h"
 #include "strata/record_options.h"
 
 struct run_inputs {

@@ -1,7 +1,7 @@
 /* The arguments of a command that reads one trace and simulates nothing: INPUT, --from and --thread. */
 #pragma once
 
-#include "machine/run.h"
+#include "run/run.h"
 #include "trace/source.h"
 
 #include <argp.h>

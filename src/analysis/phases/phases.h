@@ -1,7 +1,7 @@
 /* A program's phases, each stood for by one weighted interval, and the files that hold them. */
 #pragma once
 
-#include "machine/run.h"
+#include "run/run.h"
 #include "trace/input.h"
 
 #include <jansson.h>

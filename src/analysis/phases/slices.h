@@ -2,7 +2,7 @@
  * each slice; a relative TRACE is found from the file's folder. */
 #pragma once
 
-#include "machine/run.h"
+#include "run/run.h"
 #include "trace/input.h"
 
 struct sliced_program {

@@ -2,10 +2,10 @@
  * totals. The profile owns all that it points at. */
 #pragma once
 
+#include "config/plan.h"
 #include "cpu/retirement.h"
 #include "kernel/probe.h"
-#include "machine/plan.h"
-#include "machine/run.h"
+#include "run/run.h"
 
 enum cost {
     COST_INSTRUCTIONS,

@@ -1,7 +1,7 @@
 /* The settings of branch prediction: the [branch] section of a machine file. */
 #pragma once
 
-#include "kernel/policy.h"
+#include "policy/policy.h"
 
 enum kind_source { KIND_FROM_BTB, KIND_FROM_PREDECODE };
 enum decode_repair { REPAIR_NONE, REPAIR_UNCONDITIONAL, REPAIR_DIRECT };

@@ -1,6 +1,6 @@
-#include "machine/saved_run.h"
 #include "report/html.h"
 #include "report/text.h"
+#include "run/saved_run.h"
 #include "strata/command.h"
 #include "strata/debug_options.h"
 #include "strata/log_options.h"

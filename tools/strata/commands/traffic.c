@@ -1,6 +1,6 @@
 #include "noc/traffic.h"
 #include "base/memory.h"
-#include "machine/plan.h"
+#include "config/plan.h"
 #include "report/json.h"
 #include "report/result.h"
 #include "strata/command.h"

@@ -1,0 +1,247 @@
+/* Turns assignments into a plan. [machine] goes first, since it names the caches; then values and the choice of
+ * policies; then the policies' own settings. A setting that an upper layer has made meaningless, by removing its cache
+ * or choosing another policy, is dropped. Anything else that is unknown is an error. */
+#include "config/plan.h"
+
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "config/assignments.h"
+#include "config/sections.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALL_CORES = -1, POLICY_KEYS_MAX = 2 };
+
+/* SECTION.NAME, SECTION.N.NAME or SECTION.N-M.NAME */
+struct key {
+    size_t section_length;
+    bool for_some_cores;
+    unsigned long first, last;
+    const char *name;
+};
+
+static struct key split_key(const char *text) {
+    struct key key = {.section_length = strcspn(text, ".")};
+    key.name = text + key.section_length + (text[key.section_length] == '.');
+    if (!isdigit((unsigned char)*key.name))
+        return key;
+    char *end;
+    key.first = key.last = strtoul(key.name, &end, 10);
+    if (*end == '-' && isdigit((unsigned char)end[1]))
+        key.last = strtoul(end + 1, &end, 10);
+    key.for_some_cores = *end == '.';
+    key.name = key.for_some_cores ? end + 1 : key.name;
+    return key;
+}
+
+/* One tile being filled in. */
+struct filling {
+    struct machine_plan *plan;
+    struct sections sections;
+    const struct assignments *assignments;
+    int core;
+    unsigned hierarchy_layer; /* the last that named the caches */
+    /* The last layer that changed each section's policies. */
+    unsigned policy_layers[MAX_SECTIONS][POLICY_KEYS_MAX];
+};
+
+static const struct section *find_section(const struct sections *sections, const char *text, size_t length) {
+    for (const struct section *section = sections->items; section < sections->items + sections->count; section++)
+        if (strlen(section->name) == length && strncmp(section->name, text, length) == 0)
+            return section;
+    return NULL;
+}
+
+static void offer_key(struct spelling *spelling, const char *section, const char *policy, const char *name) {
+    char key[sizeof spelling->nearest];
+    snprintf(key, sizeof key, "%s.%s%s%s", section, policy, *policy ? "." : "", name);
+    spelling_offer(spelling, key);
+}
+
+static void offer_section(struct spelling *spelling, const struct section *section) {
+    for (const struct param *param = section->params; param->name; param++)
+        offer_key(spelling, section->name, "", param->name);
+    for (const struct policy_key *key = section->policies; key->name; key++) {
+        offer_key(spelling, section->name, "", key->name);
+        struct policy_params own;
+        for (const struct param *param = policy_params(&own, section_choice(section, key)->policy); param->name;
+             param++)
+            offer_key(spelling, section->name, key->name, param->name);
+    }
+}
+
+static bool fail_unknown(const struct filling *filling, const struct assignment *assignment, struct error *error) {
+    struct key key = split_key(assignment->key);
+    const struct section *own = find_section(&filling->sections, assignment->key, key.section_length);
+    struct spelling spelling = {.typed = assignment->key};
+    for (size_t i = 0; i < filling->sections.count; i++)
+        if (!own || own == &filling->sections.items[i])
+            offer_section(&spelling, &filling->sections.items[i]);
+    if (own || !*key.name)
+        return error_set(error, "%.100s is not a setting; the nearest is %s, and `strata config --keys` lists them all",
+                         assignment->key, spelling.nearest);
+    return error_set(
+        error,
+        "%.100s is not a setting, since this machine has no part '%.*s'; the nearest is %s, and a new cache "
+        "must be named in machine.private_caches or machine.shared_caches",
+        assignment->key, (int)min_u64(key.section_length, 80), assignment->key, spelling.nearest);
+}
+
+static bool choose_plugin(struct machine_plan *plan, struct policy_choice *choice, const struct policy_key *key,
+                          const struct assignment *assignment, struct error *error) {
+    char *written = assignment->folder && *assignment->value != '/'
+                        ? text_format("%s/%s", assignment->folder, assignment->value)
+                        : text_copy(assignment->value);
+    char *path = realpath(written, NULL);
+    bool done = path ? policy_choose(choice, key->registry, key->kind, path, error)
+                     : error_from_errno(error, written, "open the plugin");
+    if (done)
+        APPEND(plan->plugins, plan->plugin_count, plan->plugin_capacity) = (struct plugin_file){choice->policy, path};
+    else
+        free(path);
+    free(written);
+    return done;
+}
+
+static bool choose_policy(struct filling *filling, const struct section *section, const struct policy_key *key,
+                          const struct assignment *assignment, struct error *error) {
+    struct policy_choice *choice = section_choice(section, key);
+    const struct strata_policy *before = choice->policy;
+    if (!(policy_is_path(assignment->value)
+              ? choose_plugin(filling->plan, choice, key, assignment, error)
+              : policy_choose(choice, key->registry, key->kind, assignment->value, error)))
+        return error_prefix(error, "%s", assignment->key);
+    /* What was set for all cores belongs to the policy that they share, not to this core's own. */
+    bool own = split_key(assignment->key).for_some_cores;
+    if (choice->policy != before)
+        filling->policy_layers[section - filling->sections.items][key - section->policies] =
+            own ? UINT32_MAX : assignment->layer;
+    return true;
+}
+
+static bool check_cores(const struct filling *filling, const struct section *section, const struct key *key,
+                        struct error *error) {
+    uint64_t cores = filling->plan->machine.cores ? filling->plan->machine.cores : MACHINE_MAX_CORES;
+    if (!section->per_core)
+        return error_set(error, "[%s] is the same for all cores; leave the number out", section->name);
+    if (key->first > key->last || key->last >= cores)
+        return error_set(error, "that is not a core or a range of them; number the cores from 0 to %ju",
+                         (uintmax_t)cores - 1);
+    return true;
+}
+
+static bool set_policy_setting(const struct filling *filling, const struct section *section,
+                               const struct policy_key *policy_key, const struct assignment *assignment,
+                               struct error *error) {
+    struct key key = split_key(assignment->key);
+    unsigned changed = filling->policy_layers[section - filling->sections.items][policy_key - section->policies];
+    if (assignment->layer < changed && !(changed == UINT32_MAX && key.for_some_cores))
+        return true;
+    struct policy_choice *choice = section_choice(section, policy_key);
+    struct policy_params own;
+    const struct param *param = param_find(policy_params(&own, choice->policy), strchr(key.name, '.') + 1);
+    if (param)
+        return param_set(param, choice, assignment->key, assignment->value, error);
+    if (!own.rows[0].name)
+        return error_set(error, "%s.%s is %s, which has no settings; choose another or remove this", section->name,
+                         policy_key->name, choice->policy ? choice->policy->name : "none");
+    return fail_unknown(filling, assignment, error);
+}
+
+enum pass { PASS_MACHINE, PASS_VALUES, PASS_POLICY_SETTINGS };
+
+static bool apply(struct filling *filling, enum pass pass, const struct assignment *assignment, struct error *error) {
+    struct key key = split_key(assignment->key);
+    const struct section *section = find_section(&filling->sections, assignment->key, key.section_length);
+    if ((pass == PASS_MACHINE) != (section == filling->sections.items))
+        return true;
+    if (!section)
+        return assignment->layer < filling->hierarchy_layer || fail_unknown(filling, assignment, error);
+    if (key.for_some_cores && filling->core == ALL_CORES)
+        return check_cores(filling, section, &key, error);
+    const struct policy_key *policy_key = section_policy_key(section, key.name);
+    if (policy_key && strchr(key.name, '.'))
+        return pass != PASS_POLICY_SETTINGS || set_policy_setting(filling, section, policy_key, assignment, error);
+    if (pass == PASS_POLICY_SETTINGS)
+        return true;
+    if (policy_key)
+        return choose_policy(filling, section, policy_key, assignment, error);
+    const struct param *param = param_find(section->params, key.name);
+    if (pass == PASS_MACHINE && strstr(key.name, "_caches"))
+        filling->hierarchy_layer = assignment->layer;
+    return param ? param_set(param, section->values, assignment->key, assignment->value, error)
+                 : fail_unknown(filling, assignment, error);
+}
+
+static bool concerns_core(const struct key *key, int core) {
+    return key->for_some_cores && key->first <= (unsigned)core && (unsigned)core <= key->last;
+}
+
+/* What is set for all cores goes first, so that a core's own settings win wherever they stand. */
+static bool apply_all(struct filling *filling, enum pass pass, struct error *error) {
+    for (int own = 0; own <= (filling->core != ALL_CORES); own++) {
+        for (size_t i = 0; i < filling->assignments->count; i++) {
+            const struct assignment *assignment = &filling->assignments->items[i];
+            struct key key = split_key(assignment->key);
+            bool now = own ? concerns_core(&key, filling->core) : filling->core == ALL_CORES || !key.for_some_cores;
+            if (now && !apply(filling, pass, assignment, error))
+                return error_prefix(error, "%s", assignment->origin);
+        }
+    }
+    return true;
+}
+
+static void set_defaults(const struct section *section) {
+    param_set_defaults(section->params, section->values);
+    for (const struct policy_key *key = section->policies; key->name; key++)
+        policy_choose(section_choice(section, key), key->registry, key->kind, key->initial, &(struct error){0});
+}
+
+static bool fill_tile(struct filling filling, struct tile_plan *tile, int core, struct error *error) {
+    filling.sections = sections_of(filling.plan, tile);
+    filling.core = core;
+    for (size_t i = 1; i < filling.sections.count; i++)
+        set_defaults(&filling.sections.items[i]);
+    return apply_all(&filling, PASS_VALUES, error) && apply_all(&filling, PASS_POLICY_SETTINGS, error);
+}
+
+static bool fill_own_tiles(const struct filling *filling, struct error *error) {
+    struct machine_plan *plan = filling->plan;
+    for (size_t i = 0; i < filling->assignments->count; i++) {
+        struct key key = split_key(filling->assignments->items[i].key);
+        for (int core = 0; key.for_some_cores && core < MACHINE_MAX_CORES; core++) {
+            if (plan->tiles[core] || !concerns_core(&key, core))
+                continue;
+            plan->tiles[core] = allocate(1, sizeof(struct tile_plan));
+            if (!fill_tile(*filling, plan->tiles[core], core, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+struct machine_plan *plan_create(const struct assignments *assignments, struct error *error) {
+    struct machine_plan *plan = allocate(1, sizeof *plan);
+    struct filling filling = {
+        .plan = plan, .sections = sections_of(plan, &plan->common), .assignments = assignments, .core = ALL_CORES};
+    set_defaults(filling.sections.items);
+    if (apply_all(&filling, PASS_MACHINE, error) && hierarchy_parse(&plan->hierarchy, &plan->machine, error) &&
+        fill_tile(filling, &plan->common, ALL_CORES, error) && fill_own_tiles(&filling, error) &&
+        plan_check(plan, error))
+        return plan;
+    plan_free(plan);
+    return NULL;
+}
+
+void plan_free(struct machine_plan *plan) {
+    if (!plan)
+        return;
+    for (unsigned core = 0; core < MACHINE_MAX_CORES; core++)
+        free(plan->tiles[core]);
+    for (size_t i = 0; i < plan->plugin_count; i++)
+        free(plan->plugins[i].path);
+    free(plan->plugins);
+    free(plan);
+}

@@ -1,0 +1,141 @@
+#include "policy/plugin_file.h"
+
+#include "base/memory.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define HOW_TO_BUILD "cc -shared -fPIC $(pkg-config --cflags strata) FILE.c -o FILE.so"
+
+enum { MAX_NAME_LENGTH = 31 };
+
+const char *policy_kind_name(uint32_t kind) {
+    switch (kind) {
+    case STRATA_REPLACEMENT: return "replacement policy";
+    case STRATA_PREFETCHER: return "prefetcher";
+    case STRATA_PREDICTOR: return "branch predictor";
+    default: return "policy of no known kind";
+    }
+}
+
+/* Names become parts of keys, CSV headings and machine files. */
+bool plugin_check_name(const char *what, const char *name, struct error *error) {
+    size_t length = name ? strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_") : 0;
+    if (length && length <= MAX_NAME_LENGTH && !name[length])
+        return true;
+    return error_set(error, "%s is named '%.80s'; use 1 to %d small letters, digits and underscores", what,
+                     name ? name : "", MAX_NAME_LENGTH);
+}
+
+static bool check_settings(const struct strata_setting *settings, struct error *error) {
+    for (size_t i = 0; settings && settings[i].name; i++) {
+        const struct strata_setting *row = &settings[i];
+        if (i == STRATA_MAX_SETTINGS)
+            return error_set(error, "it has over %d settings; end the table with {0}", STRATA_MAX_SETTINGS);
+        if (!plugin_check_name("a setting", row->name, error))
+            return false;
+        if (!row->unit || !row->meaning || row->initial < row->min || row->initial > row->max)
+            return error_set(error, "its setting %s needs a unit, a meaning and a default within its range", row->name);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(settings[earlier].name, row->name) == 0)
+                return error_set(error, "it has two settings named %s; rename one", row->name);
+    }
+    return true;
+}
+
+bool plugin_check_counters(const struct strata_counter *counters, struct error *error) {
+    for (size_t i = 0; counters && counters[i].name; i++) {
+        const struct strata_counter *row = &counters[i];
+        if (i == STRATA_MAX_COUNTERS)
+            return error_set(error, "it has over %d counters; end the table with {0}", STRATA_MAX_COUNTERS);
+        if (!plugin_check_name("a counter", row->name, error))
+            return false;
+        if (!row->unit || !row->meaning)
+            return error_set(error, "its counter %s needs a unit and a meaning", row->name);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(counters[earlier].name, row->name) == 0)
+                return error_set(error, "it has two counters named %s; rename one", row->name);
+    }
+    return true;
+}
+
+static const char *missing_hook(const struct strata_policy *policy) {
+    if (policy->kind == STRATA_REPLACEMENT)
+        return ((const struct strata_replacement *)policy)->victim ? NULL : "victim";
+    if (policy->kind == STRATA_PREFETCHER)
+        return ((const struct strata_prefetcher *)policy)->on_access ? NULL : "on_access";
+    const struct strata_predictor *predictor = (const struct strata_predictor *)policy;
+    return !predictor->predict ? "predict" : !predictor->update ? "update" : NULL;
+}
+
+bool plugin_check_version(uint32_t version, struct error *error) {
+    return version == STRATA_PLUGIN_VERSION ||
+           error_set(error,
+                     "it was built for version %u of the plugin interface, and this strata has version %d; "
+                     "rebuild it against this strata's headers",
+                     version, STRATA_PLUGIN_VERSION);
+}
+
+bool plugin_check(const struct strata_policy *policy, enum strata_policy_kind kind, struct error *error) {
+    if (!plugin_check_version(policy->version, error))
+        return false;
+    if (policy->kind != kind)
+        return error_set(error, "it is a %s; name a %s here", policy_kind_name(policy->kind), policy_kind_name(kind));
+    if (missing_hook(policy))
+        return error_set(error, "it has no %s hook; every %s needs one", missing_hook(policy), policy_kind_name(kind));
+    return plugin_check_name("the policy", policy->name, error) && check_settings(policy->settings, error) &&
+           plugin_check_counters(policy->counters, error);
+}
+
+/* The loader maps segments without looking at the file's size, so a cut file would end in a bus error. */
+static bool is_whole_shared_object(Elf *elf, size_t size) {
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header) || header.e_type != ET_DYN)
+        return false;
+    for (int i = 0; i < header.e_phnum; i++) {
+        GElf_Phdr segment;
+        if (!gelf_getphdr(elf, i, &segment) || segment.p_offset > size || segment.p_filesz > size - segment.p_offset)
+            return false;
+    }
+    return true;
+}
+
+static bool examine_file(const char *path, struct error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return error_from_errno(error, path, "open");
+    struct stat status;
+    bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    elf_version(EV_CURRENT);
+    Elf *elf = regular ? elf_begin(descriptor, ELF_C_READ, NULL) : NULL;
+    bool whole = elf && is_whole_shared_object(elf, status.st_size);
+    elf_end(elf);
+    close(descriptor);
+    return whole || error_set(error, "%s: not a whole shared object; build a plugin with %s", path, HOW_TO_BUILD);
+}
+
+const struct strata_policy *plugin_file_load(const char *path, enum strata_policy_kind kind, struct error *error) {
+    if (!examine_file(path, error))
+        return NULL;
+    /* With no slash, dlopen would search the system's libraries instead. */
+    char *located = text_format("%s%s", strchr(path, '/') ? "" : "./", path);
+    void *library = dlopen(located, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    free(located);
+    if (!library) {
+        error_set(error, "%s; build a plugin for this host with %s", dlerror(), HOW_TO_BUILD);
+        return NULL;
+    }
+    const struct strata_policy *const *entry = dlsym(library, "strata_plugin");
+    dlclose(library);
+    if (!entry || !*entry)
+        error_set(error, "it holds no policy; end its source with STRATA_PLUGIN(name_of_the_policy)");
+    else if (plugin_check(*entry, kind, error))
+        return *entry;
+    error_prefix(error, "%s", path);
+    return NULL;
+}

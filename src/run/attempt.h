@@ -1,0 +1,39 @@
+/* One region on one machine: what the steps of a run share. */
+#pragma once
+
+#include "kernel/checkpoint.h"
+#include "run/feeds.h"
+#include "run/series.h"
+
+struct attempt {
+    const struct run_request *request;
+    struct run_result *result;
+    /* To run one input as if it were number `seat` in a mix of `seats`; otherwise 0. */
+    unsigned seat, seats;
+    struct feeds feeds;
+    struct machine machine;
+    struct sampler sampler;
+    struct conductor *conductor;
+    const struct checkpoint *restored; /* NULL to start from the beginning */
+    bool restore_failed;
+    const char *label; /* for a checkpoint */
+    size_t label_bytes;
+};
+
+/* Builds attempt->machine for its feeds. Destroy it whether or not this succeeds. */
+bool machine_wire(struct attempt *attempt, struct error *error);
+void machine_destroy(struct machine *machine);
+
+/* Each runs the region, leaving its counts in the result's counters. */
+bool run_with_timing(struct attempt *attempt, struct error *error);
+bool run_without_timing(struct attempt *attempt, struct error *error);
+/* What a core's wiring calls when it has run out of records. */
+void timing_core_finished(void *attempt, struct core *core);
+
+/* Opens or closes one window of the result's counters, and tells the observers. */
+void attempt_note(struct attempt *attempt, unsigned window, enum window_edge edge, tick_t now);
+void attempt_note_all(struct attempt *attempt, enum window_edge edge, tick_t now);
+/* Reports progress after this many units of all inputs, and fails once the run has been interrupted. */
+bool attempt_may_go_on(struct attempt *attempt, uint64_t units, struct error *error);
+/* Warns if an input's region came out short, and fails if it is empty. */
+bool attempt_check_length(struct attempt *attempt, unsigned input, uint64_t units, struct error *error);

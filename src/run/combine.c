@@ -1,0 +1,74 @@
+/* Weighted regions as one result. */
+#include "base/memory.h"
+#include "run/counters.h"
+
+#include <math.h>
+
+static bool check_parts(const struct run_result *parts, const double *weights, size_t count, struct error *error) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!parts[i].counters || !counters_match(parts[i].counters, parts[0].counters))
+            return error_set(error,
+                             "the regions have different numbers of threads, and so of cores; set machine.cores to 1");
+        if (!(weights[i] >= 0 && isfinite(weights[i])))
+            return error_set(error, "a region's weight is %g; make it zero or more", weights[i]);
+        sum += weights[i];
+    }
+    return sum > 0 || error_set(error, "no region has any weight; give at least one a weight above zero");
+}
+
+/* A trace with no instructions is measured in records, of which its region knows. */
+static double length_of(const struct run_result *part) {
+    uint64_t instructions = counters_instructions(part->counters);
+    return (double)(instructions ? instructions : part->simulated - part->region.warmup);
+}
+
+static void weigh(const struct run_result *parts, const double *weights, size_t count, struct counters *whole) {
+    double total_weight = 0, total_length = 0;
+    for (size_t i = 0; i < count; i++) {
+        total_weight += weights[i];
+        total_length += length_of(&parts[i]);
+    }
+    for (size_t word = 0; word < whole->value_count; word++) {
+        double sum = 0;
+        for (size_t i = 0; i < count; i++)
+            sum += weights[i] * ratio((double)parts[i].counters->values[word], length_of(&parts[i]));
+        double scaled = round(sum / total_weight * total_length);
+        whole->values[word] = scaled < 0x1p64 ? (uint64_t)scaled : UINT64_MAX;
+    }
+}
+
+/* Every part has its own word on unfilled caches, so only the heaviest is heard. */
+static void gather_warnings(const struct run_result *parts, const double *weights, size_t count,
+                            struct warnings *warnings) {
+    size_t heaviest = 0;
+    for (size_t i = 0; i < count; i++)
+        heaviest = weights[i] > weights[heaviest] ? i : heaviest;
+    for (size_t part = 0; part < count; part++)
+        for (size_t i = 0; i < parts[part].warnings.count; i++)
+            if (part == heaviest || !is_unfilled_warning(parts[part].warnings.messages[i]))
+                warnings_add(warnings, "%s", parts[part].warnings.messages[i]);
+}
+
+bool run_results_combine(const struct run_result *parts, const double *weights, size_t count, struct run_result *whole,
+                         struct error *error) {
+    *whole = (struct run_result){0};
+    if (!check_parts(parts, weights, count, error))
+        return false;
+    whole->mode = parts->mode;
+    whole->weighted_regions = count;
+    whole->inputs = allocate(parts->input_count, sizeof(char *));
+    for (; whole->input_count < parts->input_count; whole->input_count++)
+        whole->inputs[whole->input_count] = text_copy(parts->inputs[whole->input_count]);
+    whole->settings = settings_copy(&parts->settings);
+    whole->counters = counters_copy(parts->counters);
+    weigh(parts, weights, count, whole->counters);
+    counters_add_stats(whole->counters, true, &whole->stats);
+    counters_add_histograms(whole->counters, whole);
+    for (const struct run_result *part = parts; part < parts + count; part++) {
+        whole->simulated += part->simulated;
+        whole->host_seconds += part->host_seconds;
+    }
+    gather_warnings(parts, weights, count, &whole->warnings);
+    return true;
+}

@@ -1,0 +1,296 @@
+/* A run is one attempt, or several: for weighted regions, for each input alone, or after a checkpoint that this
+ * version cannot load. */
+#include "base/memory.h"
+#include "config/plan.h"
+#include "run/attempt.h"
+#include "run/saved_run.h"
+#include "run/what_if.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static double host_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void run_result_free(struct run_result *result) {
+    for (size_t i = 0; i < result->input_count; i++)
+        free(result->inputs[i]);
+    free(result->inputs);
+    for (size_t i = 0; i < result->histogram_count; i++) {
+        free(result->histograms[i].name);
+        free(result->histograms[i].buckets);
+    }
+    free(result->histograms);
+    for (size_t i = 0; i < result->what_if_count; i++) {
+        free(result->what_ifs[i].name);
+        free(result->what_ifs[i].overrides);
+    }
+    free(result->what_ifs);
+    settings_free(&result->settings);
+    stat_list_free(&result->stats);
+    stat_list_free(&result->series.names);
+    free(result->series.values);
+    stat_list_free(&result->host);
+    warnings_free(&result->warnings);
+    counters_free(result->counters);
+    *result = (struct run_result){0};
+}
+
+static bool attach_observers(struct attempt *attempt, struct error *error) {
+    for (const struct run_observer *observer = attempt->request->observers; observer; observer = observer->next)
+        if (observer->attach && !observer->attach(observer->context, &attempt->machine, error))
+            return false;
+    return true;
+}
+
+static bool finish_observers(struct attempt *attempt, struct error *error) {
+    for (const struct run_observer *observer = attempt->request->observers; observer; observer = observer->next)
+        if (observer->finish && !observer->finish(observer->context, &attempt->machine, error))
+            return false;
+    return true;
+}
+
+#define UNFILLED_WARNING "never filled: "
+
+bool is_unfilled_warning(const char *message) {
+    return strncmp(message, UNFILLED_WARNING, strlen(UNFILLED_WARNING)) == 0;
+}
+
+/* Sets fill unevenly, so a cache that is nearly full counts as filled. */
+static void warn_of_unfilled_caches(const struct attempt *attempt) {
+    static const double FILLED = 0.9;
+    const struct machine *machine = &attempt->machine;
+    const struct hierarchy *hierarchy = &machine->plan->hierarchy;
+    char list[MAX_CACHES * (CACHE_NAME_MAX + 16)] = "";
+    for (unsigned name = 0; name < hierarchy->count; name++) {
+        double most = -1;
+        for (size_t i = 0; i < machine->cache_count; i++)
+            if (strcmp(cache_component(machine->caches[i])->name, hierarchy->names[name]) == 0)
+                most = fmax(most, cache_filled_share(machine->caches[i]));
+        size_t length = strlen(list);
+        if (most >= 0 && most < FILLED)
+            snprintf(list + length, sizeof list - length, "%s%s (%.0f%%)", length ? ", " : "", hierarchy->names[name],
+                     floor(100 * most));
+    }
+    if (*list)
+        warnings_add(&attempt->result->warnings,
+                     UNFILLED_WARNING
+                     "%s; misses there are mostly first touches, so the run says little about size or policy",
+                     list);
+}
+
+static void describe(const struct attempt *attempt) {
+    const struct run_request *request = attempt->request;
+    struct run_result *result = attempt->result;
+    result->inputs = allocate(request->input_count, sizeof(char *));
+    for (; result->input_count < request->input_count; result->input_count++)
+        result->inputs[result->input_count] = text_copy(request->inputs[result->input_count].path);
+    result->mode = request->mode;
+    result->region = request->region;
+    result->settings = plan_settings(attempt->machine.plan, attempt->machine.tile_count);
+    counters_add_stats(result->counters, true, &result->stats);
+    counters_add_histograms(result->counters, result);
+    if (request->mode == RUN_TIMING)
+        simulation_add_queue_stats(attempt->machine.simulation, &result->host);
+    warn_of_unfilled_caches(attempt);
+    if (attempt->feeds.kind == FEED_MIX && request->mode == RUN_TIMING)
+        warnings_add(&result->warnings, "cores that finished early repeated their region to keep up the load; a core's "
+                                        "own figures cover only its first pass");
+}
+
+static bool simulate(struct attempt *attempt, struct error *error) {
+    struct run_result *result = attempt->result;
+    if (!attach_observers(attempt, error)) /* first, since one may add a part that has counters */
+        return false;
+    result->counters = counters_create(&attempt->machine);
+    result->series.interval = attempt->request->interval;
+    attempt->sampler = sampler_create(&result->series, &attempt->machine, result->counters);
+    bool timed = attempt->request->mode == RUN_TIMING;
+    if (!(timed ? run_with_timing : run_without_timing)(attempt, error))
+        return false;
+    describe(attempt);
+    return finish_observers(attempt, error);
+}
+
+static void add_warnings(struct warnings *warnings, const struct warnings *more) {
+    for (size_t i = 0; i < more->count; i++)
+        warnings_add(warnings, "%s", more->messages[i]);
+}
+
+static bool make_attempt(struct attempt *attempt, struct error *error) {
+    struct warnings *warnings = &attempt->result->warnings;
+    add_warnings(warnings, machine_config_warnings(attempt->request->config));
+    bool done =
+        feeds_open(&attempt->feeds, attempt->request, attempt->seats ? 1 : MACHINE_MAX_CORES, warnings, error) &&
+        machine_wire(attempt, error) && simulate(attempt, error);
+    sampler_free(&attempt->sampler);
+    machine_destroy(&attempt->machine);
+    feeds_close(&attempt->feeds);
+    return done;
+}
+
+static void close_sources(const struct run_request *request) {
+    for (size_t i = 0; i < request->input_count; i++)
+        trace_close(request->inputs[i].source);
+}
+
+/* Runs are repeatable, so a checkpoint whose state cannot be loaded still says all that is needed. */
+static bool restore_or_replay(struct attempt *attempt, const struct checkpoint *checkpoint, struct error *error) {
+    struct attempt restoring = *attempt;
+    restoring.restored = checkpoint;
+    bool done = make_attempt(&restoring, error);
+    if (!restoring.restore_failed)
+        return done;
+    run_result_free(attempt->result);
+    warnings_add(&attempt->result->warnings, "the run was replayed from its start: %s", error->message);
+    return make_attempt(attempt, error);
+}
+
+static bool run_with_checkpoints(const struct run_request *request, struct run_result *result, struct error *error) {
+    struct label label;
+    struct checkpoint checkpoint = {0};
+    bool done = label_describe(&label, request, error);
+    struct attempt attempt = {.request = request, .result = result, .label = label.bytes, .label_bytes = label.size};
+    if (!done)
+        close_sources(request);
+    else if (!request->checkpoint.restore)
+        done = make_attempt(&attempt, error);
+    else
+        done = checkpoint_open(&checkpoint, request->checkpoint.restore, error) &&
+               label_matches(&label, &checkpoint, error) && restore_or_replay(&attempt, &checkpoint, error);
+    checkpoint_free(&checkpoint);
+    free(label.bytes);
+    return done;
+}
+
+struct run_request run_request_plain(const struct run_request *request) {
+    struct run_request plain = *request;
+    plain.run_alone_too = plain.what_if = false;
+    plain.interval = 0;
+    plain.checkpoint = (struct run_checkpoint){0};
+    plain.debug = (struct debug_setup){0};
+    plain.observers = NULL;
+    return plain;
+}
+
+static bool run_regions(const struct run_request *request, struct run_result *result, struct error *error) {
+    struct run_result *parts = allocate(request->region_count, sizeof *parts);
+    double *weights = allocate(request->region_count, sizeof *weights);
+    struct run_request one = *request;
+    one.interval = 0;
+    bool done = true;
+    for (size_t i = 0; done && i < request->region_count; i++) {
+        one.region = request->regions[i].region;
+        weights[i] = request->regions[i].weight;
+        done = make_attempt(&(struct attempt){.request = &one, .result = &parts[i]}, error) ||
+               error_prefix(error, "the region at instruction %ju", (uintmax_t)(one.region.skip + one.region.warmup));
+    }
+    done = done && run_results_combine(parts, weights, request->region_count, result, error);
+    for (size_t i = 0; i < request->region_count; i++)
+        run_result_free(&parts[i]);
+    free(weights);
+    free(parts);
+    return done;
+}
+
+static double stat_or_zero(const struct run_result *result, const char *name) {
+    const struct stat_value *stat = stat_list_find(&result->stats, name);
+    return stat ? stat->value : 0;
+}
+
+/* On the same machine and the same core, with the other cores idle. */
+static bool measure_alone(const struct run_request *request, unsigned core, double *ipc, struct error *error) {
+    struct run_request alone = run_request_plain(request);
+    alone.inputs += core;
+    alone.input_count = 1;
+    struct run_result result = {0};
+    bool done = make_attempt(
+        &(struct attempt){.request = &alone, .result = &result, .seat = core, .seats = request->input_count}, error);
+    *ipc = stat_or_zero(&result, "ipc");
+    run_result_free(&result);
+    return done;
+}
+
+static bool add_speedups(const struct run_request *request, struct run_result *result, struct error *error) {
+    double sum = 0, least = INFINITY, greatest = 0, alone;
+    for (unsigned core = 0; core < request->input_count; core++) {
+        if (!measure_alone(request, core, &alone, error))
+            return false;
+        char name[32];
+        snprintf(name, sizeof name, "core.%u.ipc", core);
+        double speedup = ratio(stat_or_zero(result, name), alone);
+        snprintf(name, sizeof name, "core.%u.ipc_alone", core);
+        stat_list_add_real(&result->stats, name, alone);
+        sum += speedup;
+        least = fmin(least, speedup);
+        greatest = fmax(greatest, speedup);
+    }
+    stat_list_add_real(&result->stats, "weighted_speedup", sum);
+    stat_list_add_real(&result->stats, "fairness", ratio(least, greatest));
+    return true;
+}
+
+static bool wants_checkpoints(const struct run_request *request) {
+    return request->checkpoint.save || request->checkpoint.restore;
+}
+
+static bool check_request(const struct run_request *request, struct error *error) {
+    if (request->run_alone_too && (request->input_count < 2 || request->mode != RUN_TIMING || request->region_count))
+        return error_set(error, "--alone compares the programs of a mix; give several inputs, in timing mode");
+    if (request->what_if && request->mode != RUN_TIMING)
+        return error_set(error, "--what-if measures time; leave out --mode cache");
+    for (size_t i = 0; wants_checkpoints(request) && i < request->input_count; i++)
+        if (!input_can_repeat(&request->inputs[i]))
+            return error_set(error,
+                             "%s: it can be read only once, and a checkpoint needs it again; save it as a trace "
+                             "file first",
+                             request->inputs[i].path);
+    return true;
+}
+
+static bool run_all(const struct run_request *request, struct run_result *result, struct error *error) {
+    bool done = wants_checkpoints(request) ? run_with_checkpoints(request, result, error)
+                : request->region_count    ? run_regions(request, result, error)
+                                        : make_attempt(&(struct attempt){.request = request, .result = result}, error);
+    return done && (!request->run_alone_too || add_speedups(request, result, error)) &&
+           (!request->what_if || what_if_measure(request, result, error));
+}
+
+static bool run_from_copies(const struct run_request *request, struct run_result *result, struct error *error) {
+    struct feeds keeper;
+    struct warnings warnings = {0};
+    struct run_input inputs[MACHINE_MAX_CORES];
+    struct run_request repeatable = *request;
+    repeatable.inputs = inputs;
+    bool done = feeds_keep_copies(&keeper, request, inputs, &warnings, error) && run_all(&repeatable, result, error);
+    feeds_close(&keeper);
+    add_warnings(&result->warnings, &warnings);
+    warnings_free(&warnings);
+    return done;
+}
+
+static bool needs_symbols(const struct run_request *request) {
+    const struct run_observer *observer = request->observers;
+    while (observer && !observer->needs_symbols)
+        observer = observer->next;
+    return observer;
+}
+
+bool machine_run(const struct run_request *request, struct run_result *result, struct error *error) {
+    double started = host_clock();
+    *result = (struct run_result){0};
+    if (!check_request(request, error)) {
+        close_sources(request);
+        return false;
+    }
+    bool reads_again =
+        needs_symbols(request) || request->run_alone_too || request->what_if || request->region_count > 1;
+    bool done = (reads_again ? run_from_copies : run_all)(request, result, error);
+    result->host_seconds = host_clock() - started;
+    return done;
+}

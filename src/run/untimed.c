@@ -1,0 +1,55 @@
+/* Takes a machine through a region in cache-only mode. */
+#include "machine/cache_only.h"
+#include "run/attempt.h"
+
+enum { PIECE = 1 << 20 };
+
+static uint64_t units_taken(const struct attempt *attempt) {
+    uint64_t units = 0;
+    for (unsigned input = 0; input < attempt->request->input_count; input++)
+        units += cache_only_taken(attempt->machine.driver, input);
+    return units;
+}
+
+/* Takes up to `units` from each input. */
+static bool take(struct attempt *attempt, uint64_t units, struct error *error) {
+    while (units && !cache_only_ended(attempt->machine.driver)) {
+        uint64_t piece = min_u64(units, PIECE / attempt->request->input_count);
+        if (!cache_only_run(attempt->machine.driver, piece, error) ||
+            !attempt_may_go_on(attempt, units_taken(attempt), error))
+            return false;
+        units -= piece;
+    }
+    return true;
+}
+
+static bool take_counted(struct attempt *attempt, struct error *error) {
+    const struct series *series = &attempt->result->series;
+    for (bool sampling = series->interval; sampling; sampling = sampler_take(&attempt->sampler, 0)) {
+        if (!take(attempt, divide_up(series->interval, attempt->request->input_count), error))
+            return false;
+        if (cache_only_ended(attempt->machine.driver))
+            break;
+    }
+    return take(attempt, UINT64_MAX, error);
+}
+
+bool run_without_timing(struct attempt *attempt, struct error *error) {
+    struct machine *machine = &attempt->machine;
+    simulation_start(machine->simulation);
+    if (!take(attempt, attempt->request->region.warmup, error))
+        return false;
+    attempt_note_all(attempt, WINDOW_OPENS, 0);
+    sampler_begin(&attempt->sampler, 0);
+    if (!take_counted(attempt, error))
+        return false;
+    cache_only_finish(machine->driver);
+    simulation_finish(machine->simulation);
+    attempt_note_all(attempt, WINDOW_CLOSES, 0);
+    sampler_end(&attempt->sampler, 0, &attempt->result->warnings);
+    for (unsigned input = 0; input < attempt->request->input_count; input++)
+        if (!attempt_check_length(attempt, input, cache_only_taken(machine->driver, input), error))
+            return false;
+    attempt->result->simulated = units_taken(attempt);
+    return true;
+}

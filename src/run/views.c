@@ -1,0 +1,99 @@
+#include "run/views.h"
+
+#include "base/memory.h"
+#include "run/kept_pass.h"
+
+#include <stdlib.h>
+
+struct view {
+    struct trace_source source;
+    struct trace_source *inner;
+    /* Of marked regions. */
+    uint64_t depth;
+    bool saw_region;
+    /* Of repeating. */
+    const char *path;
+    uint64_t skip, length;
+    bool pass_ended;
+    struct kept_pass kept;
+};
+
+static struct view *view_of(const struct trace_source *source) {
+    return CONTAINER_OF(source, struct view, source);
+}
+
+static bool view_symbols(struct trace_source *source, const struct symbols **symbols, struct error *error) {
+    struct trace_source *inner = view_of(source)->inner;
+    *symbols = NULL;
+    return !inner->ops->symbols || inner->ops->symbols(inner, symbols, error);
+}
+
+static void view_close(struct trace_source *source) {
+    trace_close(view_of(source)->inner);
+    kept_pass_free(&view_of(source)->kept);
+    free((char *)source->name);
+    free(view_of(source));
+}
+
+static struct view *view_create(struct trace_source *inner, const struct trace_source_ops *ops) {
+    struct view *view = allocate(1, sizeof *view);
+    view->source = *inner;
+    view->source.ops = ops;
+    view->source.name = text_copy(inner->name);
+    view->source.info.length = 0;
+    view->inner = inner;
+    return view;
+}
+
+static bool next_marked(struct trace_source *source, struct batch *batch, struct error *error) {
+    struct view *view = view_of(source);
+    if (!trace_next(view->inner, batch, error))
+        return false;
+    if (!view->depth)
+        *batch = (struct batch){.thread = batch->thread, .marker = batch->marker};
+    view->saw_region |= batch->marker.kind == MARKER_REGION_BEGIN;
+    view->depth += batch->marker.kind == MARKER_REGION_BEGIN;
+    view->depth -= batch->marker.kind == MARKER_REGION_END && view->depth;
+    return batch->marker.kind != MARKER_END || view->saw_region ||
+           error_set(error, "%s: it marks no region; mark one with strata/roi.h, or leave --roi out", source->name);
+}
+
+struct trace_source *view_marked_regions(struct trace_source *whole) {
+    static const struct trace_source_ops ops = {.next = next_marked, .symbols = view_symbols, .close = view_close};
+    return &view_create(whole, &ops)->source;
+}
+
+static bool start_pass(struct view *view, struct error *error) {
+    struct trace_source *whole = trace_open(view->path, &(struct trace_options){0}, error);
+    if (!whole)
+        return false;
+    if (whole->info.length < view->skip + view->length) {
+        trace_close(whole);
+        return error_set(error, "%s: it changed during the run; run again", view->source.name);
+    }
+    trace_close(view->inner);
+    view->inner = trace_slice(whole, view->skip, view->length);
+    return true;
+}
+
+static bool next_repeating(struct trace_source *source, struct batch *batch, struct error *error) {
+    struct view *view = view_of(source);
+    if (view->pass_ended && kept_pass_next(&view->kept, batch))
+        return true;
+    if ((view->pass_ended && !start_pass(view, error)) || !trace_next(view->inner, batch, error))
+        return false;
+    view->pass_ended = batch->marker.kind == MARKER_END;
+    if (view->pass_ended)
+        batch->marker.kind = MARKER_NONE;
+    kept_pass_add(&view->kept, batch);
+    return true;
+}
+
+struct trace_source *view_repeating(struct trace_source *first, const char *path, uint64_t skip, uint64_t length) {
+    static const struct trace_source_ops ops = {.next = next_repeating, .symbols = view_symbols, .close = view_close};
+    struct view *view = view_create(first, &ops);
+    view->path = path;
+    view->skip = skip;
+    view->length = length;
+    return &view->source;
+}

@@ -1,0 +1,113 @@
+#include "run/what_if.h"
+
+#include "base/memory.h"
+#include "config/plan.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct experiment {
+    const char *name;
+    const char *keys;  /* a pattern for fnmatch, which covers each core's own settings too */
+    const char *value; /* NULL doubles each */
+    const char *needs; /* the end of the name of a statistic, which only a run that has this limit reports */
+};
+
+#define ANY_CORE "?(.+([0-9]))"
+
+static const struct experiment experiments[] = {
+    {"perfect branches", "branch" ANY_CORE ".predictor", "perfect", "branch.mpki"},
+    {"perfect TLBs", "mmu" ANY_CORE ".tlbs", "off", "dtlb.misses"},
+    {"twice the ROB", "core" ANY_CORE ".rob", NULL, "ipc"},
+    {"twice the ROB, queues and registers",
+     "core" ANY_CORE ".@(rob|issue_queue|load_queue|store_queue|*t_registers|fp_registers)", NULL, "ipc"},
+    {"twice the MSHRs", "!(?tlb*).mshrs", NULL, ".merges"},
+    {"twice the DRAM bandwidth", "dram.channels", NULL, "dram.reads"},
+};
+
+/* The overrides as the user would type them, or NULL if there are none. */
+static char *apply(const struct experiment *experiment, const struct settings *settings,
+                   struct machine_config *config) {
+    char *typed = NULL;
+    for (const struct setting *setting = settings->items; setting < settings->items + settings->count; setting++) {
+        if (fnmatch(experiment->keys, setting->key, FNM_EXTMATCH) != 0)
+            continue;
+        char *value =
+            experiment->value ? text_copy(experiment->value) : text_format("%ju", 2 * (uintmax_t)setting->number);
+        if (strcmp(value, setting->text) != 0) {
+            machine_config_set(config, setting->key, value);
+            char *longer = text_format("%s%s-s %s=%s", typed ? typed : "", typed ? " " : "", setting->key, value);
+            free(typed);
+            typed = longer;
+        }
+        free(value);
+    }
+    return typed;
+}
+
+/* A mix is judged by the sum of its IPCs, and anything else by its time. */
+static double speed_of(const struct run_result *result) {
+    const struct stat_value *throughput = stat_list_find(&result->stats, "throughput");
+    return result->input_count > 1 ? throughput->value : ratio(1, stat_list_find(&result->stats, "seconds")->value);
+}
+
+static void insert_in_order(struct run_result *result, struct what_if outcome) {
+    size_t place = result->what_if_count;
+    APPEND(result->what_ifs, result->what_if_count, result->what_if_capacity) = outcome;
+    for (; place && result->what_ifs[place - 1].speedup < outcome.speedup; place--)
+        result->what_ifs[place] = result->what_ifs[place - 1];
+    result->what_ifs[place] = outcome;
+}
+
+static bool applies(const struct experiment *experiment, const struct stat_list *stats) {
+    size_t ending = strlen(experiment->needs);
+    for (const struct stat_value *stat = stats->values; stat < stats->values + stats->count; stat++)
+        if (strlen(stat->name) >= ending && strcmp(stat->name + strlen(stat->name) - ending, experiment->needs) == 0)
+            return true;
+    return false;
+}
+
+static bool try(const struct experiment *experiment, const struct run_request *request, struct run_result *result,
+                struct error *error) {
+    if (!applies(experiment, &result->stats))
+        return true;
+    struct machine_config *config = machine_config_copy(request->config);
+    char *typed = apply(experiment, &result->settings, config);
+    struct run_request changed = run_request_plain(request);
+    changed.config = config;
+    struct run_result outcome = {0};
+    struct error objection;
+    bool done = true;
+    if (typed && !machine_config_check(config, &objection)) {
+        warnings_add(&result->warnings, "'%s' was not tried: %s", experiment->name, objection.message);
+    } else if (typed && (done = machine_run(&changed, &outcome, error))) {
+        const struct stat_value *ipc = stat_list_find(&outcome.stats, "ipc");
+        insert_in_order(result, (struct what_if){text_copy(experiment->name), text_copy(typed), ipc ? ipc->value : 0,
+                                                 ratio(speed_of(&outcome), speed_of(result))});
+    }
+    run_result_free(&outcome);
+    machine_config_free(config);
+    free(typed);
+    return done;
+}
+
+static bool try_perfect_cache(const char *cache, const struct run_request *request, struct run_result *result,
+                              struct error *error) {
+    char name[CACHE_NAME_MAX + 16], keys[CACHE_NAME_MAX + 32];
+    snprintf(name, sizeof name, "perfect %s", cache);
+    snprintf(keys, sizeof keys, "%s" ANY_CORE ".perfect", cache);
+    return try(&(struct experiment){name, keys, "on", "ipc"}, request, result, error);
+}
+
+bool what_if_measure(const struct run_request *request, struct run_result *result, struct error *error) {
+    const struct hierarchy *hierarchy = &machine_config_plan(request->config)->hierarchy;
+    /* Of changes that gain the same, the one tried first leads. So the narrowest go first, then from memory inwards. */
+    bool done = try(&(struct experiment){"no coherence misses", "machine.coherent", "off", ".coherence_misses"},
+                    request, result, error);
+    for (unsigned cache = hierarchy->count; done && cache--;)
+        done = try_perfect_cache(hierarchy->names[cache], request, result, error);
+    for (size_t i = 0; done && i < COUNT_OF(experiments); i++)
+        done = try(&experiments[i], request, result, error);
+    return done;
+}
