@@ -1,6 +1,7 @@
 /* Compiler hints and integer helpers. */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,6 +14,13 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* An assertion on a hot path. The release flavour only checks that it compiles. */
+#ifdef NO_DEBUG_ASSERTS
+#define DEBUG_ASSERT(condition) ((void)sizeof(!(condition)))
+#else
+#define DEBUG_ASSERT(condition) assert(condition)
+#endif
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b) {
     return a < b ? a : b;

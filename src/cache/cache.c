@@ -88,6 +88,14 @@ static void settle(struct component *component) {
     stats->write_misses = missed[CAUSE_STORE];
     stats->walk_misses = missed[CAUSE_WALK];
     stats->prefetch_read_misses = missed[CAUSE_PREFETCH];
+    stats->wrong_path_accesses = requests[CAUSE_WRONG_FETCH] + requests[CAUSE_WRONG_LOAD];
+    stats->wrong_path_misses = missed[CAUSE_WRONG_FETCH] + missed[CAUSE_WRONG_LOAD];
+    if (cache->config.counts_wrong_path) {
+        stats->fetches += requests[CAUSE_WRONG_FETCH];
+        stats->reads += requests[CAUSE_WRONG_LOAD];
+        stats->fetch_misses += missed[CAUSE_WRONG_FETCH];
+        stats->read_misses += missed[CAUSE_WRONG_LOAD];
+    }
     stats->accesses = stats->fetches + stats->reads + stats->writes;
     stats->misses = stats->fetch_misses + stats->read_misses + stats->write_misses;
     stats->hits = stats->accesses - stats->merges - stats->misses;
@@ -239,7 +247,7 @@ static void set_up_policies(struct cache *cache, const struct cache_setup *setup
     struct strata_context lru = {.settings = config->replacement.settings};
     for (unsigned cause = 0; cause < CAUSE_COUNT; cause++)
         cache->refreshes[cause] =
-            !fifo && (replacement != &replacement_lru.policy || lru_promotes(&lru, (uint8_t)cause));
+            !fifo && (replacement != &replacement_lru.policy || lru_promotes(&lru, apparent_cause(cause)));
     if (config->classify)
         classifier_init(&cache->classifier, &cache->component, (uint32_t)tags_count(&cache->tags), fifo);
     if (config->optimal)

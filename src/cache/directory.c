@@ -191,7 +191,7 @@ static void keep_supplied_data(struct directory *directory, const struct transac
 static void decide_sharing(struct directory *directory, struct transaction *transaction) {
     if (only_reads(transaction) && owner_of(directory, transaction->number) != transaction->agent &&
         ((holders_of(directory, transaction->number) & ~only(transaction->agent)) ||
-         (transaction->packet.cause == CAUSE_FETCH && directory->cache->coherent)))
+         (apparent_cause(transaction->packet.cause) == CAUSE_FETCH && directory->cache->coherent)))
         transaction->packet.flags |= PACKET_SHARED;
 }
 

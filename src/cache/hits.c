@@ -6,8 +6,8 @@ static ALWAYS_INLINE void hold(struct cache *cache, const struct line *line, tic
     *until = max_u64(*until, when);
 }
 
-static NEVER_INLINE bool try_any_hit(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause,
-                                     unsigned size, tick_t when) {
+static NEVER_INLINE bool try_any_hit(struct cache *cache, uint64_t address, uint64_t virtual_address, uint64_t pc,
+                                     enum packet_cause cause, tick_t when) {
     struct line always = {.flags = LINE_WRITABLE};
     struct line *line =
         UNLIKELY(cache->config.perfect) ? &always : tags_find(&cache->tags, address >> cache->line_shift);
@@ -18,9 +18,8 @@ static NEVER_INLINE bool try_any_hit(struct cache *cache, uint64_t address, uint
     if (!bookings_take(&cache->leases->bookings, when))
         return false;
     struct packet packet = {.address = address,
-                            .virtual_address = address,
+                            .virtual_address = virtual_address,
                             .pc = pc,
-                            .size = (uint16_t)size,
                             .core = cache->state.last_core,
                             .space = cache->state.last_space,
                             .kind = cause == CAUSE_STORE ? PACKET_WRITE : PACKET_READ,
@@ -67,11 +66,11 @@ static NEVER_INLINE bool try_unleased_hit(struct cache *cache, struct line *line
     return true;
 }
 
-bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
+bool cache_try_hit(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc, enum packet_cause cause,
                    tick_t when) {
     struct cache *cache = cache_of(port->owner);
     if (UNLIKELY(!cache->plain_but_for_classes || cache->blocked || cache->component.debug_flags))
-        return try_any_hit(cache, address, pc, cause, size, when);
+        return try_any_hit(cache, address, virtual_address, pc, cause, when);
     uint64_t number = address >> cache->line_shift;
     unsigned way;
     struct line *line = narrow_find(&cache->tags, tags_masked_set(&cache->tags, number), number, &way);
@@ -80,6 +79,6 @@ bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet
         return false;
     }
     if (UNLIKELY(!line_is_ready(line, cause)))
-        return try_any_hit(cache, address, pc, cause, size, when);
+        return try_any_hit(cache, address, virtual_address, pc, cause, when);
     return try_unleased_hit(cache, line, cause, when);
 }

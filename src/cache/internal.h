@@ -103,8 +103,8 @@ static inline uint64_t line_number(const struct cache *cache, const struct packe
     return packet->address >> cache->line_shift;
 }
 
-static inline bool is_demand(const struct packet *packet) {
-    return packet->cause <= CAUSE_STORE;
+static inline bool is_demand(const struct cache *cache, const struct packet *packet) {
+    return packet->cause <= CAUSE_STORE || (packet->cause >= CAUSE_WRONG_FETCH && cache->config.counts_wrong_path);
 }
 
 static inline bool is_store(const struct packet *packet) {
@@ -145,7 +145,7 @@ static inline tick_t cache_edge(const struct cache *cache) {
 }
 
 static inline void note_wait(struct cache *cache, const struct packet *packet, tick_t ticks) {
-    if (ticks && is_demand(packet))
+    if (ticks && is_demand(cache, packet))
         cache->state.waited_cycles += component_cycles_in(&cache->component, ticks);
 }
 
@@ -257,7 +257,7 @@ void cache_take_line_quickly(struct cache *cache, const struct packet *data);
 /* Shows the classifier the leased hits that it has not seen. */
 void cache_follow_trail(struct cache *cache);
 void cache_grant_lease(struct cache *cache, const struct line *line);
-bool cache_try_hit(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
+bool cache_try_hit(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc, enum packet_cause cause,
                    tick_t when);
 
 /* links.c */

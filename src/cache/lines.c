@@ -9,7 +9,7 @@ struct strata_access policy_view(const struct cache *cache, const struct packet 
     return (struct strata_access){.line = number,
                                   .pc = packet->pc,
                                   .set = tags_set(&cache->tags, number),
-                                  .cause = packet->cause,
+                                  .cause = apparent_cause(packet->cause),
                                   .core = packet->core};
 }
 
@@ -21,7 +21,7 @@ enum miss_class cache_classify(struct cache *cache, uint64_t number, bool is_sto
 /* Shows the access to the yardsticks, and returns the class it has if it missed. */
 static enum miss_class watch(struct cache *cache, const struct packet *packet) {
     uint64_t number = line_number(cache, packet);
-    if (cache->config.optimal && is_demand(packet))
+    if (cache->config.optimal && is_demand(cache, packet))
         cache->optimum.stats.optimal_misses += !optimum_access(&cache->optimum, tags_set(&cache->tags, number), number);
     return cache->config.classify ? cache_classify(cache, number, is_store(packet)) : MISS_UNCLASSIFIED;
 }
@@ -48,18 +48,20 @@ void count_miss(struct cache *cache, const struct packet *packet, const struct l
         cache->state.spanning_missed = true;
     }
     cache->state.missed[packet->cause]++;
-    if (!is_demand(packet))
+    if (!is_demand(cache, packet))
         return;
     if (UNLIKELY(cache->agent) && snoop_explains_miss(cache, packet, line))
         kind = MISS_COHERENCE;
     if (UNLIKELY(cache->config.classify))
         classifier_count(&cache->classifier, kind);
-    PROBE(&cache->component, missed, &cache->component, packet, kind);
+    struct packet seen = *packet;
+    seen.cause = apparent_cause(packet->cause);
+    PROBE(&cache->component, missed, &cache->component, &seen, kind);
 }
 
 void count_merge(struct cache *cache, const struct packet *packet) {
     count_access(cache, packet, "merge");
-    cache->stats.merges += is_demand(packet);
+    cache->stats.merges += is_demand(cache, packet);
 }
 
 static void refresh(struct cache *cache, const struct packet *packet, const struct line *line, bool first_use) {
@@ -117,8 +119,9 @@ static void turn_into_answer(struct packet *packet, unsigned state, unsigned fla
 }
 
 static bool passes_dirt_up(const struct cache *cache, const struct packet *packet) {
-    return hands_over(cache, packet) || (cache->config.dirty_moves_up && cache->level && packet->cause != CAUSE_FETCH &&
-                                         packet->size == cache->config.line && !(packet->flags & PACKET_SHARED));
+    return hands_over(cache, packet) ||
+           (cache->config.dirty_moves_up && cache->level && apparent_cause(packet->cause) != CAUSE_FETCH &&
+            packet->size == cache->config.line && !(packet->flags & PACKET_SHARED));
 }
 
 void serve(struct cache *cache, struct line *line, struct packet *packet, tick_t when) {

@@ -32,7 +32,7 @@ static ALWAYS_INLINE void answer(struct cache *cache, const struct packet *reque
 
 static NEVER_INLINE void classify(struct cache *cache, const struct packet *packet, bool missed) {
     enum miss_class kind = cache_classify(cache, line_number(cache, packet), packet->kind == PACKET_WRITE);
-    if (!missed || !is_demand(packet))
+    if (!missed || !is_demand(cache, packet))
         return;
     classifier_count(&cache->classifier, kind);
     PROBE(&cache->component, missed, &cache->component, packet, kind);
@@ -42,12 +42,12 @@ static ALWAYS_INLINE void count_miss_quickly(struct cache *cache, const struct p
     cache->state.missed[packet->cause]++;
     if (UNLIKELY(cache->watched))
         classify(cache, packet, true);
-    else if (is_demand(packet))
+    else if (is_demand(cache, packet))
         PROBE(&cache->component, missed, &cache->component, packet, MISS_UNCLASSIFIED);
 }
 
 static ALWAYS_INLINE void count_merge_quickly(struct cache *cache, const struct packet *packet) {
-    cache->stats.merges += is_demand(packet);
+    cache->stats.merges += is_demand(cache, packet);
     if (UNLIKELY(cache->watched))
         classify(cache, packet, false);
 }
@@ -66,7 +66,7 @@ static ALWAYS_INLINE void accept_hit(struct cache *cache, const struct packet *p
 static ALWAYS_INLINE struct mshr *accept_miss(struct cache *cache, const struct packet *packet, uint64_t number,
                                               tick_t start) {
     count_miss_quickly(cache, packet);
-    struct mshr_facts facts = {start, .exclusive = packet->kind != PACKET_READ, .demand = is_demand(packet),
+    struct mshr_facts facts = {start, .exclusive = packet->kind != PACKET_READ, .demand = is_demand(cache, packet),
                                .quick = true};
     struct mshr *mshr = mshr_open(&cache->mshrs, number, facts);
     struct packet *request = cache_enqueue(cache, QUEUE_REQUESTS, packet, 0, start + cache->miss_latency);

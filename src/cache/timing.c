@@ -92,7 +92,7 @@ static bool accept_miss(struct cache *cache, const struct packet *packet, const 
             return cache_refuse(cache);
         count_miss(cache, packet, line);
         struct mshr *mshr = cache_send_for(cache, packet, line, start);
-        mshr->facts.demand = is_demand(packet);
+        mshr->facts.demand = is_demand(cache, packet);
         add_target(cache, mshr, packet, port, start);
     }
     if (UNLIKELY(cache->prefetcher))

@@ -107,7 +107,7 @@ static void join(struct core *core, struct access_list *list, uint32_t index) {
 static bool try_cache(struct core *core, uint32_t index, bool first_in_line) {
     const struct access *access = &core->accesses[index];
     uint64_t now = core->window.now;
-    if (access_ask_for_hit(core, access->physical, access->pc, access->cause, bytes_in_line(core, access), now)) {
+    if (access_ask_for_hit(core, access->physical, access->address, access->pc, access->cause, now)) {
         finish_line(core, index, now + core->timing.data_hit_latency);
         return true;
     }

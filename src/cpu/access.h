@@ -9,14 +9,14 @@ static inline unsigned bytes_in_line(const struct core *core, const struct acces
 }
 
 /* The cache may schedule events, so a stretch must give it the time, and then look at the horizon again. */
-static inline bool access_ask_for_hit(struct core *core, uint64_t physical, uint64_t pc, enum packet_cause cause,
-                                      unsigned size, uint64_t cycle) {
+static inline bool access_ask_for_hit(struct core *core, uint64_t physical, uint64_t address, uint64_t pc,
+                                      enum packet_cause cause, uint64_t cycle) {
     if (lease_is_denied(core->data_leases, physical))
         return false;
     struct event_queue *queue = core->component.queue;
     tick_t horizon = queue->horizon;
     queue->now = core->window.now * core->timing.period;
-    bool hit = core->data_hits(core->ports[PORT_DATA].peer, physical, pc, cause, size, cycle * core->timing.period);
+    bool hit = core->data_hits(core->ports[PORT_DATA].peer, physical, address, pc, cause, cycle * core->timing.period);
     if (UNLIKELY(queue->horizon != horizon))
         core->stretch.limit = 0;
     return hit;
@@ -50,7 +50,7 @@ static ALWAYS_INLINE enum attempt access_attempt(struct core *core, enum attempt
     if (earlier == ATTEMPT_UNTRANSLATED && UNLIKELY(!mmu_try(core->mmu, MMU_DATA, address, physical)))
         return earlier;
     return lease_hit(core->data_leases, *physical, cause, cycle * core->timing.period) ||
-                   access_ask_for_hit(core, *physical, pc, cause, size, cycle)
+                   access_ask_for_hit(core, *physical, address, pc, cause, cycle)
                ? ATTEMPT_HIT
                : ATTEMPT_TRANSLATED;
 }

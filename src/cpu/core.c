@@ -143,9 +143,9 @@ static void create_store_queue(struct core *core) {
         (struct store_queue){.released = places, .sent = places, .tail = places, .awaited = UINT64_MAX, .wake = NEVER};
 }
 
-static bool never_hits(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
-                       tick_t when) {
-    (void)port, (void)address, (void)pc, (void)cause, (void)size, (void)when;
+static bool never_hits(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc,
+                       enum packet_cause cause, tick_t when) {
+    (void)port, (void)address, (void)pc, (void)cause, (void)virtual_address, (void)when;
     return false;
 }
 

@@ -31,7 +31,7 @@ static bool send(struct core *core, enum core_port port, enum packet_kind kind, 
 static ALWAYS_INLINE bool hits(struct core *core, uint64_t physical, uint64_t address, uint64_t cycle) {
     tick_t when = cycle * core->timing.period;
     return lease_hit(core->fetch_leases, physical, CAUSE_FETCH, when) ||
-           core->fetch_hits(core->ports[PORT_FETCH].peer, physical, address, CAUSE_FETCH, 1, when);
+           core->fetch_hits(core->ports[PORT_FETCH].peer, physical, address, address, CAUSE_FETCH, when);
 }
 
 static uint64_t last_byte(const struct uop *uop) {

@@ -318,8 +318,8 @@ struct core {
     uint64_t *signals_seen;      /* by thread */
 
     struct port ports[PORT_COUNT];
-    bool (*data_hits)(struct port *, uint64_t, uint64_t, enum packet_cause, unsigned, tick_t);
-    bool (*fetch_hits)(struct port *, uint64_t, uint64_t, enum packet_cause, unsigned, tick_t);
+    bool (*data_hits)(struct port *, uint64_t, uint64_t, uint64_t, enum packet_cause, tick_t);
+    bool (*fetch_hits)(struct port *, uint64_t, uint64_t, uint64_t, enum packet_cause, tick_t);
     struct leases *data_leases, *fetch_leases;
     struct mmu *mmu;
     struct branch_unit *branch_unit;

@@ -27,7 +27,23 @@ enum packet_kind {
 };
 
 /* Why the first request was made; the packets that follow from it keep this. */
-enum packet_cause { CAUSE_FETCH, CAUSE_LOAD, CAUSE_STORE, CAUSE_WALK, CAUSE_PREFETCH, CAUSE_WRITEBACK, CAUSE_COUNT };
+enum packet_cause {
+    CAUSE_FETCH,
+    CAUSE_LOAD,
+    CAUSE_STORE,
+    CAUSE_WALK,
+    CAUSE_PREFETCH,
+    CAUSE_WRITEBACK,
+    /* Made after a mispredicted branch. Hardware cannot tell them from a fetch and a load, so only the counts do. */
+    CAUSE_WRONG_FETCH,
+    CAUSE_WRONG_LOAD,
+    CAUSE_COUNT,
+};
+
+/* The cause as the hardware sees it. */
+static inline enum packet_cause apparent_cause(enum packet_cause cause) {
+    return cause >= CAUSE_WRONG_FETCH ? cause - CAUSE_WRONG_FETCH + CAUSE_FETCH : cause;
+}
 
 enum line_state { LINE_INVALID, LINE_SHARED, LINE_EXCLUSIVE, LINE_MODIFIED };
 

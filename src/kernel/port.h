@@ -15,7 +15,7 @@ struct port_ops {
     /* The fast path of a first-level cache, for a fetch, load or store that will happen at `when`, now or soon. On a
      * hit it counts the access, holds the line until then and returns true; the data comes `hit_latency` after `when`.
      * Otherwise it changes nothing. */
-    bool (*try_hit)(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
+    bool (*try_hit)(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc, enum packet_cause cause,
                     tick_t when);
     /* If present, a cache hands its answers over as soon as it knows their time, which spares each an event. */
     void (*receive_at)(struct port *port, const struct packet *answer, tick_t when);

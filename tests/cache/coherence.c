@@ -69,7 +69,7 @@ Test(coherence, a_forward_waits_for_a_held_line) {
         time_alone(tiles->cores[0].data, store_of(X));
         struct port *port = tiles->cores[0].data->port.peer;
         tick_t start = simulation_now(tiles->simulation) + CYCLE;
-        cr_assert(!held || port->ops->try_hit(port, X, 0, CAUSE_STORE, 8, start + HOLD * CYCLE));
+        cr_assert(!held || port->ops->try_hit(port, X, X, 0, CAUSE_STORE, start + HOLD * CYCLE));
         cr_assert_eq(time_alone(tiles->cores[1].data, store_of(X)),
                      (held ? HOLD : TO_DIRECTORY + SNOOP + GIVE_UP) + BACK);
         tiles_destroy(tiles);

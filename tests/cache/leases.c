@@ -7,7 +7,7 @@ static bool hit(const struct column *column, uint64_t address) {
     tick_t now = simulation_now(column->simulation);
     if (lease_hit(port->leases, address, CAUSE_LOAD, now))
         return true;
-    cr_assert(port->ops->try_hit(port, address, 0, CAUSE_LOAD, 8, now));
+    cr_assert(port->ops->try_hit(port, address, address, 0, CAUSE_LOAD, now));
     return false;
 }
 

@@ -139,7 +139,7 @@ static bool hits(struct tester *tester, struct port *port, const struct packet *
         tester->cuts->leased_hits++;
         return true;
     }
-    return port->ops->try_hit(port, packet->address, 0, packet->cause, 8, when);
+    return port->ops->try_hit(port, packet->address, packet->address, 0, packet->cause, when);
 }
 
 static void access_at_random(struct tester *tester, bool timed) {
@@ -156,11 +156,12 @@ static void access_at_random(struct tester *tester, bool timed) {
     tick_t now = simulation_now(tester->tiles->simulation);
     if (packet.cause == CAUSE_STORE)
         tester->last_store[tester->tiles->plan.coherent ? 0 : core][line] = now + 1;
-    tester->accesses += is_demand(&packet);
+    tester->accesses += (packet.cause <= CAUSE_STORE);
     if (!timed) {
         do_now(mock, packet);
-    } else if (!is_demand(&packet) || !hits(tester, mock->port.peer, &packet, now + random_below(random, 30) * CYCLE)) {
-        tester->sent[core][fetch] += is_demand(&packet);
+    } else if (!(packet.cause <= CAUSE_STORE) ||
+               !hits(tester, mock->port.peer, &packet, now + random_below(random, 30) * CYCLE)) {
+        tester->sent[core][fetch] += (packet.cause <= CAUSE_STORE);
         mock_send(mock, now, packet);
     }
 }

@@ -9,7 +9,7 @@ enum { L1_MISS = 2 + MEMORY_CYCLES + 1 };
 static bool try_hit(const struct column *column, uint64_t address, enum packet_cause cause, uint64_t cycles_ahead) {
     struct port *port = column->core->port.peer;
     tick_t when = simulation_now(column->simulation) + cycles_ahead * CYCLE;
-    return port->ops->try_hit(port, address, 0, cause, 8, when);
+    return port->ops->try_hit(port, address, address, 0, cause, when);
 }
 
 static void run_until(const struct column *column, uint64_t cycle) {
@@ -194,6 +194,25 @@ Test(prefetch, stores_train_only_if_told_to) {
         struct column column = COLUMN(trains ? "prefetcher=next_line" : "prefetcher=next_line prefetch_on_stores=off");
         time_alone(column.core, store_of(0));
         cr_assert_eq(holds(column.levels[0], 64), trains);
+        simulation_destroy(column.simulation);
+    }
+}
+
+Test(wrong_path, acts_as_a_load_or_fetch_and_is_counted_apart) {
+    for (uint64_t counts = 0; counts < 2; counts++) {
+        struct column column = COLUMN(counts ? L1 "prefetcher=next_line classify=on counts_wrong_path=on"
+                                             : L1 "prefetcher=next_line classify=on",
+                                      L2);
+        struct packet stray = load_of(0);
+        stray.cause = CAUSE_WRONG_LOAD;
+        cr_assert_eq(time_alone(column.core, stray), 2 + 9 + MEMORY_CYCLES + 3 + 1);
+        cr_assert(try_hit(&column, 64, CAUSE_WRONG_FETCH, 0), "it trained the prefetcher");
+        cr_assert_eq(time_alone(column.core, load_of(0)), 4);
+        const struct cache_stats *first = stats_of(column.levels[0]), *second = stats_of(column.levels[1]);
+        cr_assert(first->wrong_path_accesses == 2 && first->wrong_path_misses == 1);
+        cr_assert(first->reads == 1 + counts && first->fetches == counts && first->misses == counts);
+        cr_assert_eq(reported(column.levels[0], "compulsory_misses"), counts);
+        cr_assert(second->wrong_path_misses == 1 && second->accesses == 0);
         simulation_destroy(column.simulation);
     }
 }

@@ -105,9 +105,9 @@ static bool next_batch(struct trace_source *source, struct batch *batch, struct 
     return true;
 }
 
-static bool hits_below_missing(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
-                               tick_t when) {
-    (void)pc, (void)cause, (void)size;
+static bool hits_below_missing(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc,
+                               enum packet_cause cause, tick_t when) {
+    (void)virtual_address, (void)pc, (void)cause;
     cr_assert_geq(when, component_now(port->owner));
     return address < MISSING;
 }

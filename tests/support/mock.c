@@ -62,9 +62,9 @@ static bool receive(struct port *port, const struct packet *packet) {
     return true;
 }
 
-static bool never_hits(struct port *port, uint64_t address, uint64_t pc, enum packet_cause cause, unsigned size,
-                       tick_t when) {
-    (void)port, (void)address, (void)pc, (void)cause, (void)size, (void)when;
+static bool never_hits(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc,
+                       enum packet_cause cause, tick_t when) {
+    (void)port, (void)address, (void)pc, (void)cause, (void)virtual_address, (void)when;
     return false;
 }
 
