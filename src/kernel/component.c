@@ -53,6 +53,7 @@ void component_free(struct component *component) {
     free(holdings->regions);
     free(holdings->events);
     free(holdings->count_queues);
+    free(holdings->core_counters);
     free(holdings->allocation);
     free(holdings);
 }
@@ -129,6 +130,31 @@ void component_add_stats(struct component *component, const char *group, const s
     snprintf(added.name, sizeof added.name, "%s", group);
     APPEND(simulation->groups, simulation->group_count, simulation->group_capacity) = added;
     component_keep(component, counters, table->bytes);
+}
+
+void component_count_by_core(struct component *component, unsigned cores) {
+    const struct simulation *simulation = component->simulation;
+    struct holdings *holdings = component->holdings;
+    for (size_t i = 0; i < simulation->group_count; i++) {
+        const struct stat_group *group = &simulation->groups[i];
+        if (group->owner == component)
+            APPEND(holdings->core_counters, holdings->core_counters_count, holdings->core_counters_capacity) =
+                (struct core_counters){group->counters, component_state(component, cores, group->table->bytes),
+                                       group->table->bytes, cores};
+    }
+    component->counts_by_core = true;
+}
+
+void *component_core_counters(const struct component *component, const void *counters, unsigned core) {
+    const struct holdings *holdings = component->holdings;
+    for (size_t i = 0; i < holdings->core_counters_count; i++) {
+        const struct core_counters *split = &holdings->core_counters[i];
+        if (split->counters == counters) {
+            assert(core < split->cores);
+            return split->copies + core * split->bytes;
+        }
+    }
+    return (void *)counters; /* a table that this part does not report */
 }
 
 void component_fail(struct component *component, const struct error *error) {

@@ -66,6 +66,7 @@ struct component {
     unsigned partition;
     struct holdings *holdings; /* the kernel's record of what it owns */
     char name[32];
+    bool counts_by_core; /* see COUNTERS_FOR */
 };
 
 /* Returns a zeroed struct of `size` bytes that begins with the component. */
@@ -81,6 +82,17 @@ void component_keep(struct component *component, void *state, size_t bytes);
 /* Reports the counters under "GROUP.", and has checkpoints copy them. The group's name is copied. */
 void component_add_stats(struct component *component, const char *group, const struct stat_table *table,
                          void *counters);
+
+/* Where a shared part counts what a request of `core` caused: `COUNTERS_FOR(component, &stats,
+ * packet->core)->misses++`. In a mix this is that core's own copy of them, so that the run can count each core over its
+ * own region; otherwise it is the counters themselves. What no core causes, such as the passing of time, is counted in
+ * them directly. */
+#define COUNTERS_FOR(component, counters, core)                                                                        \
+    (UNLIKELY((component)->counts_by_core) ? (__typeof__(counters))component_core_counters(component, counters, core)  \
+                                           : (counters))
+void *component_core_counters(const struct component *component, const void *counters, unsigned core);
+/* Gives each of the cores its own copy of all the component's counters. */
+void component_count_by_core(struct component *component, unsigned cores);
 
 /* Ends the run with this error once the current event returns. */
 void component_fail(struct component *component, const struct error *error);

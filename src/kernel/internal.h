@@ -10,12 +10,22 @@ struct region {
     void *allocation; /* NULL unless the kernel owns the memory */
 };
 
+/* A struct of counters, and a copy of it for each core. */
+struct core_counters {
+    const void *counters;
+    char *copies;
+    size_t bytes;
+    unsigned cores;
+};
+
 /* All in the order of registration, which checkpoints rely on. */
 struct holdings {
     void *allocation; /* of the component itself */
     struct region *regions;
     struct event **events;
     struct count_queue **count_queues;
+    struct core_counters *core_counters;
+    size_t core_counters_count, core_counters_capacity;
     size_t region_count, region_capacity;
     size_t event_count, event_capacity;
     size_t count_queue_count, count_queue_capacity;
