@@ -38,6 +38,10 @@ static bool next_batch(struct trace_source *source, struct batch *batch, struct 
     return true;
 }
 
+static struct trace_ending pass_ending(const struct trace_source *source) {
+    return trace_ending(accesses_of(source)->whole);
+}
+
 static double progress(const struct trace_source *source) {
     const struct trace_source *whole = accesses_of(source)->whole;
     return whole->ops->progress ? whole->ops->progress(whole) : 0;
@@ -51,7 +55,8 @@ static void close_view(struct trace_source *source) {
 }
 
 struct trace_source *trace_only_accesses(struct trace_source *whole) {
-    static const struct trace_source_ops ops = {.next = next_batch, .progress = progress, .close = close_view};
+    static const struct trace_source_ops ops = {
+        .next = next_batch, .ending = pass_ending, .progress = progress, .close = close_view};
     if (!(whole->info.facts & TRACE_HAS_INSTRUCTIONS))
         return whole;
     struct accesses *view = allocate(1, sizeof *view);

@@ -52,6 +52,7 @@ enum {
     MAX_SOURCES = 7,
     MAX_DESTINATIONS = 5,
     MAX_OPERANDS = 8,
+    MAX_INSTRUCTION_BYTES = 15,
     MAX_ACCESS_SIZE = 4095,
     MAX_BLOCK_LENGTH = 255,
     REGISTER_COUNT = 256, /* numbered by the trace; 0 is never used, so a zero register is left out */
@@ -67,24 +68,39 @@ enum instruction_flags {
      * Either all of a block's records are bare or none is. */
     INSTRUCTION_BARE = 1,
     INSTRUCTION_UNDECODED = 2, /* its class and registers could not be found */
+    /* It copies its one source, whole, to its one destination in the same register file, so renaming could stand in
+     * for it. A move that merges into the destination's old value is not one. */
+    INSTRUCTION_COPIES = 4,
+    /* One iteration of an x86 string instruction with a `rep` prefix. Each iteration has a record of its own, at the
+     * same PC. One that finds its count at zero has no operands. */
+    INSTRUCTION_REPEATS = 8,
 };
 
-/* Unused slots are zero and there is no padding, so two of these compare and hash as bytes. */
+/* Unused slots are zero and there is no padding, so two of these compare and hash as bytes. An instruction whose result
+ * does not depend on its inputs, such as `xor eax, eax`, has no sources. */
 struct instruction {
-    uint64_t pc;       /* 0 if unknown */
-    uint32_t encoding; /* 0 if unknown or longer than 4 bytes */
-    uint8_t length;    /* bytes; 0 if unknown */
-    uint8_t op;        /* enum op_class */
-    uint8_t branch;    /* enum branch_kind */
-    uint8_t flags;     /* enum instruction_flags */
+    uint64_t pc; /* 0 if unknown */
+    union {
+        uint8_t bytes[MAX_INSTRUCTION_BYTES + 1]; /* `length` of them, as in memory; all zero if unknown */
+        uint32_t encoding;                        /* the first four, which are all that RISC-V and AArch64 have */
+    };
+    uint8_t length; /* bytes; 0 if unknown */
+    uint8_t op;     /* enum op_class */
+    uint8_t branch; /* enum branch_kind */
+    uint8_t flags;  /* enum instruction_flags */
     uint8_t source_count, destination_count, operand_count;
-    /* How many of the first sources form the address; the rest are data. 0 if the trace cannot tell them apart. */
+    /* How many of the first sources form the addresses; the rest are data. A register that is both is listed in each
+     * part. Without TRACE_HAS_ADDRESS_SOURCES, 0 means that the trace cannot tell them apart. */
     uint8_t address_source_count;
     uint8_t sources[MAX_SOURCES];
     uint8_t destinations[MAX_DESTINATIONS];
+    /* Bit N is set if destinations[N] is only stepped, as the base of a post-indexed load or the stack pointer of a
+     * push is. Its new value depends on the address sources alone, never on the data that is loaded or stored. */
+    uint8_t stepped;
+    uint8_t unused[3];
     struct operand operands[MAX_OPERANDS]; /* in the order they happen */
 };
-_Static_assert(sizeof(struct instruction) == 48, "no padding");
+_Static_assert(sizeof(struct instruction) == 64, "no padding");
 
 /* One execution of a run of instructions. Only the last can be a branch. */
 struct block {

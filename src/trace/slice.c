@@ -165,6 +165,19 @@ static bool slice_symbols(struct trace_source *source, const struct symbols **sy
     return !whole->ops->symbols || whole->ops->symbols(whole, symbols, error);
 }
 
+static struct trace_ending slice_ending(const struct trace_source *source) {
+    const struct slice *slice = slice_of(source);
+    struct trace_ending ending = trace_ending(slice->whole);
+    uint64_t length = slice->whole->info.length;
+    ending.skipped += length ? min_u64(slice->start, length) : slice->start;
+    if (slice->ended || length > slice->end) {
+        bool counted = length > slice->end && (!ending.cut || ending.beyond);
+        ending.beyond = counted ? ending.beyond + length - slice->end : 0;
+        ending.cut = true;
+    }
+    return ending;
+}
+
 static double slice_progress(const struct trace_source *source) {
     const struct slice *slice = slice_of(source);
     double of_whole = slice->whole->ops->progress ? slice->whole->ops->progress(slice->whole) : 0;
@@ -180,8 +193,11 @@ static void slice_close(struct trace_source *source) {
 }
 
 struct trace_source *trace_slice(struct trace_source *whole, uint64_t skip, uint64_t limit) {
-    static const struct trace_source_ops ops = {
-        .next = slice_next, .symbols = slice_symbols, .progress = slice_progress, .close = slice_close};
+    static const struct trace_source_ops ops = {.next = slice_next,
+                                                .symbols = slice_symbols,
+                                                .ending = slice_ending,
+                                                .progress = slice_progress,
+                                                .close = slice_close};
     if (!skip && limit == UINT64_MAX)
         return whole;
     struct slice *slice = allocate(1, sizeof *slice);

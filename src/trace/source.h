@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "trace/ending.h"
 #include "trace/record.h"
 #include "trace/symbols.h"
 
@@ -18,7 +19,8 @@ enum trace_facts {
     TRACE_HAS_SIZES = 1 << 7,
     TRACE_HAS_ENCODINGS = 1 << 8,
     TRACE_HAS_TIMES = 1 << 9,
-    TRACE_IS_FILTERED = 1 << 10, /* its accesses have already passed caches: they are DRAM reads and writes */
+    TRACE_IS_FILTERED = 1 << 10,         /* its accesses have already passed caches: they are DRAM reads and writes */
+    TRACE_HAS_ADDRESS_SOURCES = 1 << 11, /* every address_source_count is exact, so 0 means that there are none */
 };
 
 enum { TRACE_MAX_THREADS = 1024 };
@@ -46,6 +48,8 @@ struct trace_source_ops {
     uint64_t (*batch_units)(const struct trace_source *source);
     /* Optional. Valid until close, and complete once the end has been read; NULL if there are none. */
     bool (*symbols)(struct trace_source *source, const struct symbols **symbols, struct error *error);
+    /* Optional; see trace_ending. A source that wraps another passes it on. */
+    struct trace_ending (*ending)(const struct trace_source *source);
     /* Optional. The share read so far, from 0 to 1, for a source that does not know its length. */
     double (*progress)(const struct trace_source *source);
     void (*close)(struct trace_source *source);
@@ -79,6 +83,11 @@ struct trace_source *trace_only_accesses(struct trace_source *whole);
 
 static inline bool trace_next(struct trace_source *source, struct batch *batch, struct error *error) {
     return source->ops->next(source, batch, error);
+}
+
+/* Complete once the source's own end has been read. A plain native file, and a slice of one, know it from the start. */
+static inline struct trace_ending trace_ending(const struct trace_source *source) {
+    return source->ops->ending ? source->ops->ending(source) : (struct trace_ending){0};
 }
 
 static inline void trace_close(struct trace_source *source) {

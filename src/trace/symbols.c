@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <nettle/md5.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +38,10 @@ static int compare_lines(const void *left, const void *right) {
     return a->line != b->line ? order(a->line, b->line) : order(a->file, b->file);
 }
 
+static int compare_sources(const void *left, const void *right) {
+    return order(((const struct source_file *)left)->name, ((const struct source_file *)right)->name);
+}
+
 static void sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *)) {
     if (count)
         qsort(items, count, size, compare);
@@ -46,6 +51,7 @@ void symbols_sort(struct symbols *symbols) {
     sort(symbols->functions.items, symbols->functions.count, sizeof(struct symbol), compare_symbols);
     sort(symbols->objects.items, symbols->objects.count, sizeof(struct symbol), compare_symbols);
     sort(symbols->lines, symbols->line_count, sizeof(struct line_row), compare_lines);
+    sort(symbols->sources, symbols->source_count, sizeof(struct source_file), compare_sources);
 }
 
 static void *copy_of(const void *items, size_t count, size_t size) {
@@ -57,12 +63,15 @@ static struct symbol_array copy_array(const struct symbol_array *array) {
 }
 
 struct symbols symbols_copy(const struct symbols *symbols) {
-    size_t lines = symbols->line_count, bytes = symbols->string_bytes;
+    size_t lines = symbols->line_count, sources = symbols->source_count, bytes = symbols->string_bytes;
     return (struct symbols){copy_array(&symbols->functions),
                             copy_array(&symbols->objects),
                             copy_of(symbols->lines, lines, sizeof *symbols->lines),
                             lines,
                             lines,
+                            copy_of(symbols->sources, sources, sizeof *symbols->sources),
+                            sources,
+                            sources,
                             copy_of(symbols->strings, bytes, 1),
                             bytes,
                             bytes};
@@ -72,6 +81,7 @@ void symbols_free(struct symbols *symbols) {
     free(symbols->functions.items);
     free(symbols->objects.items);
     free(symbols->lines);
+    free(symbols->sources);
     free(symbols->strings);
     *symbols = (struct symbols){0};
 }
@@ -106,4 +116,23 @@ const struct symbol *symbols_find(const struct symbol_array *array, uint64_t add
 const struct line_row *symbols_find_line(const struct symbols *symbols, uint64_t pc) {
     const struct line_row *row = last_at_or_before(symbols->lines, symbols->line_count, sizeof *row, pc);
     return row && row->line ? row : NULL;
+}
+
+const struct source_file *symbols_find_source(const struct symbols *symbols, uint32_t file) {
+    struct source_file key = {.name = file};
+    return symbols->source_count ? bsearch(&key, symbols->sources, symbols->source_count, sizeof key, compare_sources)
+                                 : NULL;
+}
+
+struct source_file source_file_of(uint32_t name, const void *text, size_t size) {
+    struct source_file source = {.name = name};
+    struct md5_ctx context;
+    md5_init(&context);
+    md5_update(&context, size, text);
+    md5_digest(&context, sizeof source.digest, source.digest);
+    return source;
+}
+
+bool source_file_matches(const struct source_file *source, const void *text, size_t size) {
+    return memcmp(source_file_of(source->name, text, size).digest, source->digest, sizeof source->digest) == 0;
 }

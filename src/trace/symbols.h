@@ -17,6 +17,14 @@ struct line_row {
     uint32_t line; /* 0 where there is no line */
 };
 
+enum { SOURCE_DIGEST_BYTES = 16 };
+
+/* Identifies the text that was compiled. The digest is an MD5, since that is what DWARF 5 holds. */
+struct source_file {
+    uint32_t name; /* as line rows give it */
+    uint8_t digest[SOURCE_DIGEST_BYTES];
+};
+
 struct symbol_array {
     struct symbol *items;
     size_t count, capacity;
@@ -27,6 +35,8 @@ struct symbols {
     struct symbol_array objects; /* global data, and areas named "[stack]" and "[heap]" */
     struct line_row *lines;
     size_t line_count, line_capacity;
+    struct source_file *sources; /* only the files whose text is known */
+    size_t source_count, source_capacity;
     char *strings;
     size_t string_bytes, string_capacity;
 };
@@ -43,3 +53,9 @@ const char *symbols_name(const struct symbols *symbols, uint32_t name);
 /* These return NULL where nothing covers the address. */
 const struct symbol *symbols_find(const struct symbol_array *array, uint64_t address);
 const struct line_row *symbols_find_line(const struct symbols *symbols, uint64_t pc);
+/* For a line row's file. A file that has none is not to be quoted: nothing says that it is the one that was compiled.
+ */
+const struct source_file *symbols_find_source(const struct symbols *symbols, uint32_t file);
+
+struct source_file source_file_of(uint32_t name, const void *text, size_t size);
+bool source_file_matches(const struct source_file *source, const void *text, size_t size);
