@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "config/assignments.h"
+#include "config/champsim/modules.h"
 #include "config/config.h"
 
 #include <jansson.h>
@@ -135,58 +136,6 @@ static void close_part(struct part *part) {
     json_decref(part->members);
 }
 
-/* A ChampSim module, the policy that stands for it, and the settings that make that policy behave like it. */
-struct module {
-    const char *member, *name, *policy;
-    const char *settings[7][2];
-};
-
-/* The first of each kind is ChampSim's default, and stands in for a module that is not modelled. */
-static const struct module modules[] = {
-    {"branch_predictor",
-     "hashed_perceptron",
-     "hashed_perceptron",
-     {{"predictor.pc_shift", "0"}, {"predictor.all_branches", "1"}}},
-    {"branch_predictor",
-     "bimodal",
-     "bimodal",
-     {{"predictor.entries", "16381"}, {"predictor.pc_shift", "0"}, {"predictor.all_branches", "1"}}},
-    {"branch_predictor",
-     "gshare",
-     "gshare",
-     {{"predictor.pc_shift", "0"},
-      {"predictor.all_branches", "1"},
-      {"predictor.pc_slices", "3"},
-      {"predictor.threshold", "1"}}},
-    {"btb", "basic_btb", NULL, {{0}}},
-    {"replacement", "lru", "lru", {{"replacement.write_hits", "off"}}},
-    {"replacement", "random", "random", {{0}}},
-    {"replacement", "srrip", "srrip", {{"replacement.writeback_hits", "on"}}},
-    {"replacement", "drrip", "drrip", {{0}}},
-    {"replacement", "ship", "ship", {{0}}},
-    {"prefetcher", "no", "none", {{0}}},
-    {"prefetcher", "no_instr", "none", {{0}}},
-    {"prefetcher", "next_line", "next_line", {{"prefetcher.cross_pages", "on"}, {"prefetch_across_pages", "on"}}},
-    {"prefetcher", "next_line_instr", "next_line", {{0}}},
-    {"prefetcher",
-     "ip_stride",
-     "ip_stride",
-     {{"prefetcher.pc_shift", "2"},
-      {"prefetcher.repeat_resets", "on"},
-      {"prefetcher.stores", "off"},
-      {"prefetch_mshr_share", "50"},
-      {"prefetch_throttle", "below"}}},
-    {"prefetcher", "spp_dev", "spp", {{0}}},
-};
-
-/* A NULL name gives the default. */
-static const struct module *find_module(const char *member, const char *name) {
-    for (const struct module *module = modules; module < modules + COUNT_OF(modules); module++)
-        if (strcmp(module->member, member) == 0 && (!name || strcmp(module->name, name) == 0))
-            return module;
-    return NULL;
-}
-
 static void map_module(const struct part *part, const char *member, const char *key) {
     struct warnings *warnings = &part->mapping->list->warnings;
     const json_t *value = json_object_get(part->members, member);
@@ -197,17 +146,18 @@ static void map_module(const struct part *part, const char *member, const char *
     const char *name = json_string_value(json_is_object(value) ? json_object_get(value, "path") : value);
     if (value && !name)
         fail_member(part, member, "the name of a module");
-    const struct module *module = find_module(member, name && strrchr(name, '/') ? strrchr(name, '/') + 1 : name);
-    if (!module) {
-        module = find_module(member, NULL);
+    enum strata_policy_kind kind = *member == 'p'   ? STRATA_PREFETCHER
+                                   : *member == 'r' ? STRATA_REPLACEMENT
+                                                    : STRATA_PREDICTOR;
+    const char *usual = !key ? "basic_btb" : *member == 'p' ? "no" : *member == 'r' ? "lru" : "hashed_perceptron";
+    const char *last = !name ? usual : strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
+    bool known = key ? champsim_module_find(kind, last) != NULL : strcmp(last, usual) == 0;
+    if (!known)
         warnings_add(warnings, "%s: the %s \"%.80s\" of %s is not modelled, so \"%s\" is used", part->mapping->file,
-                     member, name, part->name, module->name);
-    }
-    json_object_del(part->members, member);
+                     member, name, part->name, usual);
     if (key)
-        set_text(part, key, module->policy);
-    for (size_t i = 0; module->settings[i][0]; i++)
-        set_text(part, module->settings[i][0], module->settings[i][1]);
+        set_text(part, key, champsim_module_find(kind, known ? last : usual)->policy);
+    json_object_del(part->members, member);
 }
 
 /* A cache or a TLB, with what ChampSim works out for whatever is left unsaid. */

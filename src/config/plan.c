@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "config/assignments.h"
-#include "config/sections.h"
+#include "config/variants.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -111,8 +111,10 @@ static bool choose_policy(struct filling *filling, const struct section *section
     const struct strata_policy *before = choice->policy;
     if (!(policy_is_path(assignment->value)
               ? choose_plugin(filling->plan, choice, key, assignment, error)
-              : policy_choose(choice, key->registry, key->kind, assignment->value, error)))
+              : policy_choose(choice, key->registry, key->kind,
+                              variant_policy_name(filling->plan, key, assignment->value), error)))
         return error_prefix(error, "%s", assignment->key);
+    variant_apply(filling->plan, section, key, before);
     /* What was set for all cores belongs to the policy that they share, not to this core's own. */
     bool own = split_key(assignment->key).for_some_cores;
     if (choice->policy != before)
@@ -150,6 +152,15 @@ static bool set_policy_setting(const struct filling *filling, const struct secti
     return fail_unknown(filling, assignment, error);
 }
 
+/* Choosing a policy can change its cache's settings, but not one that was given together with the choice or after it.
+ */
+static bool outranks_variant(const struct filling *filling, const struct section *section,
+                             const struct assignment *assignment) {
+    const unsigned *changed = filling->policy_layers[section - filling->sections.items];
+    unsigned last = max_u64(changed[0], changed[1]);
+    return split_key(assignment->key).for_some_cores || assignment->layer >= last;
+}
+
 enum pass { PASS_MACHINE, PASS_VALUES, PASS_POLICY_SETTINGS };
 
 static bool apply(struct filling *filling, enum pass pass, const struct assignment *assignment, struct error *error) {
@@ -164,7 +175,7 @@ static bool apply(struct filling *filling, enum pass pass, const struct assignme
     const struct policy_key *policy_key = section_policy_key(section, key.name);
     if (policy_key && strchr(key.name, '.'))
         return pass != PASS_POLICY_SETTINGS || set_policy_setting(filling, section, policy_key, assignment, error);
-    if (pass == PASS_POLICY_SETTINGS)
+    if (pass == PASS_POLICY_SETTINGS && (policy_key || !outranks_variant(filling, section, assignment)))
         return true;
     if (policy_key)
         return choose_policy(filling, section, policy_key, assignment, error);
@@ -193,17 +204,19 @@ static bool apply_all(struct filling *filling, enum pass pass, struct error *err
     return true;
 }
 
-static void set_defaults(const struct section *section) {
+static void set_defaults(const struct machine_plan *plan, const struct section *section) {
     param_set_defaults(section->params, section->values);
-    for (const struct policy_key *key = section->policies; key->name; key++)
+    for (const struct policy_key *key = section->policies; key->name; key++) {
         policy_choose(section_choice(section, key), key->registry, key->kind, key->initial, &(struct error){0});
+        variant_apply(plan, section, key, NULL);
+    }
 }
 
 static bool fill_tile(struct filling filling, struct tile_plan *tile, int core, struct error *error) {
     filling.sections = sections_of(filling.plan, tile);
     filling.core = core;
     for (size_t i = 1; i < filling.sections.count; i++)
-        set_defaults(&filling.sections.items[i]);
+        set_defaults(filling.plan, &filling.sections.items[i]);
     return apply_all(&filling, PASS_VALUES, error) && apply_all(&filling, PASS_POLICY_SETTINGS, error);
 }
 
@@ -226,7 +239,7 @@ struct machine_plan *plan_create(const struct assignments *assignments, struct e
     struct machine_plan *plan = allocate(1, sizeof *plan);
     struct filling filling = {
         .plan = plan, .sections = sections_of(plan, &plan->common), .assignments = assignments, .core = ALL_CORES};
-    set_defaults(filling.sections.items);
+    set_defaults(plan, filling.sections.items);
     if (apply_all(&filling, PASS_MACHINE, error) && hierarchy_parse(&plan->hierarchy, &plan->machine, error) &&
         fill_tile(filling, &plan->common, ALL_CORES, error) && fill_own_tiles(&filling, error) &&
         plan_check(plan, error))

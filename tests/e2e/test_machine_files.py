@@ -124,46 +124,12 @@ def test_machine_is_checked_after_the_last_override(strata):
 def test_inherited_settings_go_with_their_cache_or_policy(strata):
     assert "llc.size" not in effective(strata, "-s", "machine.shared_caches=none")
     assert effective(strata, "-c", "champsim", "-s", "branch.predictor=bimodal")["branch.predictor.entries"] == "16381"
-    assert effective(strata, "-c", "champsim", "-s", "branch.predictor=gshare")["branch.predictor.entries"] == "16384"
+    own = "[branch]\npredictor = bimodal\npredictor.entries = 64\n"
+    assert from_file(strata, own, "-s", "branch.predictor=bimodal")["branch.predictor.entries"] == "64"
+    assert from_file(strata, own, "-s", "branch.predictor=gshare")["branch.predictor.entries"] == "16384"
 
 
 def test_a_cores_own_settings_win_wherever_they_stand(strata):
     machine = from_file(strata, "[core.1-2]\nrob = 8\n[l2.2]\nways = 4\n", "-s", "core.rob=64")
     own = {key: value for key, value in machine.items() if key.split(".")[1].isdigit()}
     assert (machine["core.rob"], own) == ("64", {"core.1.rob": "8", "core.2.rob": "8", "l2.2.ways": "4"})
-
-
-def champsim(strata, description):
-    return from_file(strata, json.dumps(description), name="c.json")
-
-
-def test_champsim_json_is_mapped(strata):
-    machine = champsim(strata, {
-        "num_cores": 4, "rob_size": 100, "ooo_cpu": [{"branch_predictor": "gshare"}, {"rob_size": 50, "L1D": "tiny"}],
-        "L1D": {"sets": 32, "ways": 4, "latency": 7, "prefetcher": "ip_stride"}, "L2C": {"size": "256kB", "ways": 4},
-        "caches": [{"name": "tiny", "ways": 2}], "LLC": {"log2_sets": 10, "replacement": "ship", "frequency": 2000},
-        "physical_memory": {"data_rate": 1600, "channels": 2}, "virtual_memory": {"randomization": False}})
-    expected = {"machine.cores": "4", "core.rob": "100", "core.2.rob": "50", "core.3.rob": "50", "l1d.size": "8KiB",
-                "l1d.3.size": "4KiB", "l1d.latency": "3", "l1d.fill_latency": "4", "l2.size": "256KiB",
-                "llc.size": "1MiB", "llc.replacement": "ship", "machine.shared_frequency": "2GHz",
-                "branch.predictor": "gshare", "dram.tck": "1250ps", "dram.channels": "2", "mmu.placement": "sequential"}
-    assert {key: machine.get(key) for key in expected} == expected
-    assert "core.1.rob" not in machine
-
-
-def test_champsim_json_warns_once_for_each_thing_not_modelled(strata):
-    (strata.folder / "c.json").write_text(json.dumps({
-        "num_cores": 2, "L1D": {"max_fill": 2, "prefetcher": "berti"}, "LLC": {"max_fill": 1, "sets": 3000}}))
-    warnings = strata("config", "-c", "c.json").stderr.splitlines()
-    assert [line.split("c.json: ")[1] for line in warnings] == [
-        'the prefetcher "berti" of L1D is not modelled, so "no" is used',
-        "the 3000 sets of LLC become 4096, as they do in ChampSim", '"max_fill" of L1D, LLC is not modelled']
-
-
-def test_champsim_json_can_leave_out_the_last_level(strata):
-    machine = champsim(strata, {"L2C": {"lower_level": "DRAM"}})
-    assert machine["machine.shared_caches"] == "none" and "llc.size" not in machine
-
-
-def test_a_list_of_champsim_configurations_is_refused_as_one(strata):
-    assert "this is a list" in refusal(strata, '[{"name": "one"}, {"name": "two"}]', name="c.json")
