@@ -3,7 +3,7 @@ MODEL_SOURCES := $(sort $(shell find src include -type f -not -path 'src/study/*
 	\( -name '*.[ch]' -o -name '*.def' \)))
 
 GENERATED_HEADERS += $(BUILD)/generated/model_digest.h
-$(BUILD)/obj/src/study/plan.o: $(BUILD)/generated/model_digest.h
+$(BUILD)/obj/src/run/saved_run.o: $(BUILD)/generated/model_digest.h
 $(BUILD)/generated/model_digest.h: $(MODEL_SOURCES)
 	@mkdir -p $(@D)
 	@echo "#define MODEL_DIGEST \"$$(cat $^ | sha256sum | cut -c1-12)\"" >$@

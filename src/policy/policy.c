@@ -130,10 +130,10 @@ static uint64_t seed_of(const struct component *owner, const char *group) {
     return seed;
 }
 
-void policy_start(struct strata_context *context, const struct policy_choice *choice, struct component *owner,
-                  const char *group) {
+const struct strata_policy *policy_start(struct strata_context *context, const struct policy_choice *choice,
+                                         struct component *owner, const char *group) {
     if (!choice->policy)
-        return;
+        return NULL;
     struct strata_sizes sizes;
     const char *objection = plan(choice, context, &sizes);
     assert(!objection && "policy_check comes first");
@@ -148,4 +148,5 @@ void policy_start(struct strata_context *context, const struct policy_choice *ch
     *context->random = seed_of(owner, group);
     if (choice->policy->init)
         choice->policy->init(context);
+    return choice->policy;
 }

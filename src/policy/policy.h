@@ -35,9 +35,10 @@ const struct param *policy_params(struct policy_params *params, const struct str
 bool policy_check(const struct policy_choice *choice, const struct strata_context *geometry, struct error *error);
 
 /* Fills in the rest of a context whose geometry is set and checked: state and counters that belong to `owner`, the
- * counters reported under "GROUP.". Then lets the policy initialise itself. Does nothing for no policy. */
-void policy_start(struct strata_context *context, const struct policy_choice *choice, struct component *owner,
-                  const char *group);
+ * counters reported under "GROUP.". Then lets the policy initialise itself. Returns the policy whose hooks the owner
+ * must call, which for a plugin is a copy with its own globals. Does nothing for no policy. */
+const struct strata_policy *policy_start(struct strata_context *context, const struct policy_choice *choice,
+                                         struct component *owner, const char *group);
 
 /* The counters of a checked table, reported under "GROUP."; NULL if there are none. */
 uint64_t *policy_add_counters(const struct strata_counter *counters, struct component *owner, const char *group);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "report/json.h"
+#include "run/model_revision.h"
 #include "study/plan.h"
 #include "study/store.h"
 #include "trace/sink.h"
@@ -121,7 +122,7 @@ static bool is_slow(const struct study *study, const struct study_trace *trace) 
 static void find_or_make_copy(const struct study *study, const struct study_trace *trace,
                               struct decoded_trace *decoded) {
     struct digester digester = digester_start();
-    digester_add(&digester, "%s %s %" PRIu64 " %s", plan_model_version, trace->digest.text, decoded->length,
+    digester_add(&digester, "%s %s %" PRIu64 " %s", MODEL_REVISION, trace->digest.text, decoded->length,
                  study->request.format ? study->request.format : "");
     struct digest name = digester_finish(&digester);
     struct copy copy = {store_path(study, STORE_DECODED, name.text, "strata"),

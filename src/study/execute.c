@@ -2,11 +2,11 @@
 
 #include "analysis/phases/slices.h"
 #include "base/memory.h"
+#include "base/workers.h"
 #include "study/axes.h"
 #include "study/decode.h"
 #include "study/plan.h"
 #include "study/store.h"
-#include "study/workers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -103,7 +103,7 @@ static bool simulate(const struct execution *execution, size_t point, struct wor
     if (!config)
         return false;
     request.config = config;
-    request.interrupted = study->interrupted;
+    request.interrupted = study->pool.interrupted;
     request.progress = note_share;
     request.progress_context = worker;
     bool from_copies = decode_input(execution, input);
@@ -152,7 +152,7 @@ static void list_tasks(struct execution *execution) {
             continue;
         inputs_begun += study_input_of(study, point) != last;
         last = study_input_of(study, point);
-        for (; ahead < study->point_count && inputs_decoded < inputs_begun + study->jobs; ahead++) {
+        for (; ahead < study->point_count && inputs_decoded < inputs_begun + study->pool.threads; ahead++) {
             if (!study_is_due(study, ahead))
                 continue;
             APPEND(execution->tasks, execution->task_count, execution->task_capacity) = (struct task){ahead, true};
@@ -168,7 +168,7 @@ bool execute_study(struct study *study, struct error *error) {
     list_tasks(&execution);
     struct work work = {
         .unit = "points", .count = execution.task_count, .context = &execution, .task = do_task, .counts = is_point};
-    bool done = workers_run(study, &work, error);
+    bool done = workers_run(&study->pool, &work, error);
     decode_finish(study, execution.decoded);
     free(execution.tasks);
     return done;

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "report/json.h"
-#include "study/plan.h"
+#include "run/model_revision.h"
 #include "study/store.h"
 
 #include <stdlib.h>
@@ -119,8 +119,8 @@ json_t *manifest_json(const struct study *study) {
         json_array_append_new(configurations,
                               json_pack("{so so}", "values", texts_json(&study->configurations[i].values), "plain",
                                         texts_json(&study->configurations[i].plain)));
-    return json_pack("{si ss so so so so so sI so so}", "study", MANIFEST_SCHEMA, "model", plan_model_version,
-                     "machine", text_json(study->machine), "overrides", texts_json(&study->overrides), "request",
+    return json_pack("{si ss so so so so so sI so so}", "study", MANIFEST_SCHEMA, "model", MODEL_REVISION, "machine",
+                     text_json(study->machine), "overrides", texts_json(&study->overrides), "request",
                      request_json(&study->request), "keys", texts_json(&study->keys), "configurations", configurations,
                      "baseline", (json_int_t)study->baseline, "traces", traces, "inputs", inputs);
 }

@@ -1,17 +1,15 @@
 #include "study/plan.h"
 
 #include "base/memory.h"
-#include "model_digest.h"
+#include "base/workers.h"
+#include "run/model_revision.h"
 #include "study/axes.h"
 #include "study/corpus.h"
-#include "study/workers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-const char plan_model_version[] = STRATA_VERSION "+" MODEL_DIGEST;
 
 /* A plugin is read once, however many configurations name it. */
 struct plugins {
@@ -174,11 +172,11 @@ bool plan_trace_is_unchanged(const struct study_trace *trace, struct error *erro
 static bool digest_trace(const struct study *study, struct study_trace *trace, const struct texts *files,
                          struct error *error) {
     if (files->count == 1 && strcmp(files->items[0], trace->path) == 0)
-        return digest_file(trace->path, study->interrupted, &trace->digest, error);
+        return digest_file(trace->path, study->pool.interrupted, &trace->digest, error);
     struct digester digester = digester_start();
     for (size_t i = 0; i < files->count; i++) {
         struct digest digest;
-        if (!digest_file(files->items[i], study->interrupted, &digest, error))
+        if (!digest_file(files->items[i], study->pool.interrupted, &digest, error))
             return false;
         digester_add(&digester, "%s %s", strrchr(files->items[i], '/'), digest.text);
     }
@@ -217,7 +215,7 @@ static void add_region(struct digester *digester, const struct region *region, d
 static const char *start_key(const struct study *study, const struct study_input *input, struct digester *digester) {
     const struct run_request *request = &study->request;
     *digester = digester_start();
-    digester_add(digester, "%s %d %d %d %d %d %s", plan_model_version, request->mode, request->warm_without_timing,
+    digester_add(digester, "%s %d %d %d %d %d %s", MODEL_REVISION, request->mode, request->warm_without_timing,
                  request->only_marked, request->run_alone_too && input->part_count > 1, input->kind,
                  request->format ? request->format : "");
     add_region(digester, &request->region, 0);
@@ -261,7 +259,7 @@ bool plan_keys(struct study *study, struct error *error) {
             reading.needed[input->parts[part].trace] = true;
     }
     struct work work = {.unit = "traces checked", .count = study->trace_count, .context = &reading, .task = read_trace};
-    bool done = workers_run(study, &work, error);
+    bool done = workers_run(&study->pool, &work, error);
     free(reading.needed);
     if (done)
         set_keys(study);

@@ -12,6 +12,3 @@ bool plan_keys(struct study *study, struct error *error);
 
 /* Fails if the trace is no longer as it was when its digest was taken. */
 bool plan_trace_is_unchanged(const struct study_trace *trace, struct error *error);
-
-/* Stands for the source code that results depend on. */
-extern const char plan_model_version[];

@@ -5,9 +5,9 @@
 #include "study/execute.h"
 #include "study/manifest.h"
 #include "study/plan.h"
+#include "study/slurm_client.h"
 #include "study/store.h"
 #include "study/submission.h"
-#include "study/subprocess.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -28,8 +28,9 @@ static const char *list_tasks(struct listing *listing, const char *cluster, stru
     free(listing->text);
     listing->cluster = text_copy(cluster);
     char *user = text_format("--user=%u", (unsigned)getuid()), *clusters = text_format("--clusters=%s", cluster);
-    char *words[] = {"squeue", "--noheader", "--all", "--array", "--format=%F %K %T", user, clusters};
-    listing->text = subprocess_output(&(struct texts){words, COUNT_OF(words) - !*cluster, 0}, error);
+    char *words[] = {"squeue", "--noheader", "--all", "--array", "--format=%F %K %T", user, *cluster ? clusters : NULL,
+                     NULL};
+    listing->text = slurm_client_run(words, error);
     free(user);
     free(clusters);
     return listing->text;
@@ -155,9 +156,9 @@ static bool wait_for_tasks(const struct study *study, const struct slurm_options
             next_poll = tick + min_u64(2 + tick / 8, MOST_TICKS_BETWEEN_POLLS);
             done = poll_cluster(study, options, &vigil, error);
         }
-        if (study->progress)
-            study->progress(study->progress_context, "points", vigil.finished,
-                            ratio((double)vigil.finished, (double)vigil.total));
+        if (study->pool.progress)
+            study->pool.progress(study->pool.progress_context, "points", vigil.finished,
+                                 ratio((double)vigil.finished, (double)vigil.total));
     }
     free(vigil.settled);
     return done || error_set(error, "%s; the jobs go on, and the same command picks them up again", error->message);

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/workers.h"
 #include "report/result.h"
-#include "study/workers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -161,7 +161,7 @@ static bool load_point(void *context, size_t point, struct worker *worker, struc
 bool store_load(struct study *study, bool failures, struct error *error) {
     struct loading loading = {study, failures};
     struct work work = {.unit = "results read", .count = study->point_count, .context = &loading, .task = load_point};
-    return workers_run(study, &work, error);
+    return workers_run(&study->pool, &work, error);
 }
 
 static bool save(const struct study *study, size_t point, const char *ending, json_t *document, struct error *error) {

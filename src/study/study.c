@@ -55,7 +55,7 @@ void study_fail_point(struct study_point *point, const char *reason) {
 }
 
 bool study_may_go_on(const struct study *study, struct error *error) {
-    return !study->interrupted || !*study->interrupted || error_set(error, "interrupted");
+    return pool_may_go_on(&study->pool, error);
 }
 
 static void free_description(struct study *study) {

@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "base/map.h"
+#include "base/workers.h"
 #include "run/run.h"
 
 #include <pthread.h>
@@ -92,12 +93,7 @@ struct study {
     struct study_point *points; /* each input's together, in the order of the configurations */
     size_t point_count;
 
-    /* How this process works on it. */
-    unsigned jobs;
-    const volatile sig_atomic_t *interrupted;
-    /* Called a few times a second on the caller's thread. `share` runs from 0 to 1. May be NULL. */
-    void (*progress)(void *context, const char *unit, uint64_t count, double share);
-    void *progress_context;
+    struct pool pool; /* how this process works on it */
 
     struct loaded_machine {
         char *name; /* NULL for the default */

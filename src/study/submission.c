@@ -4,8 +4,8 @@
 #include "base/output.h"
 #include "report/json.h"
 #include "study/manifest.h"
+#include "study/slurm_client.h"
 #include "study/store.h"
-#include "study/subprocess.h"
 #include "trace/input.h"
 
 #include <errno.h>
@@ -77,7 +77,7 @@ static uint64_t number_after(const char *text, const char *name, uint64_t otherw
 }
 
 static bool ask_array_limit(uint64_t *limit, struct error *error) {
-    char *text = subprocess_output(&(struct texts){(char *[]){"scontrol", "show", "config"}, 3, 0}, error);
+    char *text = slurm_client_run((char *[]){"scontrol", "show", "config", NULL}, error);
     if (!text)
         return false;
     *limit = min_u64(number_after(text, "MaxArraySize", 1001), number_after(text, "max_array_tasks", UINT64_MAX));
@@ -137,7 +137,8 @@ static char *submit_array(const struct study *study, const struct slurm_options 
     for (size_t i = 0; i < COUNT_OF(rest); i++)
         texts_add(&words, rest[i]);
     texts_take(&words, text_format("%" PRIu64, first));
-    char *printed = subprocess_output(&words, error);
+    texts_take(&words, NULL);
+    char *printed = slurm_client_run(words.items, error);
     texts_free(&words);
     return printed;
 }

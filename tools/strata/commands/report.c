@@ -41,8 +41,7 @@ static bool report_study(const struct arguments *arguments, struct error *error)
     if (!is_study)
         return error_set(error, "%s: this folder holds no sweep; name one that `strata sweep -o` made, or a result",
                          arguments->input);
-    struct study study = {
-        .jobs = 1, .interrupted = command_catch_interrupts(), .shapes_lock = PTHREAD_MUTEX_INITIALIZER};
+    struct study study = {.pool.interrupted = command_catch_interrupts(), .shapes_lock = PTHREAD_MUTEX_INITIALIZER};
     bool done = manifest_read(arguments->input, &study, error) && page_check(&study, arguments->output, error) &&
                 store_load(&study, true, error) && page_write(&study, arguments->output, error);
     size_t missing = study_count(&study).of[POINT_MISSING];

@@ -244,10 +244,11 @@ static int sweep_main(int argc, char **argv) {
     struct error error;
     bool done = sweep_options_parse(&sweep.options, argc, argv, &error);
     sweep.study = (struct study){
-        .jobs = sweep.options.jobs && !sweep.options.use_slurm ? (unsigned)sweep.options.jobs : usable_cores(),
-        .interrupted = command_catch_interrupts(),
-        .progress = show_progress,
-        .progress_context = &sweep.bar,
+        .pool = {.threads =
+                     sweep.options.jobs && !sweep.options.use_slurm ? (unsigned)sweep.options.jobs : usable_cores(),
+                 .interrupted = command_catch_interrupts(),
+                 .progress = show_progress,
+                 .progress_context = &sweep.bar},
         .shapes_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     done = done && carry_out(&sweep, &error);

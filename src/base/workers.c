@@ -1,4 +1,4 @@
-#include "study/workers.h"
+#include "base/workers.h"
 
 #include "base/memory.h"
 
@@ -9,7 +9,7 @@
 enum { NANOSECONDS = 1000000000, REPORTS_PER_SECOND = 5 };
 
 struct crew {
-    const struct study *study;
+    const struct pool *pool;
     const struct work *work;
     pthread_mutex_t lock;
     pthread_cond_t someone_left;
@@ -24,6 +24,10 @@ struct member {
     pthread_t thread;
 };
 
+bool pool_may_go_on(const struct pool *pool, struct error *error) {
+    return !pool->interrupted || !*pool->interrupted || error_set(error, "interrupted");
+}
+
 static bool counts(const struct work *work, size_t number) {
     return !work->counts || work->counts(work->context, number);
 }
@@ -37,7 +41,7 @@ static void *take_tasks(void *context) {
         size_t number = crew->next++;
         pthread_mutex_unlock(&crew->lock);
         struct error error;
-        bool done = study_may_go_on(crew->study, &error) && work->task(work->context, number, &member->worker, &error);
+        bool done = pool_may_go_on(crew->pool, &error) && work->task(work->context, number, &member->worker, &error);
         pthread_mutex_lock(&crew->lock);
         member->worker.share = 0;
         crew->finished += counts(work, number);
@@ -53,7 +57,7 @@ static void *take_tasks(void *context) {
 }
 
 static void watch(struct crew *crew, const struct member *members, size_t member_count) {
-    const struct study *study = crew->study;
+    const struct pool *pool = crew->pool;
     size_t total = 0;
     for (size_t i = 0; i < crew->work->count; i++)
         total += counts(crew->work, i);
@@ -61,8 +65,8 @@ static void watch(struct crew *crew, const struct member *members, size_t member
         double finished = (double)crew->finished;
         for (size_t i = 0; i < member_count; i++)
             finished += members[i].worker.share;
-        if (study->progress)
-            study->progress(study->progress_context, crew->work->unit, crew->finished, ratio(finished, (double)total));
+        if (pool->progress)
+            pool->progress(pool->progress_context, crew->work->unit, crew->finished, ratio(finished, (double)total));
         struct timespec until;
         clock_gettime(CLOCK_REALTIME, &until);
         until.tv_nsec += NANOSECONDS / REPORTS_PER_SECOND;
@@ -72,13 +76,13 @@ static void watch(struct crew *crew, const struct member *members, size_t member
     }
 }
 
-bool workers_run(const struct study *study, const struct work *work, struct error *error) {
-    struct crew crew = {.study = study,
+bool workers_run(const struct pool *pool, const struct work *work, struct error *error) {
+    struct crew crew = {.pool = pool,
                         .work = work,
                         .error = error,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .someone_left = PTHREAD_COND_INITIALIZER};
-    size_t wanted = min_u64(max_u64(study->jobs, 1), work->count), started = 0;
+    size_t wanted = min_u64(max_u64(pool->threads, 1), work->count), started = 0;
     struct member *members = allocate(wanted + 1, sizeof *members);
     pthread_mutex_lock(&crew.lock);
     for (; started < wanted; started++) {
@@ -94,5 +98,5 @@ bool workers_run(const struct study *study, const struct work *work, struct erro
     free(members);
     if (wanted && !started)
         return error_set(error, "cannot start a thread; raise the limit on processes or memory (ulimit)");
-    return !crew.failed && study_may_go_on(study, error);
+    return !crew.failed && pool_may_go_on(pool, error);
 }
