@@ -1,5 +1,6 @@
-/* The interface of replacement policies, prefetchers and branch predictors, built in or loaded. A policy keeps no
- * state of its own: it says how much it needs and its owner holds it, zeroed at first and free of pointers. */
+/* The interface of replacement policies, prefetchers and branch predictors, built in or loaded. A policy says how
+ * much state it needs and its owner holds it, zeroed at first and free of pointers. A plugin may use globals too: each
+ * cache or core has its own copy of them, but a checkpoint does not hold them. */
 #ifndef STRATA_PLUGIN_H
 #define STRATA_PLUGIN_H
 
@@ -112,8 +113,22 @@ struct strata_predictor {
 #define STRATA_C_LINKAGE
 #endif
 
+/* The C library's rand has one state for the whole process, so each copy of a plugin gets one of its own. */
+#define STRATA_OWN_RAND                                                                                                \
+    static uint64_t strata_rand_state = 1;                                                                             \
+    STRATA_C_LINKAGE __attribute__((weak, visibility("hidden"))) int strata_rand(void) __asm__("rand");                \
+    STRATA_C_LINKAGE __attribute__((weak, visibility("hidden"))) void strata_srand(unsigned seed) __asm__("srand");    \
+    int strata_rand(void) {                                                                                            \
+        strata_rand_state = strata_rand_state * 6364136223846793005U + 1442695040888963407U;                           \
+        return (int)(strata_rand_state >> 33);                                                                         \
+    }                                                                                                                  \
+    void strata_srand(unsigned seed) {                                                                                 \
+        strata_rand_state = seed;                                                                                      \
+    }
+
 /* Ends a plugin's source: names the struct strata_replacement, strata_prefetcher or strata_predictor that it offers. */
 #define STRATA_PLUGIN(definition)                                                                                      \
+    STRATA_OWN_RAND                                                                                                    \
     STRATA_C_LINKAGE __attribute__((visibility("default"))) const struct strata_policy *const strata_plugin =          \
         &(definition).policy
 

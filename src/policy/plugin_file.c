@@ -1,16 +1,11 @@
 #include "policy/plugin_file.h"
 
 #include "base/memory.h"
+#include "policy/plugin_image.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
-#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define HOW_TO_BUILD "cc -shared -fPIC $(pkg-config --cflags strata) FILE.c -o FILE.so"
 
 enum { MAX_NAME_LENGTH = 31 };
 
@@ -92,42 +87,17 @@ bool plugin_check(const struct strata_policy *policy, enum strata_policy_kind ki
            plugin_check_counters(policy->counters, error);
 }
 
-/* The loader maps segments without looking at the file's size, so a cut file would end in a bus error. */
-static bool is_whole_shared_object(Elf *elf, size_t size) {
-    GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header) || header.e_type != ET_DYN)
-        return false;
-    for (int i = 0; i < header.e_phnum; i++) {
-        GElf_Phdr segment;
-        if (!gelf_getphdr(elf, i, &segment) || segment.p_offset > size || segment.p_filesz > size - segment.p_offset)
-            return false;
-    }
-    return true;
-}
-
-static bool examine_file(const char *path, struct error *error) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return error_from_errno(error, path, "open");
-    struct stat status;
-    bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    elf_version(EV_CURRENT);
-    Elf *elf = regular ? elf_begin(descriptor, ELF_C_READ, NULL) : NULL;
-    bool whole = elf && is_whole_shared_object(elf, status.st_size);
-    elf_end(elf);
-    close(descriptor);
-    return whole || error_set(error, "%s: not a whole shared object; build a plugin with %s", path, HOW_TO_BUILD);
-}
-
 const struct strata_policy *plugin_file_load(const char *path, enum strata_policy_kind kind, struct error *error) {
-    if (!examine_file(path, error))
+    struct plugin_image image;
+    if (!plugin_image_read(&image, path, error))
         return NULL;
+    free(image.bytes);
     /* With no slash, dlopen would search the system's libraries instead. */
     char *located = text_format("%s%s", strchr(path, '/') ? "" : "./", path);
     void *library = dlopen(located, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     free(located);
     if (!library) {
-        error_set(error, "%s; build a plugin for this host with %s", dlerror(), HOW_TO_BUILD);
+        error_set(error, "%s; build a plugin for this host with %s", dlerror(), PLUGIN_HOW_TO_BUILD);
         return NULL;
     }
     const struct strata_policy *const *entry = dlsym(library, "strata_plugin");

@@ -1,4 +1,5 @@
-/* Loads a policy from a shared object and checks all that it declares. A loaded file stays until the process ends. */
+/* Loads a policy from a shared object and checks all that it declares. A loaded file stays until the process
+ * ends. It only describes the policy: runs use copies of it (plugin_copy.h). */
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,6 @@
 #include "policy/policy.h"
 
+#include "policy/plugin_copy.h"
 #include "policy/plugin_file.h"
 
 #include <assert.h>
@@ -42,10 +43,10 @@ static const struct strata_policy *find_built_in(const struct strata_policy *con
 
 bool policy_choose(struct policy_choice *choice, const struct strata_policy *const *registry,
                    enum strata_policy_kind kind, const char *name_or_path, struct error *error) {
-    struct policy_choice chosen = {0};
+    struct policy_choice chosen = {.is_plugin = policy_is_path(name_or_path)};
     if (kind != STRATA_PREFETCHER || !same_name(name_or_path, "none")) {
-        chosen.policy = policy_is_path(name_or_path) ? plugin_file_load(name_or_path, kind, error)
-                                                     : find_built_in(registry, kind, name_or_path, error);
+        chosen.policy = chosen.is_plugin ? plugin_file_load(name_or_path, kind, error)
+                                         : find_built_in(registry, kind, name_or_path, error);
         if (!chosen.policy)
             return false;
         for (size_t i = 0; chosen.policy->settings && chosen.policy->settings[i].name; i++)
@@ -130,10 +131,8 @@ static uint64_t seed_of(const struct component *owner, const char *group) {
     return seed;
 }
 
-const struct strata_policy *policy_start(struct strata_context *context, const struct policy_choice *choice,
-                                         struct component *owner, const char *group) {
-    if (!choice->policy)
-        return NULL;
+static void start(struct strata_context *context, const struct policy_choice *choice, struct component *owner,
+                  const char *group) {
     struct strata_sizes sizes;
     const char *objection = plan(choice, context, &sizes);
     assert(!objection && "policy_check comes first");
@@ -148,5 +147,19 @@ const struct strata_policy *policy_start(struct strata_context *context, const s
     *context->random = seed_of(owner, group);
     if (choice->policy->init)
         choice->policy->init(context);
-    return choice->policy;
+}
+
+/* If no copy can be made, the run has failed, and the original only keeps its owner whole until that is seen. */
+const struct strata_policy *policy_start(struct strata_context *context, const struct policy_choice *choice,
+                                         struct component *owner, const char *group) {
+    if (!choice->policy)
+        return NULL;
+    struct policy_choice own = *choice;
+    struct plugin_copy *copy = choice->is_plugin ? plugin_copy_create(choice->policy, owner, group) : NULL;
+    if (copy)
+        own.policy = plugin_copy_policy(copy);
+    start(context, &own, owner, group);
+    if (copy)
+        plugin_copy_note_start(copy);
+    return own.policy;
 }

@@ -10,6 +10,7 @@
 struct policy_choice {
     const struct strata_policy *policy; /* NULL for none */
     uint64_t settings[STRATA_MAX_SETTINGS];
+    bool is_plugin;
 };
 
 /* Whether the text names a plugin's file: it holds a slash or ends with ".so". */
