@@ -209,11 +209,11 @@ static void finish(struct dram_channel *channel, uint32_t index, uint16_t served
         state->occupied[index / 64] ^= (uint64_t) !(lists[LIST_READS].length | lists[LIST_WRITES].length) << index % 64;
     }
     if (request->direction == LIST_WRITES) {
-        shared->stats.served_writes++;
+        COUNTERS_OF(channel, stats, served)->served_writes++;
         channel_release(channel, served);
         return;
     }
-    count_read(&shared->stats, request->time - request->arrival, state->bus_free - request->time);
+    count_read(COUNTERS_OF(channel, stats, served), request->time - request->arrival, state->bus_free - request->time);
     state->last_read = cycle;
     request->time = state->bus_free * shared->component->period + shared->read_latency;
     list_append(channel, &state->read_answers, served);
@@ -230,12 +230,11 @@ static void learn_locality(struct bank *bank, const struct request *request) {
 static void access_row(struct dram_channel *channel, struct choice choice) {
     struct bank *bank = &channel->banks[choice.bank];
     struct request *request = &channel->requests[choice.request];
-    channel->shared->stats.row_hits += bank->used & !request->bursts_done;
+    COUNTERS_OF(channel, stats, choice.request)->row_hits += bank->used & !request->bursts_done;
     bank->used = true;
     bool last = ++request->bursts_done == channel->shared->spec.bursts_per_line;
     bank->accesses += last;
-    devices_access(channel, choice.bank, choice.command, last && closes_row(channel, bank, choice.request),
-                   choice.cycle);
+    devices_access(channel, choice, last && closes_row(channel, bank, choice.request));
     if (last) {
         finish(channel, choice.bank, choice.request, choice.cycle);
         review_turn(channel);
@@ -251,8 +250,8 @@ static void issue(struct dram_channel *channel, struct choice choice) {
         request->time = request->time ? request->time : choice.cycle;
     }
     switch (choice.command) {
-    case DRAM_ACTIVATE: devices_activate(channel, choice.bank, request->row, choice.cycle); break;
-    case DRAM_PRECHARGE: devices_precharge(channel, choice.bank, choice.cycle); break;
+    case DRAM_ACTIVATE: devices_activate(channel, choice); break;
+    case DRAM_PRECHARGE: devices_precharge(channel, choice); break;
     case DRAM_REFRESH: refresh_issue(channel, choice.bank, choice.cycle); break;
     default: access_row(channel, choice);
     }
@@ -344,18 +343,19 @@ static void answer_early(struct dram_channel *channel, const struct packet *pack
 }
 
 /* Whether a queued write of the same line does this request's work. */
-static bool joins_write(struct dram_channel *channel, const struct bank *bank, const struct request *request) {
+static bool joins_write(struct dram_channel *channel, const struct bank *bank, const struct request *request,
+                        struct dram_stats *stats) {
     struct dram_shared *shared = channel->shared;
     bool allowed = request->direction == LIST_WRITES ? shared->spec.merge_writes : shared->spec.forward_writes;
     struct request *write = allowed && bank->writes ? find_write(channel, bank, request->line) : NULL;
     if (!write)
         return false;
     if (request->direction == LIST_READS) {
-        shared->stats.forwarded_reads += write->whole_line;
+        stats->forwarded_reads += write->whole_line;
         return write->whole_line;
     }
     write->whole_line |= request->whole_line;
-    shared->stats.merged_writes++;
+    stats->merged_writes++;
     return true;
 }
 
@@ -376,8 +376,9 @@ void channel_accept(struct dram_channel *channel, const struct packet *packet, s
         .direction = direction,
         .whole_line = packet->kind == PACKET_WRITEBACK || packet->size >> shared->spec.line_shift,
     };
-    *(direction ? &shared->stats.writes : &shared->stats.reads) += 1;
-    bool joined = joins_write(channel, bank, request);
+    struct dram_stats *stats = COUNTERS_FOR(shared->component, &shared->stats, packet->core);
+    *(direction ? &stats->writes : &stats->reads) += 1;
+    bool joined = joins_write(channel, bank, request, stats);
     if (packet->kind == PACKET_WRITE || (joined && direction == LIST_READS))
         answer_early(channel, packet);
     if (joined) {

@@ -60,7 +60,7 @@ struct rank {
     uint64_t activates[ACTIVATES_IN_WINDOW]; /* when each of the latest leaves the window */
     uint64_t refresh_due, open_since;
     uint32_t activate_count, open_banks;
-    uint32_t refresh_first, refresh_end; /* the banks that its next refresh covers */
+    uint32_t refresh_first, refresh_end; /* its next refresh covers these banks, in steps of refresh_round */
     bool refreshing;
 };
 
@@ -122,6 +122,12 @@ void channel_accept(struct dram_channel *channel, const struct packet *packet, s
                     uint64_t cycle);
 void channel_flush(struct dram_channel *channel, uint64_t cycle);
 void channel_dump(const struct dram_channel *channel, FILE *stream);
+
+/* Where to count what a request caused: `stats` or `energy`, of its core. With no request, a refresh caused it. */
+#define COUNTERS_OF(channel, counters, request)                                                                        \
+    (UNLIKELY((channel)->shared->component->counts_by_core) && (request) != NO_REQUEST                                 \
+         ? COUNTERS_FOR((channel)->shared->component, &(channel)->shared->counters, (channel)->packets[request].core)  \
+         : &(channel)->shared->counters)
 
 static inline void list_append(struct dram_channel *channel, struct request_list *list, uint16_t request) {
     channel->requests[request].next = NO_REQUEST;

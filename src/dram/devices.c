@@ -11,11 +11,11 @@ static NEVER_INLINE void log_command(const struct dram_channel *channel, const c
                   in_rank & (uint32_t)low_mask(spec->group_shift), channel->banks[bank].row);
 }
 
-static ALWAYS_INLINE void note(const struct dram_channel *channel, enum dram_command command, const char *name,
-                               uint32_t bank, uint64_t cycle) {
-    channel->shared->energy.command_energy_fj += channel->shared->spec.command_energy[command];
+static ALWAYS_INLINE void note(const struct dram_channel *channel, struct choice choice, const char *name) {
+    COUNTERS_OF(channel, energy, choice.request)->command_energy_fj +=
+        channel->shared->spec.command_energy[choice.command];
     if (UNLIKELY(channel->shared->component->debug_flags & 1U << DEBUG_DRAM))
-        log_command(channel, name, bank, cycle);
+        log_command(channel, name, choice.bank, choice.cycle);
 }
 
 static ALWAYS_INLINE void hold(uint64_t *ready, uint64_t until) {
@@ -50,64 +50,66 @@ static void account_open_time(struct dram_channel *channel, struct rank *rank, u
     rank->open_since = cycle;
 }
 
-void devices_activate(struct dram_channel *channel, uint32_t bank, uint32_t row, uint64_t cycle) {
-    struct bank *opened = &channel->banks[bank];
-    struct rank *rank = rank_of(channel, bank);
-    account_open_time(channel, rank, cycle);
+void devices_activate(struct dram_channel *channel, struct choice choice) {
+    struct bank *opened = &channel->banks[choice.bank];
+    struct rank *rank = rank_of(channel, choice.bank);
+    account_open_time(channel, rank, choice.cycle);
     rank->open_banks++;
     opened->open = true;
     opened->used = false;
-    opened->row = row;
+    opened->row = channel->requests[choice.request].row;
     opened->accesses = 0;
-    apply_activate_gaps(channel, bank, cycle);
-    channel->shared->stats.activates++;
-    note(channel, DRAM_ACTIVATE, "ACT", bank, cycle);
+    apply_activate_gaps(channel, choice.bank, choice.cycle);
+    COUNTERS_OF(channel, stats, choice.request)->activates++;
+    note(channel, choice, "ACT");
 }
 
-static void close_row(struct dram_channel *channel, uint32_t bank, uint64_t cycle) {
-    struct rank *rank = rank_of(channel, bank);
-    account_open_time(channel, rank, cycle);
+static void close_row(struct dram_channel *channel, struct choice choice) {
+    struct rank *rank = rank_of(channel, choice.bank);
+    account_open_time(channel, rank, choice.cycle);
     rank->open_banks--;
-    channel->banks[bank].open = false;
-    channel->shared->stats.precharges++;
+    channel->banks[choice.bank].open = false;
+    COUNTERS_OF(channel, stats, choice.request)->precharges++;
 }
 
-void devices_precharge(struct dram_channel *channel, uint32_t bank, uint64_t cycle) {
-    close_row(channel, bank, cycle);
-    apply_gaps(channel, bank, DRAM_PRECHARGE, cycle);
-    note(channel, DRAM_PRECHARGE, "PRE", bank, cycle);
+void devices_precharge(struct dram_channel *channel, struct choice choice) {
+    close_row(channel, choice);
+    apply_gaps(channel, choice.bank, DRAM_PRECHARGE, choice.cycle);
+    note(channel, choice, "PRE");
 }
 
-void devices_access(struct dram_channel *channel, uint32_t bank, enum dram_command command, bool closing,
-                    uint64_t cycle) {
+void devices_access(struct dram_channel *channel, struct choice choice, bool closing) {
     static const char *const names[2][2] = {{"RD", "RDA"}, {"WR", "WRA"}};
     const struct dram_spec *spec = &channel->shared->spec;
-    apply_gaps(channel, bank, command, cycle);
+    apply_gaps(channel, choice.bank, choice.command, choice.cycle);
     channel->state.bus_free =
-        cycle + spec->clocks[command == DRAM_READ ? DRAM_cl : DRAM_cwl] + spec->clocks[DRAM_burst];
-    channel->shared->stats.bytes += spec->burst_size;
+        choice.cycle + spec->clocks[choice.command == DRAM_READ ? DRAM_cl : DRAM_cwl] + spec->clocks[DRAM_burst];
+    COUNTERS_OF(channel, stats, choice.request)->bytes += spec->burst_size;
     channel->shared->stats.bus_cycles += spec->clocks[DRAM_burst];
     if (closing) {
-        uint64_t *ready = channel->ready + bank_slot(bank), closed = ready[DRAM_PRECHARGE] + spec->clocks[DRAM_trp];
-        close_row(channel, bank, cycle);
+        uint64_t *ready = channel->ready + bank_slot(choice.bank),
+                 closed = ready[DRAM_PRECHARGE] + spec->clocks[DRAM_trp];
+        close_row(channel, choice);
         hold(&ready[DRAM_ACTIVATE], closed);
-        hold(&channel->ready[rank_slot(spec, bank) + DRAM_REFRESH], closed);
+        hold(&channel->ready[rank_slot(spec, choice.bank) + DRAM_REFRESH], closed);
     }
-    note(channel, command, names[command == DRAM_WRITE][closing], bank, cycle);
+    note(channel, choice, names[choice.command == DRAM_WRITE][closing]);
 }
 
-/* To the other banks, a per-bank refresh looks like an activate. */
+/* To the other banks, a per-bank refresh looks like an activate, and holds them for trrefd too. */
 void devices_refresh(struct dram_channel *channel, uint32_t bank, uint64_t cycle) {
     const struct dram_spec *spec = &channel->shared->spec;
     bool one_bank = spec->refresh == DRAM_REFRESH_PER_BANK;
     if (one_bank) {
         apply_activate_gaps(channel, bank, cycle);
-        hold(&channel->ready[bank_slot(bank) + DRAM_ACTIVATE], cycle + spec->clocks[DRAM_trfc_bank]);
+        hold(&channel->ready[rank_slot(spec, bank) + DRAM_ACTIVATE], cycle + spec->clocks[DRAM_trrefd]);
+        for (uint32_t each = bank; each < rank_of(channel, bank)->refresh_end; each += spec->refresh_round)
+            hold(&channel->ready[bank_slot(each) + DRAM_ACTIVATE], cycle + spec->clocks[DRAM_trfc_bank]);
     } else {
         apply_gaps(channel, bank, DRAM_REFRESH, cycle);
     }
     channel->shared->stats.refreshes++;
-    note(channel, DRAM_REFRESH, one_bank ? "REFB" : "REF", bank, cycle);
+    note(channel, (struct choice){cycle, bank, NO_REQUEST, DRAM_REFRESH}, one_bank ? "REFB" : "REF");
 }
 
 void devices_turn_around(struct dram_channel *channel, uint64_t cycle) {

@@ -22,12 +22,11 @@ static inline uint64_t devices_ready(const struct dram_channel *channel, uint32_
     return max_u64(ready[bank_slot(bank)], max_u64(ready[group_slot(spec, bank)], ready[rank_slot(spec, bank)]));
 }
 
-void devices_activate(struct dram_channel *channel, uint32_t bank, uint32_t row, uint64_t cycle);
-void devices_precharge(struct dram_channel *channel, uint32_t bank, uint64_t cycle);
+void devices_activate(struct dram_channel *channel, struct choice choice);
+void devices_precharge(struct dram_channel *channel, struct choice choice);
 /* A read or a write. With `closing`, the bank precharges itself as soon as it may, with no further command. */
-void devices_access(struct dram_channel *channel, uint32_t bank, enum dram_command command, bool closing,
-                    uint64_t cycle);
-/* Of the bank alone or of its whole rank, as the configuration says. */
+void devices_access(struct dram_channel *channel, struct choice choice, bool closing);
+/* Of the bank, its pair or its whole rank, as the configuration says. */
 void devices_refresh(struct dram_channel *channel, uint32_t bank, uint64_t cycle);
 /* Keeps the data bus idle for the turnaround, from `cycle` or the end of the last burst. */
 void devices_turn_around(struct dram_channel *channel, uint64_t cycle);

@@ -168,7 +168,7 @@ static bool receive(struct port *port, const struct packet *packet) {
     if (accepted) {
         channel_accept(channel, packet, location, cycle);
     } else {
-        dram->shared.stats.refusals++;
+        COUNTERS_FOR(port->owner, &dram->shared.stats, packet->core)->refusals++;
         dram->refused.channel = location.channel;
         dram->refused.direction = packet_writes(packet);
         port->refused |= 1U << CHANNEL_REQUEST;
@@ -189,7 +189,8 @@ static void functional(struct port *port, struct packet *packet) {
     struct dram *dram = dram_of(port->owner);
     if (!is_access(packet))
         return;
-    *(packet_writes(packet) ? &dram->shared.stats.writes : &dram->shared.stats.reads) += 1;
+    struct dram_stats *stats = COUNTERS_FOR(port->owner, &dram->shared.stats, packet->core);
+    *(packet_writes(packet) ? &stats->writes : &stats->reads) += 1;
     make_answer(dram, packet);
 }
 

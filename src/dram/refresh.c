@@ -23,7 +23,7 @@ void refresh_init(struct dram_channel *channel) {
         rank->refresh_due =
             spec->refresh == DRAM_REFRESH_OFF ? CYCLE_NEVER : spec->refresh_interval * share / spec->ranks;
         rank->refresh_first = index * spec->banks_per_rank;
-        rank->refresh_end = rank->refresh_first + (spec->refresh == DRAM_REFRESH_PER_BANK ? 1 : spec->banks_per_rank);
+        rank->refresh_end = rank->refresh_first + spec->banks_per_rank;
     }
     find_next_due(channel);
 }
@@ -31,7 +31,7 @@ void refresh_init(struct dram_channel *channel) {
 static void set_refreshing(struct dram_channel *channel, struct rank *rank, bool refreshing) {
     rank->refreshing = refreshing;
     channel->state.ranks_refreshing += refreshing ? 1 : -1;
-    for (uint32_t bank = rank->refresh_first; bank < rank->refresh_end; bank++) {
+    for (uint32_t bank = rank->refresh_first; bank < rank->refresh_end; bank += channel->shared->spec.refresh_round) {
         channel->banks[bank].frozen = refreshing;
         if (bank_in_view(channel, &channel->banks[bank])->length)
             scheduler_review_bank(channel, bank);
@@ -50,7 +50,8 @@ static struct choice next_command(const struct dram_channel *channel, const stru
     const struct dram_spec *spec = &channel->shared->spec;
     struct choice choice = {.cycle = CYCLE_NEVER};
     uint64_t soonest = max_u64(channel->ready[rank_slot(spec, rank->refresh_first) + DRAM_PRECHARGE], earliest);
-    for (uint32_t bank = rank->refresh_first; rank->open_banks && bank < rank->refresh_end; bank++) {
+    for (uint32_t bank = rank->refresh_first; rank->open_banks && bank < rank->refresh_end;
+         bank += spec->refresh_round) {
         if (!channel->banks[bank].open)
             continue;
         uint64_t cycle = max_u64(devices_ready(channel, bank, DRAM_PRECHARGE), earliest);
@@ -61,9 +62,12 @@ static struct choice next_command(const struct dram_channel *channel, const stru
     }
     if (choice.cycle != CYCLE_NEVER)
         return choice;
-    uint64_t ready = spec->refresh == DRAM_REFRESH_PER_BANK
-                         ? devices_ready(channel, rank->refresh_first, DRAM_ACTIVATE)
-                         : channel->ready[rank_slot(spec, rank->refresh_first) + DRAM_REFRESH];
+    uint64_t ready = channel->ready[rank_slot(spec, rank->refresh_first) + DRAM_REFRESH];
+    if (spec->refresh == DRAM_REFRESH_PER_BANK) {
+        ready = 0;
+        for (uint32_t bank = rank->refresh_first; bank < rank->refresh_end; bank += spec->refresh_round)
+            ready = max_u64(ready, devices_ready(channel, bank, DRAM_ACTIVATE));
+    }
     return (struct choice){max_u64(ready, earliest), rank->refresh_first, NO_REQUEST, DRAM_REFRESH};
 }
 
@@ -84,11 +88,8 @@ void refresh_issue(struct dram_channel *channel, uint32_t bank, uint64_t cycle) 
     devices_refresh(channel, bank, cycle);
     rank->refresh_due += spec->refresh_interval;
     set_refreshing(channel, rank, false);
-    if (spec->refresh == DRAM_REFRESH_PER_BANK) {
-        uint32_t within = spec->banks_per_rank - 1;
-        rank->refresh_first = (bank & ~within) | ((bank + 1) & within);
-        rank->refresh_end = rank->refresh_first + 1;
-    }
+    uint32_t within = spec->refresh_round - 1;
+    rank->refresh_first = (bank & ~within) | ((bank + 1) & within);
 }
 
 /* With every bank closed, each round of refreshes is like the last. The final round is left to be visited, because
@@ -96,7 +97,7 @@ void refresh_issue(struct dram_channel *channel, uint32_t bank, uint64_t cycle) 
 bool refresh_skip_idle(struct dram_channel *channel, uint64_t cycle) {
     struct dram_shared *shared = channel->shared;
     struct channel_state *state = &channel->state;
-    uint64_t commands = shared->spec.refresh == DRAM_REFRESH_PER_BANK ? shared->spec.banks_per_rank : 1;
+    uint64_t commands = shared->spec.refresh_round;
     uint64_t round = commands * shared->spec.refresh_interval, rounds = (cycle - state->refresh_due) / round;
     if (rounds < LEAST_ROUNDS_SKIPPED + 2 || state->ranks_refreshing)
         return false;

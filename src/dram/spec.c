@@ -4,11 +4,13 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum { MIN_TCK = 10, MAX_CURRENT = 100000 };
+enum { RUN_SHIFT = 8 }; /* the usual mapping keeps 256 bytes together */
 
 struct gaps {
     uint32_t clocks[DRAM_COMMAND_COUNT][DRAM_SCOPE_COUNT][DRAM_COMMAND_COUNT]; /* earlier, scope, later */
@@ -73,7 +75,12 @@ static bool build_geometry(struct dram_spec *spec, const struct dram_config *con
     spec->bursts_per_line = 1U << (request_shift - burst_shift);
     widths[FIELD_COLUMN] = row_shift - request_shift;
     spec->mapping.hashed = config->hash == DRAM_HASH_XOR;
-    return dram_mapping_parse(&spec->mapping, config->mapping, request_shift, error);
+    /* If each line went to the next channel and group, a page would be spread over so many rows that none is hit
+     * twice, and more channels would be slower. */
+    char usual[64];
+    snprintf(usual, sizeof usual, "row-rank-bank-column-group-channel-column%d",
+             (int)min_u64(widths[FIELD_COLUMN], RUN_SHIFT - min_u64(request_shift, RUN_SHIFT)));
+    return dram_mapping_parse(&spec->mapping, is_auto(config->mapping) ? usual : config->mapping, request_shift, error);
 }
 
 /* A time rounds up to whole clocks, after JEDEC's guard band of 2.5% of a clock for periods that were cut short. */
@@ -107,6 +114,8 @@ static bool build_timings(struct dram_spec *spec, const struct dram_config *conf
         clocks[DRAM_trcd_write] = clocks[DRAM_trcd];
     if (is_auto(config->tccd_l_write) && !is_auto(config->tccd_l))
         clocks[DRAM_tccd_l_write] = clocks[DRAM_tccd_l];
+    if (is_auto(config->trtrs_write))
+        clocks[DRAM_trtrs_write] = clocks[DRAM_trtrs];
     clocks[DRAM_trc] = max_u64(clocks[DRAM_trc], clocks[DRAM_tras] + clocks[DRAM_trp]);
     return clocks[DRAM_burst] || error_set(error, "dram.burst is 0, but a burst takes time; set it to 1 or more");
 }
@@ -160,8 +169,10 @@ static uint64_t longest_gap(const struct dram_spec *spec) {
 }
 
 /* Refresh must leave time to close the banks, open a row and use it, or no request would ever be served. */
-static bool build_refresh(struct dram_spec *spec, const struct dram_config *config, struct error *error) {
+static bool build_refresh(struct dram_spec *spec, const struct dram_config *config, const struct dram_part *part,
+                          struct error *error) {
     spec->refresh = config->refresh;
+    spec->refresh_round = 1;
     if (spec->refresh == DRAM_REFRESH_OFF)
         return true;
     const uint32_t *clocks = spec->clocks;
@@ -170,9 +181,11 @@ static bool build_refresh(struct dram_spec *spec, const struct dram_config *conf
     if (spec->refresh == DRAM_REFRESH_PER_BANK) {
         if (!clocks[DRAM_trfc_bank])
             return error_set(error, "dram.refresh is per-bank, which this standard lacks; set dram.trfc_bank too");
-        least = max_u64(clocks[DRAM_trfc_bank] + 3 * longest_gap(spec),
-                        (longest_gap(spec) + clocks[DRAM_trp] + 4 * spec->ranks) * spec->banks_per_rank);
-        spec->refresh_interval /= spec->banks_per_rank;
+        spec->refresh_round = min_u64(spec->banks_per_rank, part->family == LPDDR5 ? LPDDR5_REFRESH_ROUND : UINT32_MAX);
+        uint64_t gap = max_u64(longest_gap(spec), clocks[DRAM_trrefd]);
+        least =
+            max_u64(clocks[DRAM_trfc_bank] + 3 * gap, (gap + clocks[DRAM_trp]) * spec->refresh_round + 4 * spec->banks);
+        spec->refresh_interval /= spec->refresh_round;
     }
     return clocks[DRAM_trefi] >= least ||
            error_set(error,
@@ -237,9 +250,7 @@ static bool build_energy(struct dram_spec *spec, const struct dram_config *confi
                          config->currents, MAX_CURRENT);
     double open = idd[IDD3N], closed = idd[IDD2N];
     double row_cycle = (idd[IDD0] - closed) * clocks[DRAM_trc] - (open - closed) * clocks[DRAM_tras];
-    double refresh = (idd[IDD5] - open) * clocks[DRAM_trfc];
-    if (spec->refresh == DRAM_REFRESH_PER_BANK)
-        refresh /= spec->banks_per_rank;
+    double refresh = (idd[IDD5] - open) * clocks[DRAM_trfc] / spec->refresh_round;
     spec->has_energy = idd[VDD];
     spec->command_energy[DRAM_ACTIVATE] = femtojoules(spec, idd[VDD], row_cycle);
     spec->command_energy[DRAM_READ] = femtojoules(spec, idd[VDD], (idd[IDD4R] - open) * clocks[DRAM_burst]);
@@ -257,6 +268,6 @@ bool dram_spec_build(struct dram_spec *spec, const struct dram_config *config, u
     if (!build_geometry(spec, config, part, line_bytes, error) || !build_timings(spec, config, part, error))
         return false;
     build_holds(spec, part);
-    return build_refresh(spec, config, error) && build_policies(spec, config, error) &&
+    return build_refresh(spec, config, part, error) && build_policies(spec, config, error) &&
            build_energy(spec, config, part, error);
 }

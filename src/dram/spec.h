@@ -29,8 +29,9 @@ struct dram_spec {
     uint32_t queue_size[2], bank_queue; /* reads, writes */
     uint32_t drain_start, drain_idle_start, drain_stop, drain_idle_stop, drain_min_writes, drain_min_reads; /* writes */
     uint32_t row_hit_cap, row_access_limit; /* UINT32_MAX for none */
-    uint32_t refresh_interval;              /* between one rank's refresh commands */
-    uint8_t scheduler, arbiter, refresh;    /* the enumerations of config.h */
+    uint32_t refresh_round;    /* commands that refresh a whole rank; each takes every bank that is this far apart */
+    uint32_t refresh_interval; /* between one rank's refresh commands */
+    uint8_t scheduler, arbiter, refresh; /* the enumerations of config.h */
     bool adaptive_closing, strict_cap, batch_drain, merge_writes, forward_writes;
     bool two_command_buses;
     bool has_energy;

@@ -2,14 +2,14 @@
 #include "dram/standard.h"
 
 #define CLOCKS(burst, cl, cwl, rcd, rcd_write, rp, ras, rtp, wr, ccd_s, ccd_l, ccd_l_write, rrd_s, rrd_l, faw, wtr_s,  \
-               wtr_l, rtw, rtrs, rfc, rfc_bank, refi)                                                                  \
+               wtr_l, rtw, rtrs, rfc, rfc_bank, rrefd, refi)                                                           \
     {                                                                                                                  \
         [DRAM_burst] = (burst), [DRAM_cl] = (cl), [DRAM_cwl] = (cwl), [DRAM_trcd] = (rcd),                             \
         [DRAM_trcd_write] = (rcd_write), [DRAM_trp] = (rp), [DRAM_tras] = (ras), [DRAM_trtp] = (rtp),                  \
         [DRAM_twr] = (wr), [DRAM_tccd_s] = (ccd_s), [DRAM_tccd_l] = (ccd_l), [DRAM_tccd_l_write] = (ccd_l_write),      \
         [DRAM_trrd_s] = (rrd_s), [DRAM_trrd_l] = (rrd_l), [DRAM_tfaw] = (faw), [DRAM_twtr_s] = (wtr_s),                \
         [DRAM_twtr_l] = (wtr_l), [DRAM_trtw] = (rtw), [DRAM_trtrs] = (rtrs), [DRAM_trfc] = (rfc),                      \
-        [DRAM_trfc_bank] = (rfc_bank), [DRAM_trefi] = (refi)                                                           \
+        [DRAM_trfc_bank] = (rfc_bank), [DRAM_trrefd] = (rrefd), [DRAM_trefi] = (refi)                                  \
     }
 
 #define EIGHT_DEVICES(vdd, idd0, idd2n, idd3n, idd4r, idd4w, idd5)                                                     \
@@ -18,22 +18,22 @@
 // clang-format off
 const struct dram_part dram_parts[] = {
     /* family, tCK, groups, banks, rows, row bytes, burst bytes
-     *      B  CL CWL  RCD RD/WR RP RAS RTP WR  CCD S/L/WR  RRD S/L FAW  WTR S/L RTW RTRS  RFC all/bank REFI */
+     *      B  CL CWL  RCD RD/WR RP RAS RTP WR  CCD S/L/WR  RRD S/L FAW  WTR S/L RTW RTRS  RFC all/bank RREFD REFI */
     {DDR3, 1250, 1, 8, 65536, 8192, 64,
-     CLOCKS(4, 11,  8,  11, 11,  11, 28,  6, 12,  4,  4,  4,  5,  5, 24,  6,  6,  2, 1,  208,   0,  6240),
+     CLOCKS(4, 11,  8,  11, 11,  11, 28,  6, 12,  4,  4,  4,  5,  5, 24,  6,  6,  2, 1,  208,   0, 0,  6240),
      EIGHT_DEVICES(1350, 55, 32, 38, 157, 125, 235)},
     {DDR4, 833, 4, 4, 65536, 8192, 64,
-     CLOCKS(4, 17, 12,  17, 17,  17, 39,  9, 18,  4,  6,  6,  4,  6, 26,  3,  9,  2, 1,  420,   0,  9360),
+     CLOCKS(4, 17, 12,  17, 17,  17, 39,  9, 18,  4,  6,  6,  4,  6, 26,  3,  9,  2, 1,  420,   0, 0,  9360),
      EIGHT_DEVICES(1200, 48, 34, 43, 135, 123, 250)},
     {DDR4, 625, 4, 4, 65536, 8192, 64,
-     CLOCKS(4, 22, 16,  22, 22,  22, 52, 12, 24,  4,  8,  8,  4,  8, 34,  4, 12,  2, 1,  560,   0, 12480),
+     CLOCKS(4, 22, 16,  22, 22,  22, 52, 12, 24,  4,  8,  8,  4,  8, 34,  4, 12,  2, 1,  560,   0, 0, 12480),
      EIGHT_DEVICES(1200, 57, 37, 52, 168, 150, 250)},
     {DDR5, 416, 8, 4, 65536, 4096, 64,
-     CLOCKS(8, 38, 36,  38, 38,  38, 77, 18, 72,  8, 12, 48,  8, 12, 48,  6, 24,  4, 2,  710,   0,  9375), {0}},
+     CLOCKS(8, 38, 36,  38, 38,  38, 77, 18, 72,  8, 12, 48,  8, 12, 48,  6, 24,  4, 2,  710,   0, 0,  9375), {0}},
     {LPDDR5, 1250, 4, 4, 65536, 2048, 32,
-     CLOCKS(2, 17,  9,  15, 15,  15, 34,  8, 28,  2,  4,  4,  4,  4, 16,  5, 10,  2, 2,  224, 112,  3125), {0}},
+     CLOCKS(2, 17,  9,  15, 15,  15, 34,  8, 28,  2,  4,  4,  4,  4, 16,  5, 10,  2, 2,  224, 112, 6,  3125), {0}},
     {HBM2, 1000, 4, 4, 32768, 1024, 32,
-     CLOCKS(2, 14,  5,  14, 12,  14, 34,  5, 16,  2,  4,  4,  4,  4, 15,  6,  8,  2, 0,  260, 160,  3900), {0}},
+     CLOCKS(2, 14,  5,  14, 12,  14, 34,  5, 16,  2,  4,  4,  4,  4, 15,  6,  8,  2, 0,  260, 160, 8,  3900), {0}},
 };
 
 enum {
@@ -69,6 +69,7 @@ const struct dram_rule dram_rules[] = {
     {ALL,           WHOLE_CHANNEL, WR,     WR,        {DRAM_burst}, 0, 0},
     {ALL,           WHOLE_CHANNEL, RD,     WR,        {DRAM_cl, DRAM_burst, DRAM_trtw}, DRAM_cwl, 0},
     {ALL,           OTHER_RANKS,   RD,     RD,        {DRAM_burst, DRAM_trtrs}, 0, 0},
+    {ALL,           OTHER_RANKS,   WR,     WR,        {DRAM_burst, DRAM_trtrs_write}, 0, 0},
     {ALL,           OTHER_RANKS,   WR,     RD,        {DRAM_cwl, DRAM_burst, DRAM_trtrs}, DRAM_cl, 0},
     /* The command bus. HBM2 has one for rows and one for columns. */
     {ALL & ~HBM2,   WHOLE_CHANNEL, ANY,    ANY,       {0}, 0, 1},

@@ -45,3 +45,5 @@ struct dram_rule {
 extern const struct dram_rule dram_rules[];
 
 enum { ACTIVATES_IN_WINDOW = 4 }; /* of tfaw */
+/* LPDDR5's per-bank refresh names one of eight banks, and of sixteen it refreshes that one and the eighth after it. */
+enum { LPDDR5_REFRESH_ROUND = 8 };

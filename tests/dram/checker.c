@@ -8,12 +8,12 @@
 
 // clang-format off
 const struct datasheet datasheets[] = {
-    {"ddr3-1600",   8, 8,  4, 11, 8,  11, 11, 11, 28, 39,  6,  12, 4, 4,  4,  5, 5,  24, 6, 6,  2, 1, 208, 0,   6240,  1, 1, 0, false},
-    {"ddr4-2400",   4, 16, 4, 17, 12, 17, 17, 17, 39, 56,  9,  18, 4, 6,  6,  4, 6,  26, 3, 9,  2, 1, 420, 0,   9360,  1, 1, 0, false},
-    {"ddr4-3200",   4, 16, 4, 22, 16, 22, 22, 22, 52, 74,  12, 24, 4, 8,  8,  4, 8,  34, 4, 12, 2, 1, 560, 0,   12480, 1, 1, 0, false},
-    {"ddr5-4800",   4, 32, 8, 38, 36, 38, 38, 38, 77, 115, 18, 72, 8, 12, 48, 8, 12, 48, 6, 24, 4, 2, 710, 0,   9375,  2, 2, 2, false},
-    {"lpddr5-6400", 4, 16, 2, 17, 9,  15, 15, 15, 34, 49,  8,  28, 2, 4,  4,  4, 4,  16, 5, 12, 2, 2, 224, 112, 3125,  2, 1, 2, false},
-    {"hbm2-2000",   4, 16, 2, 14, 5,  14, 12, 14, 34, 48,  5,  16, 2, 4,  4,  4, 4,  15, 6, 8,  2, 0, 260, 160, 3900,  2, 1, 0, true},
+    {"ddr3-1600",   8, 8,  4, 11, 8,  11, 11, 11, 28, 39,  6,  12, 4, 4,  4,  5, 5,  24, 6, 6,  2, 1, 208, 0,   6240,  1, 1, 0, false, 0, 0,  false},
+    {"ddr4-2400",   4, 16, 4, 17, 12, 17, 17, 17, 39, 56,  9,  18, 4, 6,  6,  4, 6,  26, 3, 9,  2, 1, 420, 0,   9360,  1, 1, 0, false, 0, 0,  false},
+    {"ddr4-3200",   4, 16, 4, 22, 16, 22, 22, 22, 52, 74,  12, 24, 4, 8,  8,  4, 8,  34, 4, 12, 2, 1, 560, 0,   12480, 1, 1, 0, false, 0, 0,  false},
+    {"ddr5-4800",   4, 32, 8, 38, 36, 38, 38, 38, 77, 115, 18, 72, 8, 12, 48, 8, 12, 48, 6, 24, 4, 2, 710, 0,   9375,  2, 2, 2, false, 0, 0,  false},
+    {"lpddr5-6400", 4, 16, 2, 17, 9,  15, 15, 15, 34, 49,  8,  28, 2, 4,  4,  4, 4,  16, 5, 12, 2, 2, 224, 112, 3125,  2, 1, 2, false, 6, 72, true},
+    {"hbm2-2000",   4, 16, 2, 14, 5,  14, 12, 14, 34, 48,  5,  16, 2, 4,  4,  4, 4,  15, 6, 8,  2, 0, 260, 160, 3900,  2, 1, 0, true,  8, 8,  false},
     {0},
 };
 // clang-format on
@@ -59,8 +59,14 @@ static long column_gap(const struct datasheet *part, const struct command *first
     if (first->kind == WR && then->kind == RD)
         return part->cwl + part->burst + (group ? part->wtr_l : rank ? part->wtr_s : part->rtrs - part->cl);
     if (!rank)
-        return part->burst + (then->kind == RD ? part->rtrs : 0);
+        return part->burst + part->rtrs;
     return larger(part->burst, !group ? part->ccd_s : then->kind == RD ? part->ccd_l : part->ccd_l_write);
+}
+
+/* A per-bank refresh of a pair concerns two banks, eight apart. */
+static bool share_a_bank(const struct datasheet *part, const struct command *first, const struct command *then) {
+    bool pair = part->refreshes_pairs && (first->kind == REFB || then->kind == REFB);
+    return first->bank == then->bank || (pair && (first->bank ^ then->bank) == 8);
 }
 
 static long device_gap(const struct datasheet *part, const struct command *first, const struct command *then) {
@@ -68,13 +74,18 @@ static long device_gap(const struct datasheet *part, const struct command *first
         return column_gap(part, first, then);
     if (first->rank != then->rank)
         return 0;
-    bool bank = first->bank == then->bank;
+    bool bank = share_a_bank(part, first, then);
     if (first->kind == REF)
         return part->rfc;
     if (first->kind == REFB && bank)
         return part->rfc_bank;
     if (opens(first) && opens(then))
-        return bank ? part->rc : first->group == then->group ? part->rrd_l : part->rrd_s;
+        return larger(bank                          ? part->rc
+                      : first->group == then->group ? part->rrd_l
+                                                    : part->rrd_s,
+                      first->kind == ACT  ? 0
+                      : then->kind == ACT ? part->refresh_to_activate
+                                          : part->refresh_to_refresh);
     if (first->kind == ACT && bank && is_column(then))
         return then->kind == RD ? part->rcd_read : part->rcd_write;
     return first->kind == PRE && then->kind == PRE ? part->precharge_gap : 0;
@@ -111,6 +122,10 @@ static const char *check_state(const struct datasheet *part, struct bank *rank, 
     struct bank *bank = &rank[now->bank];
     if (now->cycle - bank->refreshed > part->refi + REFRESH_SLACK)
         return "its bank's refresh is overdue";
+    const char *partner =
+        now->kind == REFB && part->refreshes_pairs ? check_refresh(&rank[now->bank ^ 8], 1, now->cycle) : NULL;
+    if (partner)
+        return partner;
     if (now->kind == REF || now->kind == REFB)
         return now->kind == REF ? check_refresh(rank, part->banks_per_rank, now->cycle)
                                 : check_refresh(bank, 1, now->cycle);

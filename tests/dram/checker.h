@@ -11,6 +11,8 @@ struct datasheet {
     int wtr_s, wtr_l, rtw, rtrs, rfc, rfc_bank, refi;
     int activate_clocks, column_clocks, precharge_gap; /* of the command bus; between precharges */
     bool two_buses;
+    int refresh_to_activate, refresh_to_refresh; /* after a per-bank refresh, in other banks */
+    bool refreshes_pairs;
 };
 
 /* Ends with a null name. */

@@ -58,25 +58,31 @@ Test(commands, are_legal_for_every_part_and_controller) {
     }
 }
 
+static void expect_noticed(const struct datasheet *part, const char *base, const char *short_timing) {
+    bool noticed = false;
+    for (uint64_t seed = 1; seed <= 8 && !noticed; seed++) {
+        char *settings = text_format("%s %s", base, short_timing);
+        struct rig *rig = run_mixture(part, settings, seed, true);
+        struct command_totals totals;
+        struct error error;
+        noticed = !check_commands(part, rig->log, &totals, &error);
+        rig_destroy(rig);
+        free(settings);
+    }
+    cr_expect(noticed, "%s %s", part->standard, short_timing);
+}
+
 Test(commands, the_checker_notices_each_timing_one_clock_short) {
     static const char *const short_timings[] = {
-        "trcd=21",   "trcd_write=21",  "trp=21",   "tras=51",  "trtp=11", "twr=23",
-        "tccd_l=7",  "tccd_l_write=7", "trrd_s=3", "trrd_l=7", "tfaw=33", "twtr_s=3",
-        "twtr_l=11", "trtw=1",         "trtrs=0",  "trfc=559", "burst=3", "trefi=14000",
+        "trcd=21",        "trcd_write=21", "trp=21",   "tras=51", "trtp=11",     "twr=23",    "tccd_l=7",
+        "tccd_l_write=7", "trrd_s=3",      "trrd_l=7", "tfaw=33", "twtr_s=3",    "twtr_l=11", "trtw=1",
+        "trtrs=0",        "trtrs_write=0", "trfc=559", "burst=3", "trefi=14000",
     };
-    for (size_t i = 0; i < COUNT_OF(short_timings); i++) {
-        bool noticed = false;
-        for (uint64_t seed = 1; seed <= 8 && !noticed; seed++) {
-            char *settings = text_format("bank_queue=4 %s", short_timings[i]);
-            struct rig *rig = run_mixture(&datasheets[2], settings, seed, true);
-            struct command_totals totals;
-            struct error error;
-            noticed = !check_commands(&datasheets[2], rig->log, &totals, &error);
-            rig_destroy(rig);
-            free(settings);
-        }
-        cr_expect(noticed, "%s", short_timings[i]);
-    }
+    for (size_t i = 0; i < COUNT_OF(short_timings); i++)
+        expect_noticed(&datasheets[2], "bank_queue=4", short_timings[i]);
+    expect_noticed(&datasheets[4], "refresh=per-bank", "trrefd=5");
+    expect_noticed(&datasheets[4], "refresh=per-bank", "trfc_bank=111");
+    expect_noticed(&datasheets[5], "refresh=per-bank", "trrefd=7");
 }
 
 /* A controller that is being logged wakes for every command; otherwise it catches up later. */

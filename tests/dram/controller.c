@@ -272,3 +272,29 @@ Test(controller, a_probe_sees_queueing_and_service) {
     rig_run(rig);
     cr_expect_str_eq(notes, "queue 2 1-1;service 2 1-49;queue 2 1-31;service 2 31-57;");
 }
+
+Test(controller, writes_to_different_ranks_leave_a_gap) {
+    start(PLAIN "drain_idle_start=0");
+    rig_send(rig, 0, PACKET_WRITEBACK, place(0, 0, 0, 1, 0));
+    rig_send(rig, 0, PACKET_WRITEBACK, place(1, 0, 0, 1, 0));
+    expect_commands("2:ACT 3:ACT 24:WR 29:WR");
+}
+
+Test(controller, in_a_mix_each_core_is_charged_for_its_own_requests) {
+    start(PLAIN);
+    struct component *owner = dram_port(rig->dram)->owner;
+    component_count_by_core(owner, 2);
+    const uint64_t addresses[] = {place(0, 0, 0, 1, 0), place(0, 0, 0, 1, 1), place(0, 0, 0, 2, 0)};
+    for (uint64_t i = 0; i < COUNT_OF(addresses); i++)
+        mock_send(rig->requester, 100 * i * TCK,
+                  (struct packet){.kind = PACKET_READ, .address = addresses[i], .size = 8, .core = i > 0});
+    rig_run(rig);
+    const struct stat_group *group = simulation_stat_groups(rig->simulation, &(size_t){0});
+    while (group->table != &dram_stat_table)
+        group++;
+    const struct dram_stats *first = component_core_counters(owner, group->counters, 0);
+    const struct dram_stats *second = component_core_counters(owner, group->counters, 1);
+    cr_expect(first->reads == 1 && first->activates == 1 && first->precharges == 0 && first->row_hits == 0);
+    cr_expect(second->reads == 2 && second->activates == 1 && second->precharges == 1 && second->row_hits == 1);
+    cr_expect(first->bytes == 64 && second->bytes == 128 && second->read_service_total == 26 + 70);
+}

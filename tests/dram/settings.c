@@ -29,6 +29,27 @@ Test(settings, a_mapping_may_split_a_field) {
     cr_expect(at.row == 77 && at.channel == 1 && at.bank == 16 + 3 * 4 + 2);
 }
 
+Test(settings, more_channels_never_spread_a_page_over_more_than_sixteen_rows) {
+    for (unsigned channels = 1; channels <= 64; channels *= 2) {
+        char *settings = text_format("standard=ddr5-4800 channels=%u", channels);
+        struct dram_spec spec = spec_of(settings);
+        free(settings);
+        for (uint64_t address = 0x12345000; address < 0x12346000; address += 64) {
+            struct dram_location at = dram_locate(&spec.mapping, address),
+                                 run = dram_locate(&spec.mapping, address / 256 * 256);
+            cr_assert(at.channel == run.channel && at.bank == run.bank && at.row == run.row);
+        }
+        struct dram_location first = dram_locate(&spec.mapping, 0), next = dram_locate(&spec.mapping, 256);
+        cr_expect(channels > 1 ? first.channel != next.channel : first.bank != next.bank);
+    }
+    cr_expect_eq(spec_of("row_size=128").mapping.widths[FIELD_COLUMN], 1);
+}
+
+Test(settings, per_bank_refresh_comes_eight_times_an_interval_in_lpddr5_and_sixteen_in_hbm2) {
+    cr_expect_eq(spec_of("standard=lpddr5-6400 refresh=per-bank").refresh_interval, 3125 / 8);
+    cr_expect_eq(spec_of("standard=hbm2-2000 refresh=per-bank").refresh_interval, 3900 / 16);
+}
+
 Test(settings, hashing_spreads_a_stride_of_rows_over_the_banks) {
     struct dram_spec spec = spec_of("mapping=row-rank-bank-group-column");
     uint32_t seen = 0;
@@ -120,6 +141,7 @@ Test(settings, each_one_changes_a_statistic_or_an_answer) {
         {"currents", "1100/400/300/400/1000/1000/2000", ""},
         {"trc", "120", ""},
         {"trfc_bank", "60", "standard=hbm2-2000 refresh=per-bank"},
+        {"trrefd", "60", "standard=hbm2-2000 refresh=per-bank"},
         {"trefi", "5000", ""},
         {"drain_delay", "60", "drain_idle_start=0"},
     };

@@ -59,3 +59,11 @@ def test_each_prefetcher_covers_a_sequential_walk(strata, name):
                             ROOT / "traces" / "matrix_walk-rows.strata")["l2.misses"]
 
     assert misses(name) < misses("none") / 2
+
+
+def test_a_walk_over_scattered_pages_hits_three_rows_in_four_on_eight_channels(strata):
+    pages = [number * 7919 % 4096 for number in range(40)]
+    trace = write_requests(strata.folder, [(pages[line // 64] << 12 | line % 64 * 64, "READ", 200 * line)
+                                           for line in range(64 * len(pages))])
+    stats = strata.stats("run", "-s", "dram.channels=8", "-s", "dram.refresh=off", trace)
+    assert stats["dram.row_hit_rate"] == pytest.approx(0.75, abs=0.01)

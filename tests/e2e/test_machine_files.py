@@ -1,6 +1,5 @@
 """Machine files, presets, overrides and ChampSim's JSON, through `strata config`."""
 import configparser
-import json
 import resource
 
 import pytest
