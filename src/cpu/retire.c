@@ -26,6 +26,7 @@ static void describe_to(const struct probe *probe, const struct core *core, uint
             told->branch = uop->notes.branch;
             told->loads = uop->tally.loads;
             told->stores = uop->tally.stores;
+            told->slots = 1;
             told->mispredicted = entry->notes.marks & MARK_MISPREDICTED;
             told->counted = uop->tally.counted;
         }

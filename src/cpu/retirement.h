@@ -29,6 +29,7 @@ struct retirement {
     uint8_t op;                                                 /* enum op_class */
     uint8_t branch;                                             /* enum branch_kind */
     uint8_t loads, stores;
+    uint8_t slots; /* commit slots that it used, which are STALL_BASE; 0 if it shares another's */
     bool mispredicted;
     bool counted; /* false for accesses that belong to the instruction before */
 };

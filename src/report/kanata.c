@@ -1,5 +1,5 @@
-/* The Kanata log is in order of time, and a core reports in order of commit. An instruction is therefore held until one
- * that was fetched after its commit arrives. */
+/* The Kanata log is in order of time, and a core reports in order of commit. Each micro-op is a row, and is held until
+ * one that was fetched after its commit arrives. */
 #include "base/memory.h"
 #include "cpu/core.h"
 #include "kernel/probe.h"
@@ -101,9 +101,12 @@ static void take_retired(void *context, const struct retirement *retirements, si
             continue;
         if (retired->fetched > kanata->last_fetch)
             write_before(kanata, kanata->last_fetch = retired->fetched);
-        APPEND(kanata->flights, kanata->count, kanata->capacity) =
-            (struct flight){*retired, .starts = {kanata->last_fetch, retired->dispatched, retired->issued,
-                                                 retired->completed, retired->committed}};
+        struct flight flight = {*retired, .starts = {kanata->last_fetch, retired->dispatched, retired->issued,
+                                                     retired->completed, retired->committed}};
+        /* A micro-op that is fused or eliminated skips stages, which then take no time. */
+        for (unsigned stage = STAGE_WAIT; stage < STAGE_COMMITTED; stage++)
+            flight.starts[stage] = min_u64(max_u64(flight.starts[stage], flight.starts[stage - 1]), retired->committed);
+        APPEND(kanata->flights, kanata->count, kanata->capacity) = flight;
     }
 }
 

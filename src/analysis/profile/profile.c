@@ -82,10 +82,8 @@ static void share_out_causes(struct costs *rows, size_t count, const struct cost
 /* First among the causes, so that each cause's total is right too. */
 static void turn_shares_into_cycles(struct program_tally *tally, uint64_t all_cycles) {
     struct costs shares = {0}, cycles = {0}, data_shares = sum_of(tally->objects, tally->object_count);
-    for (uint32_t i = 0; i < tally->site_count; i++) {
-        tally_flush(tally, i);
+    for (uint32_t i = 0; i < tally->site_count; i++)
         costs_add(&shares, &tally->costs[i]);
-    }
     struct apportioner by = {.whole = all_cycles};
     for (unsigned cost = COST_STALLS; cost < COST_CYCLES; cost++)
         by.all_weight += shares.of[cost];

@@ -59,12 +59,11 @@ static void name_costs(struct profile *profile, const struct machine *machine) {
                 text_format("%s.misses%s", hierarchy->names[cache], classes[kind]);
 }
 
-static bool start_tally(struct program_tally *tally, struct trace_source *source, const struct core *core,
-                        struct error *error) {
+static bool start_tally(struct program_tally *tally, struct trace_source *source, struct error *error) {
     const struct symbols *symbols = NULL;
     if (source->ops->symbols && !source->ops->symbols(source, &symbols, error))
         return false;
-    tally_init(tally, symbols, core_commit_width(core));
+    tally_init(tally, symbols);
     return true;
 }
 
@@ -88,13 +87,14 @@ static bool attach(void *context, const struct machine *machine, struct error *e
     for (unsigned core = 0; core < machine->core_count; core++) {
         unsigned input = machine->inputs[core];
         struct program_tally *tally = &profiler->tallies[input];
-        if (!tally->sites && !start_tally(tally, machine->sources[core], machine->cores[core], error))
+        if (!tally->sites && !start_tally(tally, machine->sources[core], error))
             return false;
         profiler->input_count = max_u64(profiler->input_count, input + 1);
         struct core_watch *watch = &profiler->cores[core];
-        *watch = (struct core_watch){.probe = {.context = watch, .retiring = core_watch_retiring},
+        *watch = (struct core_watch){.probe = {.context = watch, .retired = core_watch_retired},
                                      .tally = tally,
                                      .cycles = &profiler->cycles[input],
+                                     .shares_per_slot = SHARES_PER_CYCLE / core_commit_width(machine->cores[core]),
                                      .follows_calls = profiler->with_call_paths};
         probe_attach(core_component(machine->cores[core]), &watch->probe);
     }

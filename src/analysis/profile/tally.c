@@ -1,12 +1,8 @@
 #include "analysis/profile/tally.h"
 
 #include "base/memory.h"
-#include "cpu/uop.h"
 
 #include <stdlib.h>
-
-const uint8_t quick_columns[STALL_COUNT] = {[STALL_FETCH] = 1, [STALL_DISPATCH] = 2,     [STALL_DEPENDENCE] = 3,
-                                            [STALL_UNITS] = 4, [STALL_MEMORY_ORDER] = 5, [STALL_LEVEL] = 6};
 
 static uint32_t add_site(struct program_tally *tally, uint64_t pc, uint64_t function) {
     size_t index = tally->site_count, room = tally->site_capacity;
@@ -20,8 +16,8 @@ static uint32_t add_site(struct program_tally *tally, uint64_t pc, uint64_t func
     return (uint32_t)index;
 }
 
-void tally_init(struct program_tally *tally, const struct symbols *symbols, uint64_t width) {
-    *tally = (struct program_tally){.width = width, .hints = allocate(SITE_HINTS, sizeof *tally->hints)};
+void tally_init(struct program_tally *tally, const struct symbols *symbols) {
+    *tally = (struct program_tally){.hints = allocate(SITE_HINTS, sizeof *tally->hints)};
     if (symbols)
         tally->symbols = symbols_copy(symbols);
     add_site(tally, UINT64_MAX, FUNCTION_UNKNOWN);
@@ -50,7 +46,7 @@ uint32_t tally_site(struct program_tally *tally, uint64_t pc) {
         const struct symbol *symbol = symbols_find(&tally->symbols.functions, pc);
         *index = add_site(tally, pc, symbol ? symbol->start : FUNCTION_UNKNOWN);
     }
-    return (uint32_t)*index;
+    return tally->hints[hint_of(pc)] = (uint32_t)*index;
 }
 
 struct costs *tally_object(struct program_tally *tally, uint64_t key) {
@@ -74,19 +70,4 @@ struct costs *tally_object_at(struct program_tally *tally, uint64_t address) {
         tally_object(tally, symbol ? OBJECT_SYMBOLS + (uint64_t)(symbol - objects->items) : OBJECT_OTHER);
     tally->last_place = (size_t)(costs - tally->objects);
     return costs;
-}
-
-void tally_flush(struct program_tally *tally, uint32_t site) {
-    struct site *recent = &tally->sites[site];
-    uint64_t *costs = tally->costs[site].of, runs = recent->runs / ONE_RUN, weight = SHARES_PER_CYCLE / tally->width;
-    union tally counts = {.word = recent->counts};
-    costs[COST_INSTRUCTIONS] += counts.counted;
-    costs[COST_MISPREDICTIONS] += recent->mispredictions;
-    costs[COST_LOADS] += counts.loads;
-    costs[COST_STORES] += counts.stores;
-    costs[COST_LOAD_CYCLES] += counts.loads ? recent->runs % ONE_RUN * counts.loads / runs : 0;
-    costs[COST_STALLS + STALL_BASE] += runs * weight;
-    for (unsigned stall = 0; stall <= STALL_LEVEL; stall++)
-        costs[COST_STALLS + stall] += recent->slots[quick_columns[stall]] * weight;
-    *recent = (struct site){.pc = recent->pc};
 }

@@ -6,18 +6,11 @@
 
 #define FUNCTION_UNKNOWN UINT64_MAX
 
-enum { SITE_HINTS = 1 << 18, QUICK_COLUMNS = 7 };
+enum { SITE_HINTS = 1 << 18 };
 
-/* An instruction's recent costs, packed so that a commit touches half a line of the host's cache. They are added to its
- * whole costs long before any field could overflow. */
 struct site {
     uint64_t pc;
-    uint64_t counts; /* the sum of its uops' tallies */
-    uint64_t runs;   /* in units of ONE_RUN; below that, the sum of its cycles from issue to result */
-    uint16_t mispredictions;
-    uint16_t slots[QUICK_COLUMNS];
 };
-#define ONE_RUN (UINT64_C(1) << 55) /* so the top bit says that the site is full */
 
 struct call_node {
     uint64_t site, function;
@@ -32,7 +25,6 @@ enum { OBJECT_OTHER, OBJECT_CODE, OBJECT_SYMBOLS };
 /* One program's; its threads share it. */
 struct program_tally {
     struct symbols symbols; /* a copy, as a mix reopens its sources */
-    uint64_t width;         /* of the cycles that the sites' slots belong to */
     /* Side by side, in the order they were met. The first stands before the first instruction. */
     struct site *sites;
     struct costs *costs;
@@ -60,17 +52,12 @@ static inline size_t hint_of(uint64_t pc) {
 }
 
 /* `symbols` may be NULL. */
-void tally_init(struct program_tally *tally, const struct symbols *symbols, uint64_t width);
+void tally_init(struct program_tally *tally, const struct symbols *symbols);
 void tally_free(struct program_tally *tally);
 /* These add what they do not find, which may move the arrays. */
 uint32_t tally_site(struct program_tally *tally, uint64_t pc);
 struct costs *tally_object(struct program_tally *tally, uint64_t key);
 struct costs *tally_object_at(struct program_tally *tally, uint64_t address);
-/* Which of a site's slots a cause goes to. Column 0 takes none: it is for the causes that are rare, or blame data too.
- */
-extern const uint8_t quick_columns[STALL_COUNT];
-/* Moves a site's recent costs into its whole ones. */
-void tally_flush(struct program_tally *tally, uint32_t site);
 
 /* One core's place in the tree of calls. */
 struct call_stack {
@@ -87,9 +74,9 @@ struct core_watch {
     struct probe probe;
     struct program_tally *tally;
     uint64_t *cycles; /* of its input */
-    uint64_t last_commit;
-    uint32_t last_site;
-    uint8_t last_branch;
+    uint64_t shares_per_slot, last_commit;
+    uint32_t last_site, last_mispredicted;
+    uint8_t branch; /* of the last site, until control has left it */
     bool counting, follows_calls;
     struct call_stack stack;
     /* Without symbols: the site that last ran at each depth of calls. */
@@ -97,8 +84,8 @@ struct core_watch {
     uint32_t latest[UINT8_MAX + 1];
 };
 
-/* The `retiring` hook of a core_watch. */
-void core_watch_retiring(void *watch, const struct core *core, uint64_t end);
+/* The `retired` hook of a core_watch. */
+void core_watch_retired(void *watch, const struct retirement *records, size_t count);
 
 /* Adds every input's tally to the profile, scaling the slots to the `cycles` that each input's cores counted. */
 void profile_assemble(struct profile *profile, struct program_tally *tallies, const uint64_t *cycles, size_t count,
