@@ -9,6 +9,7 @@
 #include "study/store.h"
 #include "study/submission.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,22 +29,49 @@ static const char *list_tasks(struct listing *listing, const char *cluster, stru
     free(listing->text);
     listing->cluster = text_copy(cluster);
     char *user = text_format("--user=%u", (unsigned)getuid()), *clusters = text_format("--clusters=%s", cluster);
-    char *words[] = {"squeue", "--noheader", "--all", "--array", "--format=%F %K %T", user, *cluster ? clusters : NULL,
-                     NULL};
+    char *words[] = {
+        "squeue", "--noheader", "--all", "--array", "--format=%F %K %T %r", user, *cluster ? clusters : NULL, NULL};
     listing->text = slurm_client_run(words, error);
     free(user);
     free(clusters);
     return listing->text;
 }
 
+/* These reasons say that the job itself asks for what the cluster does not give. */
+static bool bars_job(const char *reason) {
+    static const char reasons[] = "@(Partition@(Time|Node)Limit|BadConstraints|DependencyNeverSatisfied|"
+                                  "Invalid@(Account|QOS)|@(Account|QOS)NotAllowed|MaxMemPerLimit|QOSMin*|"
+                                  "@(Assoc|QOS)Max*Per@(Job|Node)*)";
+    return fnmatch(reasons, reason, FNM_EXTMATCH) == 0;
+}
+
+static void note_waiting_task(struct slurm_queue *queue, uint64_t job, const char *rest_of_line) {
+    char reason[sizeof queue->reason];
+    snprintf(reason, sizeof reason, "%.*s", (int)strcspn(rest_of_line, "\n"), rest_of_line);
+    queue->waiting_tasks++;
+    if (!queue->barred_tasks && strcmp(reason, "None") != 0)
+        memcpy(queue->reason, reason, sizeof reason);
+    if (bars_job(reason) && !queue->barred_tasks++)
+        queue->barred_job = job;
+}
+
+char *slurm_describe_queue(const struct slurm_queue *queue) {
+    return text_format("%zu running, %zu waiting%s%s%s", queue->running_tasks, queue->waiting_tasks,
+                       *queue->reason ? " (" : "", queue->reason, *queue->reason ? ")" : "");
+}
+
 /* Adds the numbers of the array's live tasks to `live`. */
 static void find_tasks(const char *listing, uint64_t job, uint64_t first, struct map *live, struct slurm_queue *queue) {
+    static const char pending[] = " PENDING ";
     for (const char *line = listing; *line; line = strchrnul(line, '\n'), line += *line == '\n') {
         char *at;
         if (strtoull(line, &at, 10) != job || *at != ' ')
             continue;
         *map_at(live, first + strtoull(at, &at, 10)) = 1;
-        ++*(strncmp(at, " PENDING", strlen(" PENDING")) == 0 ? &queue->waiting_tasks : &queue->running_tasks);
+        if (strncmp(at, pending, strlen(pending)) == 0)
+            note_waiting_task(queue, job, at + strlen(pending));
+        else
+            queue->running_tasks++;
     }
 }
 
@@ -110,18 +138,43 @@ bool slurm_ask_queue(const struct study *study, struct slurm_queue *queue, struc
 }
 
 struct vigil {
+    struct submission *submission;
     bool *settled; /* for each point: its outcome has been seen */
     size_t total, finished, failed_polls;
-    size_t running_tasks, waiting_tasks;
+    size_t tasks_after_wave; /* the most that were alive */
+    char *news;              /* the last that was given */
     bool busy;
 };
+
+static void give_news(const struct slurm_options *options, struct vigil *vigil, const struct slurm_queue *queue) {
+    char *tasks = slurm_describe_queue(queue);
+    char *news = text_format("%zu of %zu points finished; tasks: %s", vigil->finished, vigil->total, tasks);
+    if (!vigil->news || strcmp(news, vigil->news) != 0)
+        options->report(options->context, news);
+    free(tasks);
+    free(vigil->news);
+    vigil->news = news;
+}
+
+/* The next wave goes once half of the tasks have ended, so that arrays stay large and the queue never runs dry. */
+static bool top_up(const struct study *study, const struct slurm_options *options, struct vigil *vigil,
+                   const struct slurm_queue *queue, struct error *error) {
+    size_t alive = queue->running_tasks + queue->waiting_tasks;
+    vigil->tasks_after_wave = max_u64(vigil->tasks_after_wave, alive);
+    if (vigil->submission->submitted == vigil->submission->tasks)
+        return true;
+    vigil->busy = true;
+    if (alive > vigil->tasks_after_wave / 2)
+        return true;
+    vigil->tasks_after_wave = 0;
+    return submission_send_wave(vigil->submission, study, options, error);
+}
 
 /* A controller that does not answer for a while is no reason to stop waiting. */
 static bool poll_cluster(const struct study *study, const struct slurm_options *options, struct vigil *vigil,
                          struct error *error) {
     struct slurm_queue queue;
     bool answered = slurm_ask_queue(study, &queue, error);
-    size_t finished = vigil->finished;
     vigil->busy = !answered;
     for (size_t i = 0; i < study->point_count; i++) {
         if (study_is_due(study, i) && !vigil->settled[i] && (vigil->settled[i] = store_has_outcome(study, i)))
@@ -129,23 +182,24 @@ static bool poll_cluster(const struct study *study, const struct slurm_options *
         vigil->busy |= queue.queued[i] && !vigil->settled[i];
     }
     free(queue.queued);
-    if (answered && vigil->busy &&
-        (finished != vigil->finished || queue.running_tasks != vigil->running_tasks ||
-         queue.waiting_tasks != vigil->waiting_tasks)) {
-        char *news = text_format("%zu of %zu points finished; %zu tasks running, %zu waiting", vigil->finished,
-                                 vigil->total, queue.running_tasks, queue.waiting_tasks);
-        options->report(options->context, news);
-        free(news);
+    if (answered && vigil->busy) {
+        if (queue.barred_tasks == queue.running_tasks + queue.waiting_tasks && queue.barred_tasks)
+            return error_set(error,
+                             "%zu task%s can never start, for Slurm's reason %s; change job %" PRIu64
+                             " and its like with scontrol, or scancel them and change --sbatch",
+                             queue.barred_tasks, study_plural(queue.barred_tasks), queue.reason, queue.barred_job);
+        give_news(options, vigil, &queue);
     }
-    vigil->running_tasks = queue.running_tasks;
-    vigil->waiting_tasks = queue.waiting_tasks;
+    answered = answered && top_up(study, options, vigil, &queue, error);
     vigil->failed_polls = answered ? 0 : vigil->failed_polls + 1;
     return vigil->failed_polls < MOST_FAILED_POLLS;
 }
 
 /* Polls grow further apart, to spare the controller. */
-static bool wait_for_tasks(const struct study *study, const struct slurm_options *options, struct error *error) {
-    struct vigil vigil = {.settled = allocate(study->point_count, sizeof(bool)), .busy = true};
+static bool wait_for_tasks(const struct study *study, const struct slurm_options *options,
+                           struct submission *submission, struct error *error) {
+    struct vigil vigil = {
+        .submission = submission, .settled = allocate(study->point_count, sizeof(bool)), .busy = true};
     for (size_t i = 0; i < study->point_count; i++)
         vigil.total += study_is_due(study, i);
     bool done = true;
@@ -161,28 +215,29 @@ static bool wait_for_tasks(const struct study *study, const struct slurm_options
                                  ratio((double)vigil.finished, (double)vigil.total));
     }
     free(vigil.settled);
-    return done || error_set(error, "%s; the jobs go on, and the same command picks them up again", error->message);
+    free(vigil.news);
+    return done ||
+           error_set(error, "%s; the jobs stay in the queue, and the same command picks them up again", error->message);
 }
 
 /* The queue is asked first: a task that ends in between has left its outcomes for the loading to find. */
-static bool submit_missing(struct study *study, const struct slurm_options *options, struct error *error) {
+static bool run_round(struct study *study, const struct slurm_options *options, struct error *error) {
     struct slurm_queue queue;
-    size_t submitted;
+    struct submission submission = {0};
     bool done = slurm_ask_queue(study, &queue, error) && store_load(study, !options->wait, error) &&
-                submission_make(study, options, queue.queued, &submitted, error);
+                submission_start(&submission, study, options, queue.queued, error);
     free(queue.queued);
+    if (done && options->wait)
+        done = wait_for_tasks(study, options, &submission, error) && store_load(study, true, error);
+    submission_free(&submission);
     return done;
 }
 
 bool slurm_run(struct study *study, const struct slurm_options *options, struct error *error) {
-    for (uint64_t round = 0; round <= options->retries && study_count(study).of[POINT_MISSING]; round++) {
-        if (!submit_missing(study, options, error))
+    uint64_t retries = options->wait ? options->retries : 0;
+    for (uint64_t round = 0; round <= retries && study_count(study).of[POINT_MISSING]; round++)
+        if (!run_round(study, options, error))
             return false;
-        if (!options->wait)
-            return true;
-        if (!wait_for_tasks(study, options, error) || !store_load(study, true, error))
-            return false;
-    }
     return true;
 }
 

@@ -23,10 +23,16 @@ bool slurm_run(struct study *study, const struct slurm_options *options, struct 
 struct slurm_queue {
     bool *queued; /* for each point */
     size_t running_tasks, waiting_tasks;
+    size_t barred_tasks; /* those waiting for a reason that time will not mend */
+    uint64_t barred_job; /* the array of one of them */
+    char reason[128];    /* Slurm's, for a barred task if there is one, and else for a waiting one */
 };
 
 /* Asks Slurm, if the study has ever been submitted. The caller frees `queued`, also after a failure. */
 bool slurm_ask_queue(const struct study *study, struct slurm_queue *queue, struct error *error);
+
+/* Such as "2 running, 3 waiting (Priority)". Release with free. */
+char *slurm_describe_queue(const struct slurm_queue *queue);
 
 /* What a task does. It fills an empty study, whose folder is set, from the plan, and runs its share of the points. */
 bool slurm_run_task(struct study *study, const char *plan, uint64_t task, struct error *error);

@@ -76,15 +76,32 @@ static uint64_t number_after(const char *text, const char *name, uint64_t otherw
     return found ? strtoull(found + strlen(name) + strspn(found + strlen(name), " ="), NULL, 10) : otherwise;
 }
 
-static bool ask_array_limit(uint64_t *limit, struct error *error) {
+static bool ask_limits(struct submission *submission, struct error *error) {
     char *text = slurm_client_run((char *[]){"scontrol", "show", "config", NULL}, error);
     if (!text)
         return false;
-    *limit = min_u64(number_after(text, "MaxArraySize", 1001), number_after(text, "max_array_tasks", UINT64_MAX));
+    submission->array_size = submission->array_limit =
+        min_u64(number_after(text, "MaxArraySize", 1001), number_after(text, "max_array_tasks", UINT64_MAX));
+    submission->job_limit = number_after(text, "MaxJobCount", UINT64_MAX);
     free(text);
-    return *limit ||
+    return submission->array_limit ||
            error_set(error,
                      "this cluster allows no job arrays (MaxArraySize is 0); submit jobs that use --shard instead");
+}
+
+/* MaxJobCount covers everyone's jobs, and those that ended lately too. A wave takes half of what is free, since a full
+ * cluster would refuse other people's work. */
+static bool ask_room(const struct submission *submission, uint64_t *room, struct error *error) {
+    char *text = slurm_client_run(
+        (char *[]){"squeue", "--noheader", "--all", "--array", "--states=all", "--format=%i", NULL}, error);
+    if (!text)
+        return false;
+    uint64_t jobs = *text != '\0';
+    for (const char *at = text; *at; at++)
+        jobs += *at == '\n';
+    *room = (submission->job_limit - min_u64(jobs, submission->job_limit)) / 2;
+    free(text);
+    return true;
 }
 
 /* Paths come as arguments, so no shell ever parses one. */
@@ -99,11 +116,6 @@ static bool write_script(const char *path, struct error *error) {
           output.file);
     return output_commit(&output, error);
 }
-
-struct submission {
-    char *folder, *working_folder, *plan, *script, *arrays; /* absolute */
-    uint64_t tasks, array_limit;
-};
 
 /* In a log's name, sbatch takes % for a pattern, and a backslash turns all patterns off. */
 static char *log_option(const char *folder) {
@@ -121,14 +133,14 @@ static char *log_option(const char *folder) {
 }
 
 static char *submit_array(const struct study *study, const struct slurm_options *options,
-                          const struct submission *submission, uint64_t first, struct error *error) {
+                          const struct submission *submission, uint64_t size, struct error *error) {
     struct texts words = {0};
     texts_add(&words, "sbatch");
     texts_add(&words, "--job-name=strata");
     texts_take(&words, log_option(submission->folder));
     for (size_t i = 0; i < options->sbatch.count; i++)
         texts_add(&words, options->sbatch.items[i]);
-    uint64_t last = min_u64(submission->tasks - first, submission->array_limit) - 1;
+    uint64_t last = size - 1;
     texts_take(&words, options->most_at_once
                            ? text_format("--array=0-%" PRIu64 "%%%" PRIu64, last, options->most_at_once)
                            : text_format("--array=0-%" PRIu64, last));
@@ -136,7 +148,7 @@ static char *submit_array(const struct study *study, const struct slurm_options 
                           options->program, study->folder,      submission->plan};
     for (size_t i = 0; i < COUNT_OF(rest); i++)
         texts_add(&words, rest[i]);
-    texts_take(&words, text_format("%" PRIu64, first));
+    texts_take(&words, text_format("%" PRIu64, submission->submitted));
     texts_take(&words, NULL);
     char *printed = slurm_client_run(words.items, error);
     texts_free(&words);
@@ -144,38 +156,70 @@ static char *submit_array(const struct study *study, const struct slurm_options 
 }
 
 /* A site's wrapper may print lines before the id. */
-static bool record_array(FILE *arrays, const struct submission *submission, uint64_t first, const char *printed,
-                         struct error *error) {
+static bool record_array(const struct submission *submission, const char *printed, struct error *error) {
     const char *newline = strrchr(printed, '\n'), *id = newline ? newline + 1 : printed;
     if (*id < '0' || *id > '9')
         return error_set(error, "sbatch gave no job id, but \"%.200s\"; check the options passed with --sbatch",
                          printed);
-    fprintf(arrays, "%" PRIu64 " %s\n", first, id);
-    return fflush(arrays) == 0 || error_from_errno(error, submission->arrays, "write");
+    FILE *arrays = fopen(submission->arrays, "ae");
+    if (arrays)
+        fprintf(arrays, "%" PRIu64 " %s\n", submission->submitted, id);
+    return (arrays && fclose(arrays) == 0) || error_from_errno(error, submission->arrays, "write");
 }
 
-static bool submit_arrays(const struct study *study, const struct slurm_options *options,
-                          const struct submission *submission, size_t points, struct error *error) {
-    FILE *arrays = fopen(submission->arrays, "we");
-    if (!arrays)
-        return error_from_errno(error, submission->arrays, "write");
-    bool done = true;
-    for (uint64_t first = 0; done && first < submission->tasks; first += submission->array_limit) {
-        char *printed = study_may_go_on(study, error) ? submit_array(study, options, submission, first, error) : NULL;
-        done = printed && record_array(arrays, submission, first, printed, error);
-        free(printed);
-    }
-    fclose(arrays);
-    if (done) {
-        uint64_t count = divide_up(submission->tasks, submission->array_limit);
-        char *news =
-            text_format("submitted %zu point%s as %" PRIu64 " task%s in %" PRIu64 " job array%s; the logs go to %s",
-                        points, study_plural(points), submission->tasks, study_plural(submission->tasks), count,
-                        study_plural(count), submission->folder);
+/* The limit on the number of jobs that an error of sbatch names, or NULL. Those of an account or a QOS have names such
+ * as AssocMaxSubmitJobLimit, and only trying tells which of them apply. */
+static const char *limit_named_in(const struct error *error) {
+    return strstr(error->message, "SubmitJob")         ? "MaxSubmitJobs"
+           : strstr(error->message, "temporarily una") ? "MaxJobCount"
+                                                       : NULL;
+}
+
+static void report_wave(struct submission *submission, const struct slurm_options *options, uint64_t tasks,
+                        uint64_t arrays, const char *limit) {
+    char *news;
+    if (tasks == submission->tasks)
+        news = text_format("submitted %zu point%s as %" PRIu64 " task%s in %" PRIu64 " job array%s; the logs go to %s",
+                           submission->points, study_plural(submission->points), tasks, study_plural(tasks), arrays,
+                           study_plural(arrays), submission->folder);
+    else if (submission->submitted == submission->tasks)
+        news = text_format("submitted all %" PRIu64 " tasks; the logs go to %s", submission->tasks, submission->folder);
+    else
+        news = text_format("submitted %" PRIu64 " of %" PRIu64 " tasks; because of the cluster's %s, the rest %s",
+                           submission->submitted, submission->tasks, limit,
+                           options->wait ? "follow as jobs end" : "need the same command again later");
+    if (tasks || !submission->has_said_full)
         options->report(options->context, news);
-        free(news);
+    submission->has_said_full = true;
+    free(news);
+}
+
+/* An array that is refused for its size is tried again at half the size. */
+bool submission_send_wave(struct submission *submission, const struct study *study, const struct slurm_options *options,
+                          struct error *error) {
+    uint64_t room, tasks = 0, arrays = 0;
+    if (!ask_room(submission, &room, error))
+        return false;
+    room = min_u64(room, submission->tasks - submission->submitted);
+    const char *limit = "MaxJobCount";
+    for (uint64_t size = submission->array_size; (size = min_u64(size, room - tasks));) {
+        char *printed = study_may_go_on(study, error) ? submit_array(study, options, submission, size, error) : NULL;
+        bool accepted = printed,
+             sound = accepted ? record_array(submission, printed, error) : (limit = limit_named_in(error)) != NULL;
+        free(printed);
+        if (!sound)
+            return false;
+        if (accepted) {
+            submission->submitted += size;
+            tasks += size;
+            arrays++;
+        } else {
+            size /= 2;
+        }
     }
-    return done;
+    submission->array_size = min_u64(2 * tasks + 1, submission->array_limit);
+    report_wave(submission, options, tasks, arrays, limit);
+    return true;
 }
 
 /* Submissions are numbered from 1. */
@@ -197,27 +241,29 @@ static bool make_folder(const struct study *study, struct submission *submission
     return done;
 }
 
-bool submission_make(const struct study *study, const struct slurm_options *options, const bool *queued,
-                     size_t *submitted, struct error *error) {
-    *submitted = 0;
-    json_t *tasks = pack_points(study, options, queued, submitted);
-    struct submission submission = {.tasks = json_array_size(tasks)};
-    bool done =
-        !*submitted || (ask_array_limit(&submission.array_limit, error) && make_folder(study, &submission, error));
-    if (done && *submitted) {
-        submission.plan = text_format("%s/" SUBMISSION_PLAN, submission.folder);
-        submission.script = text_format("%s/job.sh", submission.folder);
-        submission.arrays = text_format("%s/" SUBMISSION_ARRAYS, submission.folder);
+bool submission_start(struct submission *submission, const struct study *study, const struct slurm_options *options,
+                      const bool *queued, struct error *error) {
+    *submission = (struct submission){0};
+    json_t *tasks = pack_points(study, options, queued, &submission->points);
+    submission->tasks = json_array_size(tasks);
+    bool done = !submission->tasks || (ask_limits(submission, error) && make_folder(study, submission, error));
+    if (done && submission->tasks) {
+        submission->plan = text_format("%s/" SUBMISSION_PLAN, submission->folder);
+        submission->script = text_format("%s/job.sh", submission->folder);
+        submission->arrays = text_format("%s/" SUBMISSION_ARRAYS, submission->folder);
         json_t *plan = manifest_json(study);
         json_object_set(plan, "tasks", tasks);
-        done = report_json_write(plan, submission.plan, error) && write_script(submission.script, error) &&
-               submit_arrays(study, options, &submission, *submitted, error);
+        done = report_json_write(plan, submission->plan, error) && write_script(submission->script, error) &&
+               submission_send_wave(submission, study, options, error);
     }
     json_decref(tasks);
-    free(submission.folder);
-    free(submission.working_folder);
-    free(submission.plan);
-    free(submission.script);
-    free(submission.arrays);
     return done;
+}
+
+void submission_free(struct submission *submission) {
+    free(submission->folder);
+    free(submission->working_folder);
+    free(submission->plan);
+    free(submission->script);
+    free(submission->arrays);
 }

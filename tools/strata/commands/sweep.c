@@ -169,8 +169,10 @@ static bool show_status(struct sweep *sweep, struct error *error) {
         queued += queue.queued[study->points[i].first];
     free(queue.queued);
     count_points(study, queued, stdout);
+    char *tasks = slurm_describe_queue(&queue);
     if (queue.running_tasks + queue.waiting_tasks)
-        printf("Slurm tasks: %zu running, %zu waiting\n", queue.running_tasks, queue.waiting_tasks);
+        printf("Slurm tasks: %s\n", tasks);
+    free(tasks);
     print_messages(study);
     return true;
 }
