@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "report/document.h"
+#include "report/mix.h"
+#include "report/result.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -159,12 +161,26 @@ static json_t *functions_that_changed(struct pair profiles) {
     return heaviest_first(&ranking);
 }
 
-/* A mix lasts as long as its slowest program, so it is judged by the sum of its IPCs. NaN without timing. */
-static double time_ratio(struct pair documents) {
-    struct pair stats = members(documents, "stats"), inputs = members(documents, "inputs");
-    if (json_array_size(inputs.before) > 1 && json_array_size(inputs.after) > 1)
-        return number_in(stats.before, "throughput") / number_in(stats.after, "throughput");
-    return number_in(stats.after, "seconds") / number_in(stats.before, "seconds");
+/* The two results, with what is worked out from them once. */
+struct sides {
+    struct pair documents;
+    struct run_result before, after;
+    struct mix mix_before, mix_after;
+};
+
+/* NaN without timing, and for a mix with no alone runs before. */
+static double speedup_of(const struct sides *sides) {
+    struct pair stats = members(sides->documents, "stats");
+    if (sides->mix_before.count || sides->mix_after.count)
+        return mix_speedup(&sides->mix_after, &sides->mix_before);
+    return number_in(stats.before, "seconds") / number_in(stats.after, "seconds");
+}
+
+/* Each result's own is against its own machine's alone runs, which would hide whatever speeds up a program alone. */
+static void rebase_weighted_speedup(const struct sides *sides) {
+    if (sides->mix_after.count)
+        json_object_set_new(json_object_get(sides->documents.after, "stats"), "weighted_speedup",
+                            real_or_null(mix_weighted_speedup(&sides->mix_after, &sides->mix_before)));
 }
 
 static bool find_stat(const json_t *stats, const char *path, const char *typed, double *value, struct error *error) {
@@ -183,23 +199,43 @@ static bool find_stat(const json_t *stats, const char *path, const char *typed, 
                      path, typed, spelling.nearest);
 }
 
-static bool judge(const struct threshold *threshold, const struct compare_request *request, struct pair documents,
-                  json_t *verdicts, struct error *error) {
-    struct pair stats = members(documents, "stats");
-    double before = 1, after = time_ratio(documents);
-    if (!threshold->stat && !isfinite(after))
-        return error_set(error, "--threshold: only two timed runs have times to compare; name a statistic, as in "
-                                "--threshold l1d.misses=+2%%");
-    if (threshold->stat && !(find_stat(stats.before, request->paths[0], threshold->stat, &before, error) &&
-                             find_stat(stats.after, request->paths[1], threshold->stat, &after, error)))
-        return false;
+static void add_verdict(json_t *verdicts, const struct threshold *threshold, json_t *name, double change) {
     const double rounding = 1e-12; /* so that a move of exactly the limit holds */
-    double change = change_of(before, after);
-    json_array_append_new(
-        verdicts, json_pack("{so so so so sb}", "name", report_json_text(threshold->stat ? threshold->stat : "time"),
-                            "change", real_or_null(change), "most_rise", real_or_null(threshold->rise), "most_fall",
-                            real_or_null(threshold->fall), "holds",
-                            change <= threshold->rise + rounding && -change <= threshold->fall + rounding));
+    json_array_append_new(verdicts,
+                          json_pack("{so so so so sb}", "name", name, "change", real_or_null(change), "most_rise",
+                                    real_or_null(threshold->rise), "most_fall", real_or_null(threshold->fall), "holds",
+                                    change <= threshold->rise + rounding && -change <= threshold->fall + rounding));
+}
+
+/* A mix's speed-up is a weighted mean of its programs'. With no alone runs to give the weights, each must hold. */
+static bool judge_time(const struct threshold *threshold, const struct sides *sides, json_t *verdicts,
+                       struct error *error) {
+    const struct mix *before = &sides->mix_before, *after = &sides->mix_after;
+    double speedup = speedup_of(sides);
+    if (isfinite(1 / speedup)) {
+        add_verdict(verdicts, threshold, json_string("time"), 1 / speedup - 1);
+        return true;
+    }
+    if (!before->count || before->count != after->count)
+        return error_set(
+            error, "--threshold: only two timed runs with the same number of inputs have times to compare; name a "
+                   "statistic, as in --threshold l1d.misses=+2%%");
+    for (size_t i = 0; i < before->count; i++)
+        add_verdict(verdicts, threshold, json_sprintf("core.%zu.time", i),
+                    change_of(before->programs[i].seconds, after->programs[i].seconds));
+    return true;
+}
+
+static bool judge(const struct threshold *threshold, const struct compare_request *request, const struct sides *sides,
+                  json_t *verdicts, struct error *error) {
+    if (!threshold->stat)
+        return judge_time(threshold, sides, verdicts, error);
+    struct pair stats = members(sides->documents, "stats");
+    double before = 0, after = 0;
+    if (!find_stat(stats.before, request->paths[0], threshold->stat, &before, error) ||
+        !find_stat(stats.after, request->paths[1], threshold->stat, &after, error))
+        return false;
+    add_verdict(verdicts, threshold, report_json_text(threshold->stat), change_of(before, after));
     return true;
 }
 
@@ -211,23 +247,27 @@ static json_t *side_of(const char *path, const json_t *document) {
                      json_object_get(stats, "seconds"));
 }
 
-static json_t *cautions(struct pair documents) {
+static json_t *cautions(const struct sides *sides) {
     static const char *const things[] = {"mode", "region", "version"};
     json_t *list = json_array();
     for (size_t i = 0; i < COUNT_OF(things); i++) {
-        struct pair values = members(documents, things[i]);
+        struct pair values = members(sides->documents, things[i]);
         if ((values.before || values.after) && !json_equal(values.before, values.after))
             json_array_append_new(list, json_sprintf("the results differ in their %s, which may be what moved the "
                                                      "statistics",
                                                      things[i]));
     }
+    if (sides->mix_before.count && isnan(sides->mix_before.programs->share))
+        json_array_append_new(
+            list, json_string("a mix's speed-up needs its programs' alone runs; make the first result with --alone"));
     return list;
 }
 
-static json_t *compare(const struct compare_request *request, struct pair documents, struct error *error) {
+static json_t *compare_sides(const struct compare_request *request, const struct sides *sides, struct error *error) {
+    struct pair documents = sides->documents;
     json_t *verdicts = json_array();
     for (size_t i = 0; i < request->threshold_count; i++) {
-        if (!judge(&request->thresholds[i], request, documents, verdicts, error)) {
+        if (!judge(&request->thresholds[i], request, sides, verdicts, error)) {
             json_decref(verdicts);
             return NULL;
         }
@@ -235,10 +275,26 @@ static json_t *compare(const struct compare_request *request, struct pair docume
     struct pair stats = members(documents, "stats");
     return json_pack("{si so so so so so so so so so}", "comparison", RESULT_SCHEMA, "before",
                      side_of(request->paths[0], documents.before), "after", side_of(request->paths[1], documents.after),
-                     "speedup", real_or_null(1 / time_ratio(documents)), "settings", settings_that_differ(documents),
-                     "stats", stats_that_moved(stats), "cpi", cpi_stacks(stats), "functions",
+                     "speedup", real_or_null(speedup_of(sides)), "settings", settings_that_differ(documents), "stats",
+                     stats_that_moved(stats), "cpi", cpi_stacks(stats), "functions",
                      functions_that_changed(members(documents, "profile")), "thresholds", verdicts, "warnings",
-                     cautions(documents));
+                     cautions(sides));
+}
+
+/* The documents have been checked, so they can be read. */
+static json_t *compare(const struct compare_request *request, struct pair documents, struct error *error) {
+    struct sides sides = {.documents = documents};
+    report_result_from_json(documents.before, &sides.before, error);
+    report_result_from_json(documents.after, &sides.after, error);
+    sides.mix_before = mix_of(&sides.before);
+    sides.mix_after = mix_of(&sides.after);
+    rebase_weighted_speedup(&sides);
+    json_t *comparison = compare_sides(request, &sides, error);
+    free(sides.mix_before.programs);
+    free(sides.mix_after.programs);
+    run_result_free(&sides.before);
+    run_result_free(&sides.after);
+    return comparison;
 }
 
 json_t *report_compare(const struct compare_request *request, struct error *error) {

@@ -85,6 +85,9 @@ static bool make_copy(const struct study *study, const struct study_trace *trace
     struct trace_source *source = trace_open(trace->path, &options, &error);
     if (!source)
         return false;
+    /* The length is in the units that a run's regions count, which for these traces are requests. */
+    if (source->info.facts & TRACE_IS_FILTERED)
+        source = trace_only_accesses(source);
     source = trace_slice(source, 0, decoded->length);
     struct trace_sink *sink = trace_create(copy->trace, NULL, &source->info, &decoded->warnings, &error);
     bool done = sink && trace_copy(source, sink, watch, (void *)study, &error) &&

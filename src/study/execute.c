@@ -9,7 +9,6 @@
 #include "study/store.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 struct execution {
@@ -22,14 +21,14 @@ struct execution {
     size_t task_count, task_capacity;
 };
 
-/* Whether the input can be read from copies. --from covers a whole mix, so it is all of them or none. */
+/* Whether any of the input's traces has a copy. */
 static bool decode_input(const struct execution *execution, const struct study_input *input) {
-    size_t copies = 0;
+    bool any = false;
     for (size_t i = 0; i < input->part_count; i++) {
         decode_trace(execution->study, execution->decoded, input->parts[i].trace);
-        copies += execution->decoded[input->parts[i].trace].path != NULL;
+        any |= execution->decoded[input->parts[i].trace].path != NULL;
     }
-    return execution->study->request.format ? copies == input->part_count : copies > 0;
+    return any;
 }
 
 static void note_share(void *worker, uint64_t instructions, double share) {
@@ -44,17 +43,14 @@ static bool run_input(const struct execution *execution, const struct study_inpu
                                      input->part_count, 0};
     for (size_t i = 0; i < input->part_count; i++) {
         size_t trace = input->parts[i].trace;
-        char *copy = from_copies ? execution->decoded[trace].path : NULL;
-        program.slices[i] =
-            (struct weighted_slice){copy ? copy : execution->study->traces[trace].path, input->parts[i].weight};
-        inputs[i].path = program.slices[i].path;
+        program.slices[i] = (struct weighted_slice){execution->study->traces[trace].path, input->parts[i].weight};
+        inputs[i] = (struct run_input){.path = program.slices[i].path,
+                                       .copy = from_copies ? execution->decoded[trace].path : NULL};
     }
-    request.format = from_copies ? NULL : request.format;
     request.inputs = inputs;
     request.input_count = input->part_count;
     request.regions = input->regions;
     request.region_count = input->region_count;
-    request.run_alone_too &= input->kind == INPUT_TOGETHER && input->part_count > 1;
     bool done = input->kind == INPUT_SLICES ? slices_run(&request, &program, result, error)
                                             : machine_run(&request, result, error);
     free(program.slices);
@@ -62,27 +58,12 @@ static bool run_input(const struct execution *execution, const struct study_inpu
     return done;
 }
 
-static void replace(char **text, const char *old, const char *new) {
-    const char *found = strstr(*text, old);
-    if (!found)
-        return;
-    char *changed = text_format("%.*s%s%s", (int)(found - *text), *text, new, found + strlen(old));
-    free(*text);
-    *text = changed;
-}
-
-/* Makes the result speak of the user's traces, as that of a single run does. */
-static void hide_copies(const struct execution *execution, const struct study_input *input, struct run_result *result) {
+/* A single run would have given these as it read the traces. */
+static void add_readers_warnings(const struct execution *execution, const struct study_input *input,
+                                 struct run_result *result) {
     for (size_t part = 0; part < input->part_count; part++) {
         const struct decoded_trace *decoded = &execution->decoded[input->parts[part].trace];
-        const char *original = execution->study->traces[input->parts[part].trace].path;
-        if (!decoded->path)
-            continue;
-        for (size_t i = 0; i < result->input_count; i++)
-            replace(&result->inputs[i], decoded->path, original);
-        for (size_t i = 0; i < result->warnings.count; i++)
-            replace(&result->warnings.messages[i], decoded->path, original);
-        for (size_t i = 0; i < decoded->warnings.count; i++)
+        for (size_t i = 0; decoded->path && i < decoded->warnings.count; i++)
             warnings_add(&result->warnings, "%s", decoded->warnings.messages[i]);
     }
 }
@@ -103,18 +84,20 @@ static bool simulate(const struct execution *execution, size_t point, struct wor
     if (!config)
         return false;
     request.config = config;
+    request.run_alone_too = study_runs_alone(study, point);
     request.interrupted = study->pool.interrupted;
     request.progress = note_share;
     request.progress_context = worker;
     bool from_copies = decode_input(execution, input);
     bool done = run_input(execution, input, from_copies, request, result, error);
     if (from_copies && done) {
-        hide_copies(execution, input, result);
+        add_readers_warnings(execution, input, result);
     } else if (from_copies && study_may_go_on(study, error)) {
         run_result_free(result);
         if ((done = run_input(execution, input, false, request, result, error)))
             remove_copies(execution, input);
     }
+    done = done && plan_plugins_are_unchanged(study_configuration_of(study, point), config, error);
     machine_config_free(config);
     for (size_t i = 0; done && i < input->part_count; i++)
         done = plan_trace_is_unchanged(&study->traces[input->parts[i].trace], error);

@@ -73,6 +73,24 @@ static void add_values(json_t *columns, const struct study *study, const struct 
     }
 }
 
+/* For each point that is a mix, by its number. The page can change the baseline, so it works out speed-ups itself. */
+static json_t *mixes_json(const struct study *study) {
+    json_t *mixes = json_object();
+    for (size_t point = 0; point < study->point_count; point++) {
+        const struct mix *mix = &study_outcome(study, point)->mix;
+        if (!mix->count)
+            continue;
+        json_t *programs = json_array();
+        for (const struct mix_program *program = mix->programs; program < mix->programs + mix->count; program++)
+            json_array_append_new(programs, json_pack("{so? so?}", "seconds", json_real(program->seconds), "share",
+                                                      json_real(program->share)));
+        char number[24];
+        snprintf(number, sizeof number, "%zu", point);
+        json_object_set_new(mixes, number, programs);
+    }
+    return mixes;
+}
+
 static json_t *status_json(const struct study_point *point) {
     return point->state == POINT_FAILED ? json_pack("{so}", "failed", report_json_text(point->reason))
                                         : json_string(point->state == POINT_DONE ? "ok" : "missing");
@@ -107,9 +125,10 @@ bool page_write(const struct study *study, const char *path, struct error *error
     for (size_t i = 0; i < study->shape_count; i++)
         add_values(columns, study, study->shapes[i]);
     return report_html_write(
-        json_pack("{s{so so so so so sI so so so}}", "sweep", "folder", report_json_text(study->folder), "machine",
+        json_pack("{s{so so so so so sI so so so so}}", "sweep", "folder", report_json_text(study->folder), "machine",
                   report_json_text(study->machine ? study->machine : "default"), "overrides",
                   texts_json(&study->overrides), "keys", texts_json(&study->keys), "configurations", configurations,
-                  "baseline", (json_int_t)study->baseline, "inputs", inputs, "statuses", statuses, "stats", columns),
+                  "baseline", (json_int_t)study->baseline, "inputs", inputs, "statuses", statuses, "stats", columns,
+                  "mixes", mixes_json(study)),
         path, error);
 }

@@ -37,6 +37,19 @@ static char *plain_value(const struct settings *settings, const char *key, const
     return setting->kind <= PARAM_FREQUENCY ? text_format("%" PRIu64, setting->number) : text_copy(setting->text);
 }
 
+static bool digest_settings(const struct settings *settings, struct plugins *plugins, struct digest *digest,
+                            struct error *error) {
+    struct digester digester = digester_start();
+    bool done = true;
+    for (const struct setting *setting = settings->items; done && setting < settings->items + settings->count;
+         setting++) {
+        digester_add(&digester, "%s=%s", setting->key, setting->text);
+        done = !setting->is_file || add_plugin(&digester, plugins, setting->text, error);
+    }
+    *digest = digester_finish(&digester);
+    return done;
+}
+
 static bool check_configuration(struct study *study, struct study_configuration *configuration, struct plugins *plugins,
                                 struct error *error) {
     const struct texts *values = &configuration->values;
@@ -45,13 +58,7 @@ static bool check_configuration(struct study *study, struct study_configuration 
     if (!config)
         return false;
     struct settings settings = machine_config_settings(config);
-    struct digester digester = digester_start();
-    bool done = true;
-    for (const struct setting *setting = settings.items; done && setting < settings.items + settings.count; setting++) {
-        digester_add(&digester, "%s=%s", setting->key, setting->text);
-        done = !setting->is_file || add_plugin(&digester, plugins, setting->text, error);
-    }
-    configuration->digest = digester_finish(&digester);
+    bool done = digest_settings(&settings, plugins, &configuration->digest, error);
     texts_free(&configuration->plain);
     for (size_t i = 0; i < values->count; i++)
         texts_take(&configuration->plain, plain_value(&settings, study->keys.items[i], values->items[i]));
@@ -74,6 +81,19 @@ static bool check_one(struct study *study, struct study_configuration *configura
 static void free_plugins(struct plugins *plugins) {
     map_free(&plugins->places);
     texts_free(&plugins->digests);
+}
+
+bool plan_plugins_are_unchanged(const struct study_configuration *configuration, const struct machine_config *config,
+                                struct error *error) {
+    struct settings settings = machine_config_settings(config);
+    struct plugins plugins = {0};
+    struct digest digest;
+    bool same = digest_settings(&settings, &plugins, &digest, error) &&
+                (strcmp(digest.text, configuration->digest.text) == 0 ||
+                 error_set(error, "a plugin changed while the sweep ran; run the sweep again"));
+    free_plugins(&plugins);
+    settings_free(&settings);
+    return same;
 }
 
 bool plan_configurations(struct study *study, struct error *error) {
@@ -212,11 +232,12 @@ static void add_region(struct digester *digester, const struct region *region, d
 }
 
 /* All of a point's key but its configuration. Returns the input's problem, if it has one. */
-static const char *start_key(const struct study *study, const struct study_input *input, struct digester *digester) {
+static const char *start_key(const struct study *study, size_t point, struct digester *digester) {
+    const struct study_input *input = study_input_of(study, point);
     const struct run_request *request = &study->request;
     *digester = digester_start();
     digester_add(digester, "%s %d %d %d %d %d %s", MODEL_REVISION, request->mode, request->warm_without_timing,
-                 request->only_marked, request->run_alone_too && input->part_count > 1, input->kind,
+                 request->only_marked, study_runs_alone(study, point), input->kind,
                  request->format ? request->format : "");
     add_region(digester, &request->region, 0);
     for (size_t i = 0; i < input->region_count; i++)
@@ -237,7 +258,7 @@ static void set_keys(struct study *study) {
         if (point->state == POINT_ELSEWHERE)
             continue;
         struct digester digester;
-        const char *problem = start_key(study, study_input_of(study, i), &digester);
+        const char *problem = start_key(study, i, &digester);
         if (problem) {
             study_fail_point(point, problem);
             continue;

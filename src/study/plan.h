@@ -12,3 +12,6 @@ bool plan_keys(struct study *study, struct error *error);
 
 /* Fails if the trace is no longer as it was when its digest was taken. */
 bool plan_trace_is_unchanged(const struct study_trace *trace, struct error *error);
+/* The same for the plugins of `config`, which is this configuration's machine. */
+bool plan_plugins_are_unchanged(const struct study_configuration *configuration, const struct machine_config *config,
+                                struct error *error);

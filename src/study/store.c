@@ -5,6 +5,7 @@
 #include "base/workers.h"
 #include "report/result.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -66,20 +67,31 @@ static void remove_old_partial_files(const char *path) {
         return;
     struct stat status;
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if (fnmatch("*.partial", entry->d_name, 0) == 0 && fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 &&
-            time(NULL) - status.st_mtime > OLD_SECONDS)
+        if (fnmatch("*.????????.partial", entry->d_name, 0) == 0 &&
+            fstatat(dirfd(folder), entry->d_name, &status, 0) == 0 && time(NULL) - status.st_mtime > OLD_SECONDS)
             unlinkat(dirfd(folder), entry->d_name, 0);
     closedir(folder);
 }
 
+/* Fails if the file has content that does not begin with `start`, blanks aside. */
+static bool may_replace(const struct study *study, const char *name, const char *start, struct error *error) {
+    char *path = store_path(study, name, NULL, NULL);
+    FILE *file = fopen(path, "re");
+    free(path);
+    bool ours = true;
+    for (int letter; file && ours && *start && (letter = getc(file)) != EOF;)
+        ours = isspace(letter) || letter == *start++;
+    if (file)
+        fclose(file);
+    return (ours && (!file || holds(study->folder, STORE_POINTS))) ||
+           error_set(error, "%s: it holds a %s that is not a sweep's, which would be lost; choose another folder",
+                     study->folder, name);
+}
+
 bool store_create(const struct study *study, struct error *error) {
-    static const char *const tables[] = {STORE_MANIFEST, STORE_TABLE}, *const parts[] = {STORE_POINTS, STORE_DECODED};
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        if (holds(study->folder, tables[i]) && !holds(study->folder, STORE_POINTS))
-            return error_set(error,
-                             "%s: it holds a %s that is not a sweep's, which would be lost; choose another folder",
-                             study->folder, tables[i]);
-    bool done = true;
+    static const char *const parts[] = {STORE_POINTS, STORE_DECODED};
+    bool done =
+        may_replace(study, STORE_MANIFEST, "{\"study\":", error) && may_replace(study, STORE_TABLE, "input,", error);
     for (size_t i = 0; done && i < COUNT_OF(parts); i++) {
         char *path = store_path(study, parts[i], NULL, NULL);
         done = store_make_folder(path, error) &&
@@ -112,7 +124,10 @@ static const struct stat_list *shape_of(struct study *study, struct stat_list *s
     return shape;
 }
 
-static void take_result(struct study *study, struct study_point *point, struct run_result *result) {
+static void take_result(struct study *study, size_t number, struct run_result *result) {
+    struct study_point *point = &study->points[number];
+    if (study_input_of(study, number)->kind == INPUT_TOGETHER)
+        point->mix = mix_of(result);
     point->values = allocate(result->stats.count + 1, sizeof *point->values);
     for (size_t i = 0; i < result->stats.count; i++) {
         const struct stat_value *stat = &result->stats.values[i];
@@ -150,7 +165,7 @@ static bool load_point(void *context, size_t point, struct worker *worker, struc
     char *path = point_path(study, point, result_ending);
     struct run_result result;
     if (report_result_read(path, &result, error))
-        take_result(study, &study->points[point], &result);
+        take_result(study, point, &result);
     else if (loading->failures)
         load_failure(study, point);
     run_result_free(&result);
@@ -186,7 +201,7 @@ bool store_save_result(struct study *study, size_t point, struct run_result *res
     if (!save(study, point, result_ending, report_json_run(result), error))
         return false;
     remove_file(study, point, failure_ending);
-    take_result(study, &study->points[point], result);
+    take_result(study, point, result);
     return true;
 }
 

@@ -48,6 +48,13 @@ struct study_counts study_count(const struct study *study) {
     return counts;
 }
 
+bool study_runs_alone(const struct study *study, size_t point) {
+    const struct study_input *input = study_input_of(study, point);
+    bool is_baseline = study->keys.count && point % study->configuration_count == study->baseline;
+    return input->kind == INPUT_TOGETHER && input->part_count > 1 &&
+           (study->request.run_alone_too || (is_baseline && study->request.mode == RUN_TIMING));
+}
+
 void study_fail_point(struct study_point *point, const char *reason) {
     free(point->reason);
     point->reason = text_copy(reason);
@@ -87,6 +94,7 @@ void study_free(struct study *study) {
     for (size_t i = 0; i < study->point_count; i++) {
         free(study->points[i].reason);
         free(study->points[i].values);
+        free(study->points[i].mix.programs);
         warnings_free(&study->points[i].warnings);
     }
     free(study->points);

@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "base/map.h"
 #include "base/workers.h"
+#include "report/mix.h"
 #include "run/run.h"
 
 #include <pthread.h>
@@ -69,6 +70,7 @@ struct study_point {
         uint64_t count;
         double real;
     } * values;
+    struct mix mix;
 };
 
 /* The varied key that chooses the preset or machine file. */
@@ -124,6 +126,13 @@ static inline struct study_configuration *study_configuration_of(const struct st
 static inline const struct study_point *study_outcome(const struct study *study, size_t point) {
     return &study->points[study->points[point].first];
 }
+
+static inline const struct study_point *study_point_at(const struct study *study, size_t input, size_t configuration) {
+    return study_outcome(study, input * study->configuration_count + configuration);
+}
+
+/* Whether the point also runs each program of its mix alone. The baseline's always do, as speed-ups rest on them. */
+bool study_runs_alone(const struct study *study, size_t point);
 
 /* Whether this process has yet to run the point. */
 static inline bool study_is_due(const struct study *study, size_t point) {

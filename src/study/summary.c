@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "report/json.h"
 #include "study/axes.h"
+#include "study/metric.h"
 #include "study/store.h"
 
 #include <fnmatch.h>
@@ -36,9 +37,10 @@ static void add_name(struct grid *grid, const char *name) {
 }
 
 static void add_number(struct grid *grid, double value, const char *otherwise) {
-    texts_take(&grid->cells, !isfinite(value)      ? text_copy(otherwise)
-                             : fabs(value) >= 1000 ? text_format("%.0f", value)
-                                                   : text_format("%.3f", value));
+    texts_take(&grid->cells, !isfinite(value)                   ? text_copy(otherwise)
+                             : fabs(value) >= 1000              ? text_format("%.0f", value)
+                             : value != 0 && fabs(value) < 0.01 ? text_format("%.3g", value)
+                                                                : text_format("%.3f", value));
 }
 
 static void write_grid(struct grid *grid, FILE *stream) {
@@ -57,60 +59,29 @@ static void write_grid(struct grid *grid, FILE *stream) {
     texts_free(&grid->cells);
 }
 
-/* NaN if the point has no such statistic. */
-static double value_of(const struct study_point *point, const char *name) {
-    const struct stat_value *stat = point->shape ? stat_list_find(point->shape, name) : NULL;
-    if (!stat)
-        return NAN;
-    const union point_value *value = &point->values[stat - point->shape->values];
-    return stat->whole ? (double)value->count : value->real;
-}
-
-/* Work per simulated second, so that a change of clock counts. Requests that go straight to DRAM are a fixed job. */
-static double speed_of(const struct study_point *point) {
-    double instructions = value_of(point, "instructions");
-    return (instructions > 0 ? instructions : 1) / value_of(point, "seconds");
-}
-
 static const char *word_for(const struct study_point *point) {
     return point->state == POINT_FAILED ? "failed" : point->state == POINT_DONE ? "-" : "missing";
 }
 
-static void add_stat(struct grid *grid, const struct study_point *point, const char *name) {
-    double value = value_of(point, name);
-    if (isfinite(value) && stat_list_find(point->shape, name)->whole)
+static void add_value(struct grid *grid, const struct study *study, const char *name, size_t input,
+                      size_t configuration) {
+    const struct study_point *point = study_point_at(study, input, configuration);
+    const struct stat_value *stat = point->shape ? stat_list_find(point->shape, name) : NULL;
+    double value = metric_value(study, name, input, configuration);
+    if (stat && stat->whole)
         texts_take(&grid->cells, text_format("%.0f", value));
     else
         add_number(grid, value, word_for(point));
 }
 
-struct mean {
-    double log_sum;
-    size_t count;
-};
-
-static void mean_add(struct mean *mean, double value) {
-    if (value > 0 && isfinite(value)) {
-        mean->log_sum += log(value);
-        mean->count++;
-    }
-}
-
-static double mean_value(const struct mean *mean) {
-    return mean->count ? exp(mean->log_sum / (double)mean->count) : NAN;
-}
-
-static const struct study_point *point_at(const struct study *study, size_t input, size_t configuration) {
-    return study_outcome(study, input * study->configuration_count + configuration);
-}
-
-/* A null metric is speed. Equal values are a ratio of 1, even if they are zero. */
-static double ratio_at(const struct study *study, const char *metric, size_t input, size_t configuration) {
-    const struct study_point *point = point_at(study, input, configuration),
-                             *base = point_at(study, input, study->baseline);
-    double value = metric ? value_of(point, metric) : speed_of(point),
-           reference = metric ? value_of(base, metric) : speed_of(base);
-    return value == reference ? 1 : value / reference;
+static void add_ratio(struct grid *grid, const struct study *study, const char *metric, size_t input,
+                      size_t configuration) {
+    double value = metric_value(study, metric, input, configuration);
+    bool from_zero = metric_value(study, metric, input, study->baseline) == 0 && !isnan(value);
+    add_number(grid, metric_ratio(study, metric, input, configuration),
+               !from_zero   ? word_for(study_point_at(study, input, configuration))
+               : value == 0 ? "0/0"
+                            : "from 0");
 }
 
 static void note_rest(size_t count, const char *what, FILE *stream) {
@@ -118,7 +89,8 @@ static void note_rest(size_t count, const char *what, FILE *stream) {
         fprintf(stream, "(and %zu more %s, which are in " STORE_TABLE ")\n", count - MOST_ROWS, what);
 }
 
-static void write_by_input(const struct study *study, const char *metric, const struct mean *means, FILE *stream) {
+static void write_by_input(const struct study *study, const char *metric, const struct metric_means *means,
+                           bool as_ratios, FILE *stream) {
     struct grid grid = {.columns = 1 + study->configuration_count, .left_aligned = 1};
     add_name(&grid, "input");
     for (size_t i = 0; i < study->configuration_count; i++)
@@ -126,30 +98,30 @@ static void write_by_input(const struct study *study, const char *metric, const 
     for (size_t input = 0; input < min_u64(study->input_count, MOST_ROWS); input++) {
         add_name(&grid, study->inputs[input].name);
         for (size_t i = 0; i < study->configuration_count; i++)
-            add_number(&grid, ratio_at(study, metric, input, i), word_for(point_at(study, input, i)));
+            (as_ratios ? add_ratio : add_value)(&grid, study, metric, input, i);
     }
-    add_name(&grid, "geometric mean");
+    add_name(&grid, as_ratios ? "geometric mean" : "arithmetic mean");
     for (size_t i = 0; i < study->configuration_count; i++)
-        add_number(&grid, mean_value(&means[i]), "-");
+        add_number(&grid, as_ratios ? means[i].ratio : means[i].value, "-");
     write_grid(&grid, stream);
     note_rest(study->input_count, "inputs", stream);
     fputc('\n', stream);
 }
 
 struct ranking {
-    const struct mean *means;
+    const struct metric_means *means;
     double direction;
 };
 
 static int by_mean(const void *left, const void *right, void *context) {
     const struct ranking *ranking = context;
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    double first = fmin(ranking->direction * mean_value(&ranking->means[a]), INFINITY);
-    double second = fmin(ranking->direction * mean_value(&ranking->means[b]), INFINITY);
+    double first = fmin(ranking->direction * ranking->means[a].ratio, INFINITY);
+    double second = fmin(ranking->direction * ranking->means[b].ratio, INFINITY);
     return first != second ? (first > second) - (first < second) : (a > b) - (a < b);
 }
 
-static void write_by_configuration(const struct study *study, const char *metric, const struct mean *means,
+static void write_by_configuration(const struct study *study, const char *metric, const struct metric_means *means,
                                    FILE *stream) {
     size_t count = study->configuration_count, *order = allocate(count, sizeof *order);
     for (size_t i = 0; i < count; i++)
@@ -158,34 +130,49 @@ static void write_by_configuration(const struct study *study, const char *metric
         qsort_r(order, count, sizeof *order, by_mean, &(struct ranking){means, metric ? 1 : -1});
         fprintf(stream, "The %d %s:\n", MOST_ROWS, metric ? "lowest" : "fastest");
     }
-    struct grid grid = {.columns = study->keys.count + 3, .left_aligned = study->keys.count + 1};
+    struct grid grid = {.columns = study->keys.count + 3 + (metric != NULL), .left_aligned = study->keys.count + 1};
     add_name(&grid, "");
     for (size_t i = 0; i < study->keys.count; i++)
         add_name(&grid, study->keys.items[i]);
     add_name(&grid, "geometric mean");
     add_name(&grid, "inputs");
+    if (metric)
+        add_name(&grid, "mean value");
     for (const size_t *number = order; number < order + min_u64(count, MOST_ROWS); number++) {
         texts_take(&grid.cells, text_format("#%zu", *number + 1));
         for (size_t i = 0; i < study->keys.count; i++)
             add_name(&grid, study->configurations[*number].values.items[i]);
-        add_number(&grid, mean_value(&means[*number]), "-");
-        texts_take(&grid.cells, text_format("%zu", means[*number].count));
+        add_number(&grid, means[*number].ratio, "-");
+        texts_take(&grid.cells, text_format("%zu", means[*number].inputs));
+        if (metric)
+            add_number(&grid, means[*number].value, "-");
     }
     write_grid(&grid, stream);
     note_rest(count, "configurations", stream);
     free(order);
 }
 
+static bool has_timed_mix(const struct study *study) {
+    size_t point = 0;
+    while (point < study->point_count && !study->points[point].mix.count)
+        point++;
+    return point < study->point_count;
+}
+
 static void write_comparison(const struct study *study, const char *metric, FILE *stream) {
-    struct mean *means = allocate(study->configuration_count, sizeof *means);
-    for (size_t input = 0; input < study->input_count; input++)
-        for (size_t i = 0; i < study->configuration_count; i++)
-            mean_add(&means[i], ratio_at(study, metric, input, i));
+    struct metric_means *means = metric_means(study, metric);
+    bool fits = study->configuration_count <= MOST_COLUMNS;
+    if (metric && fits) {
+        fprintf(stream, "%s\n\n", metric);
+        write_by_input(study, metric, means, false, stream);
+    }
     char *baseline = axes_describe(study, &study->configurations[study->baseline].values);
-    fprintf(stream, "%s %s #%zu (%s)\n\n", metric ? metric : "Speed-up", metric ? "relative to" : "over",
-            study->baseline + 1, baseline);
-    if (study->configuration_count <= MOST_COLUMNS)
-        write_by_input(study, metric, means, stream);
+    fprintf(stream, "%s %s #%zu (%s)\n%s\n", metric ? metric : "Speed-up", metric ? "relative to" : "over",
+            study->baseline + 1, baseline,
+            !metric && has_timed_mix(study) ? "A mix's is its weighted speed-up, against the baseline's alone runs.\n"
+                                            : "");
+    if (fits)
+        write_by_input(study, metric, means, true, stream);
     write_by_configuration(study, metric, means, stream);
     free(baseline);
     free(means);
@@ -200,11 +187,19 @@ static const char *known_name(const struct study *study, const char *name) {
     return NULL;
 }
 
+/* Over the inputs that ran. There is none if any value is zero, as a mean that left those out would mislead. */
+static double corpus_mean(const struct study *study, const char *name) {
+    double log_sum = 0;
+    for (size_t input = 0; input < study->input_count; input++)
+        if (study_point_at(study, input, 0)->state == POINT_DONE)
+            log_sum += log(metric_value(study, name, input, 0));
+    return isfinite(log_sum) ? exp(log_sum / (double)study_count(study).of[POINT_DONE]) : NAN;
+}
+
 static void write_corpus(const struct study *study, const char *metric, FILE *stream) {
     static const char *const usual[] = {"instructions", "ipc",     "branch.mpki", "l1.mpki",   "l1i.mpki",
                                         "l1d.mpki",     "l2.mpki", "llc.mpki",    "dram.reads"};
     const char *names[COUNT_OF(usual) + 1] = {metric};
-    struct mean means[COUNT_OF(names)] = {0};
     size_t count = metric != NULL;
     for (size_t i = 0; i < COUNT_OF(usual); i++)
         if (known_name(study, usual[i]) && !(metric && strcmp(metric, usual[i]) == 0))
@@ -213,19 +208,14 @@ static void write_corpus(const struct study *study, const char *metric, FILE *st
     add_name(&grid, "input");
     for (size_t i = 0; i < count; i++)
         add_name(&grid, names[i]);
-    for (size_t input = 0; input < study->input_count; input++) {
-        const struct study_point *point = point_at(study, input, 0);
-        if (input < MOST_ROWS)
-            add_name(&grid, study->inputs[input].name);
-        for (size_t i = 0; i < count; i++) {
-            mean_add(&means[i], value_of(point, names[i]));
-            if (input < MOST_ROWS)
-                add_stat(&grid, point, names[i]);
-        }
+    for (size_t input = 0; input < min_u64(study->input_count, MOST_ROWS); input++) {
+        add_name(&grid, study->inputs[input].name);
+        for (size_t i = 0; i < count; i++)
+            add_value(&grid, study, names[i], input, 0);
     }
     add_name(&grid, "geometric mean");
-    for (size_t i = 0; i < count; i++) /* one that leaves out the zeros would mislead */
-        add_number(&grid, means[i].count == study_count(study).of[POINT_DONE] ? mean_value(&means[i]) : NAN, "-");
+    for (size_t i = 0; i < count; i++)
+        add_number(&grid, corpus_mean(study, names[i]), "-");
     write_grid(&grid, stream);
     note_rest(study->input_count, "inputs", stream);
 }

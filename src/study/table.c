@@ -60,18 +60,32 @@ struct columns {
     size_t position_count, position_capacity;
 };
 
-static void add_shape(struct columns *columns, const struct stat_list *shape) {
+static const size_t NO_COLUMN = SIZE_MAX;
+
+/* Without --alone, the baseline's alone runs serve only the speed-ups, and its row is that of a run without them. */
+static bool is_left_out(const struct study *study, const char *name) {
+    return !study->request.run_alone_too &&
+           fnmatch("@(core.*.ipc_alone|weighted_speedup|fairness)", name, FNM_EXTMATCH) == 0;
+}
+
+static size_t column_of(struct columns *columns, const char *name) {
+    uint64_t *place = map_at(&columns->places, digest_number_of(name));
+    if (!*place) {
+        APPEND(columns->names, columns->count, columns->capacity) = name;
+        *place = columns->count;
+    }
+    return *place - 1;
+}
+
+static void add_shape(struct columns *columns, const struct study *study, const struct stat_list *shape) {
     uint64_t *layout = map_at(&columns->layouts, (uintptr_t)shape);
     if (*layout)
         return;
     *layout = columns->position_count + 1;
     for (size_t i = 0; i < shape->count; i++) {
-        uint64_t *place = map_at(&columns->places, digest_number_of(shape->values[i].name));
-        if (!*place) {
-            APPEND(columns->names, columns->count, columns->capacity) = shape->values[i].name;
-            *place = columns->count;
-        }
-        APPEND(columns->positions, columns->position_count, columns->position_capacity) = *place - 1;
+        const char *name = shape->values[i].name;
+        size_t column = is_left_out(study, name) ? NO_COLUMN : column_of(columns, name);
+        APPEND(columns->positions, columns->position_count, columns->position_capacity) = column;
     }
 }
 
@@ -80,7 +94,8 @@ static void write_values(FILE *file, struct columns *columns, const struct study
     memset(slots, 0, columns->count * sizeof *slots);
     size_t layout = point->shape ? *map_at(&columns->layouts, (uintptr_t)point->shape) - 1 : 0;
     for (size_t i = 0; point->shape && i < point->shape->count; i++)
-        slots[columns->positions[layout + i]] = i + 1;
+        if (columns->positions[layout + i] != NO_COLUMN)
+            slots[columns->positions[layout + i]] = i + 1;
     for (size_t column = 0; column < columns->count; column++) {
         putc_unlocked(',', file);
         if (!point->shape || !slots[column])
@@ -141,7 +156,7 @@ bool table_write(const struct study *study, struct error *error) {
     struct columns columns = {0};
     for (size_t i = 0; i < study->point_count; i++)
         if (study->points[i].shape)
-            add_shape(&columns, study->points[i].shape);
+            add_shape(&columns, study, study->points[i].shape);
     write_rows(output.file, study, &columns);
     free(columns.names);
     free(columns.positions);

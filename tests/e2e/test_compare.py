@@ -85,6 +85,33 @@ def test_a_gate_that_cannot_be_judged_does_not_pass(strata, pair):
     assert "differ in their mode" in strata("compare", pair[0], untimed).stderr
 
 
+def mix(strata, name, cycles, alone=None):
+    """Each of two programs has 1000 instructions. The run ends with the slower."""
+    stats = {"seconds": max(cycles) / 1e9, "throughput": sum(1000 / each for each in cycles)}
+    for core, each in enumerate(cycles):
+        stats |= {f"core.{core}.cycles": each, f"core.{core}.ipc": 1000 / each}
+        stats |= {f"core.{core}.ipc_alone": 1000 / alone[core]} if alone else {}
+    if alone:
+        stats["weighted_speedup"] = sum(one / each for one, each in zip(alone, cycles))
+    return write(strata, name, stats, inputs=["a", "b"], config={"core.frequency": 10 ** 9})
+
+
+def test_the_gate_judges_a_mix_by_its_weighted_speedup(strata):
+    """It falls from 0.5 + 1 to 1 + 0.25, while the sum of the IPCs rises, as does the speed-up over its own alone runs."""
+    pair = mix(strata, "before", [1000, 2000], [500, 2000]), mix(strata, "after", [500, 8000], [500, 8000])
+    assert strata.result("compare", "--threshold", "20%", *pair)["speedup"] == pytest.approx(1.25 / 1.5)
+    assert "time rose by 20%" in strata("compare", "--threshold", "19%", *pair, status=1).stderr
+    assert "fell by 16.67%" in strata("compare", "--threshold", "weighted_speedup=-5%", *pair, status=1).stderr
+
+
+def test_a_mix_with_no_alone_runs_has_no_speedup_and_each_program_must_hold(strata):
+    pair = mix(strata, "before", [1000, 2000]), mix(strata, "after", [1100, 1000])
+    comparison = strata.result("compare", "--threshold", "10%", *pair)
+    assert comparison["speedup"] is None and "--alone" in comparison["warnings"][0]
+    done = strata("compare", "--threshold", "9%", *pair, status=1)
+    assert "core.0.time rose by 10%" in done.stderr and "times as" not in done.stdout
+
+
 @pytest.mark.parametrize("threshold", ["", "fast", "ipc", "ipc=", "=5", "5%%", "nan", "inf", "2,5%"])
 def test_a_threshold_that_is_no_percentage_is_a_wrong_call(strata, pair, threshold):
     assert "write it like 2%" in strata("compare", f"--threshold={threshold}", *pair, status=2).stderr

@@ -16,6 +16,9 @@ import time
 from pathlib import Path
 
 import pytest
+from browser import Browser
+from conftest import ROOT
+from test_formats import BINARY, TEXT, STF, drmemtrace, gem5
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 VARY = ["--vary", "l1d.size=6KiB,24KiB", "--vary", "core.rob=16,64"]
@@ -75,6 +78,45 @@ def test_each_row_equals_its_single_run(strata, corpus, options):
     assert len(list((strata.folder / "study" / "decoded").glob("*.strata"))) == 2
 
 
+def long_trace(case):
+    """The small trace of a format, made long enough to have regions."""
+    content = {**BINARY, **TEXT}[case][0]
+    if case == "stf wrapped" or case.startswith(("gem5", "drmemtrace")):
+        rows = range(200)
+        return {"stf wrapped": STF + STF[STF.index(struct.pack("<BQ", 60, 0x9000)):] * 60,
+                "gem5": gem5(*[(1000 * n, 1 + n % 2 * 3, 0x400 + 72 * n, 8, 0x100 * (n % 4 == 0)) for n in rows]),
+                "gem5 below a cache": gem5(*[(1000 * n, 7 if n % 3 else 25, 4160 * n, 64) for n in rows]),
+                "drmemtrace": drmemtrace(7, 1, *[row for n in rows for row in [(10, 2, 0x400 + 2 * n), (0, 8, 72 * n)]])
+                }[case]
+    if isinstance(content, bytes):
+        return content * 100
+    header, rest = content.split("\n", 1)
+    return (header + "\n" + rest * 100 if "ddress" in header else content * 100).encode()
+
+
+# Every format that can be read has a case of its own name. STF's plain case cannot simply be repeated.
+@pytest.mark.parametrize("case", [case for case in [*BINARY, *TEXT]
+                                  if case != "stf" and (" " not in case or case.startswith(("stf", "gem5"))
+                                                        or "threads" in case)])
+def test_rows_equal_runs_for_every_format_and_region(strata, case):
+    """A sweep reads a foreign trace through a copy that it cuts short, and `run` does not."""
+    (strata.folder / "trace").write_bytes(long_trace(case))
+    (strata.folder / "a.simpoints").write_text("1 0\n3 1\n")
+    (strata.folder / "a.weights").write_text("0.25 0\n0.75 1\n")
+    region = ["--skip", 7, "--warmup", 20, "--limit", 31]
+    ran = 0
+    for options in [[], ["--limit", 50], ["--limit", "1M"], ["--skip", 60], region, [*region, "--mode", "cache"],
+                    [*region, "--warmup-mode", "cache"], ["--roi"], ["--regions", "a.simpoints", "--region-length", 20]]:
+        words = [*options, "trace"]
+        single = subprocess.run([strata.path, "run", "-c", "small", "--json", "-", *map(str, words)], cwd=strata.folder,
+                                capture_output=True)
+        strata("sweep", "--vary", "machine=small,small", *words, "-o", "study", status=single.returncode)
+        if single.returncode == 0:
+            ran += 1
+            assert statistics_of(rows(strata)[0]) == json.loads(single.stdout)["stats"], options
+    assert ran >= 6 and list((strata.folder / "study" / "decoded").glob("*.strata"))
+
+
 def test_a_points_file_is_its_runs_result(strata, corpus):
     strata("sweep", "--vary", "core.rob=16,64", "-o", "study", corpus[2])
     key = json.loads((strata.folder / "study" / "study.json").read_text())["inputs"][0]["points"][1]
@@ -97,6 +139,66 @@ def test_the_table_gives_speedups_and_their_geometric_mean(strata, corpus):
     batch = done.stdout.splitlines()
     assert done.stderr.count("never filled") == 1 and "in 3 points" in done.stderr
     assert batch[1].split()[:3] == [corpus[0], "3000", f"{float(rows(strata)[0]['ipc']):.3f}"]
+
+
+def lines_of(report):
+    return [line.split() for line in report.splitlines()]
+
+
+def test_a_mixs_speedup_is_weighted_by_the_baselines_alone_runs_everywhere(strata):
+    mix = [ROOT / "traces" / "demo.strata", ROOT / "traces" / "matrix_walk-columns.strata"]
+    changes = [["l2.prefetcher=none", "core.frequency=2GHz"], ["l2.prefetcher=next_line", "core.frequency=4GHz"]]
+    region = ["--skip", "50K", "--limit", "5K"]
+    for name, (prefetcher, clock) in zip("ab", changes):
+        strata("run", "--alone", "-s", prefetcher, "-s", clock, *region, "--json", name, *mix)
+    base, other = (json.loads((strata.folder / name).read_text())["stats"] for name in "ab")
+    weighted = [sum(clock * stats[f"core.{core}.ipc"] / base[f"core.{core}.ipc_alone"] for core in (0, 1))
+                for clock, stats in ((1, base), (2, other))]
+    expected = weighted[1] / weighted[0]
+    assert weighted[0] == pytest.approx(base["weighted_speedup"])
+    for wrong in (base["seconds"] / other["seconds"], other["weighted_speedup"] / base["weighted_speedup"],
+                  other["throughput"] / base["throughput"]):
+        assert f"{wrong:.3f}" != f"{expected:.3f}"
+
+    words = ["sweep", "--vary", "l2.prefetcher=none,next_line", "--with", "core.frequency=2GHz,4GHz", *region,
+             "--mix", ",".join(map(str, mix)), "-o", "study"]
+    for options in ([], ["--alone"], ["--metric", "weighted_speedup"]):
+        assert ["geometric", "mean", "1.000", f"{expected:.3f}"] in lines_of(strata(*words, *options).stdout)
+    comparison = strata.result("compare", "a", "b")
+    assert comparison["speedup"] == pytest.approx(expected)
+    assert [row["after"] for row in comparison["stats"] if row["name"] == "weighted_speedup"] == [
+        pytest.approx(weighted[1])]
+
+    strata(*words, "--html", "page.html")
+    browser = Browser(strata.folder)
+    try:
+        page = browser.open(strata.folder / "page.html")
+        assert page.chart("gains")["series"]["next_line, 4GHz"] == pytest.approx([expected] * 2)
+        page.enter("[name=metric]", "weighted_speedup")
+        assert list(page.chart("lines")["series"].values()) == [pytest.approx(weighted)]
+        page.enter("[name=baseline]", "next_line, 4GHz")
+        assert "sweep with --alone" in page.texts("#gains")[0] and page.troubles() == []
+    finally:
+        browser.close()
+
+
+def test_a_metric_shows_its_values_and_makes_no_ratio_of_zeros(strata):
+    for name, text in [("none", "0 0\n"), ("some", "1 0\n1 400\n" * 3), ("always", "1 0\n1 800\n" * 3)]:
+        (strata.folder / name).write_text(text)
+    words = ["sweep", "-c", "cachelab", "--mode", "cache", "--from", "din", "-s", "l1d.ways=1", "--vary",
+             "l1d.size=1KiB,2KiB", "--metric", "l1d.evictions", "-o", "study", "none", "some", "always"]
+    lines = lines_of(strata(*words).stdout)
+    for line in ["none 0 0", "some 5 0", "always 5 5", "arithmetic mean 3.333 1.667", "none 0/0 0/0",
+                 "some 1.000 0.000", "#1 1KiB 1.000 2 3.333"]:
+        assert line.split() in lines
+    lines = lines_of(strata(*words, "--baseline", "l1d.size=2KiB").stdout)
+    assert "some from 0 0/0".split() in lines and "geometric mean - 1.000".split() in lines
+
+
+def test_means_cover_the_same_inputs_when_a_point_fails(strata, corpus):
+    report = strata("sweep", "--vary", "machine.cores=2,1", corpus[1], "--mix", ",".join(corpus[:2]), "-o", "study",
+                    status=1).stdout
+    assert [line[-1] for line in lines_of(report) if line[:1] in (["#1"], ["#2"])] == ["1", "1"]
 
 
 @pytest.mark.parametrize("options, expected", [
@@ -201,6 +303,11 @@ def test_a_full_disk_is_an_error_that_leaves_earlier_results_whole(strata, corpu
 def test_another_programs_table_is_not_overwritten(strata, corpus):
     (strata.folder / "results.csv").write_text("mine")
     assert "would be lost" in strata("sweep", "-o", ".", "corpus", status=1).stderr
+    (strata.folder / "points").mkdir()
+    assert "results.csv that is not" in strata("sweep", "-o", ".", "corpus", status=1).stderr
+    (strata.folder / "results.csv").rename(strata.folder / "study.json")
+    assert "study.json that is not" in strata("sweep", "-o", ".", "corpus", status=1).stderr
+    assert (strata.folder / "study.json").read_text() == "mine"
     strata("sweep", *VARY, "-o", "corpus", "corpus")
     assert "12 done, 0 to run" in strata("sweep", *VARY, "-o", "corpus", "corpus").stderr
 
@@ -271,8 +378,10 @@ SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=1000,sched_interval=1
 MaxArraySize=3
+MaxJobCount=80
 NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=8 State=UNKNOWN
 PartitionName=main Nodes=node Default=YES State=UP
+PartitionName=short Nodes=node MaxTime=1 State=UP
 """
 
 
@@ -362,3 +471,43 @@ def test_slurm_reports_a_refusal_and_a_trace_that_changed(strata, corpus, slurm)
     wait_until(lambda: not slurm.jobs())
     assert "changed after the points were submitted" in strata("sweep", "--status", "-o", "study", env=slurm.env).stderr
     assert not results(strata)
+
+
+def test_slurm_names_the_reason_why_a_job_can_never_start(strata, corpus, slurm):
+    done = strata("sweep", corpus[1], "-o", "study", "--slurm", "--sbatch=-p short --time=10", env=slurm.env, status=1)
+    status = strata("sweep", "--status", "-o", "study", env=slurm.env).stdout
+    slurm("scancel", "--name=strata")
+    assert "1 task can never start, for Slurm's reason PartitionTimeLimit" in done.stderr
+    assert "0 running, 1 waiting (PartitionTimeLimit)" in status
+
+
+# A limit for each user needs Slurm's accounting database, so this stands in for one of two jobs, in Slurm's words.
+LIMITED_SBATCH = r"""#!/bin/sh
+last=$(printf '%s\n' "$@" | sed -n 's/^--array=0-//p')
+if [ $(($(squeue --noheader --array | wc -l) + last + 1)) -gt 2 ]; then
+    echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2
+    echo "sbatch: error: Batch job submission failed: Job violates accounting/QOS policy" >&2
+    exit 1
+fi
+PATH=${PATH#*:} exec sbatch "$@"
+"""
+
+
+def test_slurm_gets_waves_that_fit_a_users_limit(strata, corpus, slurm):
+    (strata.folder / "sbatch").write_text(LIMITED_SBATCH)
+    (strata.folder / "sbatch").chmod(0o755)
+    wait_until(lambda: not slurm.jobs())
+    done = strata("sweep", *VARY, corpus[1], "-o", "study", "--slurm", "--pack", 1, "--retries", 0,
+                  env=slurm.env | {"PATH": f"{strata.folder}:{slurm.env['PATH']}"})
+    assert "of 4 tasks; because of the cluster's MaxSubmitJobs" in done.stderr and "all 4 tasks" in done.stderr
+    assert_rows_equal_runs(strata)
+
+
+def test_slurm_gets_no_more_jobs_than_the_cluster_has_room_for(strata, corpus, slurm):
+    wait_until(lambda: not slurm.jobs())
+    done = strata("sweep", "--vary", "core.rob=16..115+1", corpus[1], "-o", "study", "--slurm", "--pack", 1,
+                  "--sbatch=--hold", "--no-wait", env=slurm.env)
+    queued = len(slurm.jobs())
+    slurm("scancel", "--name=strata")
+    assert 0 < queued <= 40
+    assert f"submitted {queued} of 100 tasks; because of the cluster's MaxJobCount" in done.stderr

@@ -99,7 +99,7 @@ class SweepPage {
                         {labels: places.map(place => axis.labels[axis.stepOf[place]]), legend: named});
         this.linesNote.textContent = [definitionOf(metric.name).meaning,
             !named && `The dashed line is the ${meanName(metric)}; point at another for its name`,
-            lines.some(line => line.data.some(Number.isNaN)) && "A gap is a point with no result, which the mean leaves out",
+            lines.some(line => line.data.some(Number.isNaN)) && "A gap is a point with no figure, whose input the mean leaves out",
         ].filter(Boolean).map(sentence => `${sentence}.`).join(" ");
     }
 
@@ -141,13 +141,15 @@ class SweepPage {
         this.bars.draw("bar", bars, {x: titled("Input", {grid: {display: false}}), y: numberAxis(study.gain.title, {beginAtZero: false})},
                        {labels: [...inputs.map(input => study.shortNames[input]), "geometric mean"], legend: true});
         this.barsNote.textContent = [`The baseline is ${study.describe(study.baseline)}.`,
+            Object.keys(study.mixes).length && "A mix's speed-up is its weighted speed-up, against the baseline's alone runs.",
+            study.lacksAloneRuns() && "This baseline has none, so the mixes have no speed-up; sweep with --alone.",
             others.length > bars.length && `These are the best ${bars.length} configurations.`,
             study.inputs.length > inputs.length && `The first ${inputs.length} inputs are shown, and the mean covers all.`,
         ].filter(Boolean).join(" ");
     }
 
     drawFrontier(ranking, frontier) {
-        const {study} = this, rows = ranking.filter(row => row.inputs && row.bytes), sizes = rows.map(row => row.bytes);
+        const {study} = this, rows = ranking.filter(row => Number.isFinite(row.gain) && row.bytes), sizes = rows.map(row => row.bytes);
         const dots = chosen => chosen.map(({bytes, gain, place}) => ({x: bytes, y: gain, place}));
         const stepSize = 2 ** Math.ceil(Math.log2((greatest(sizes) - least(sizes) || greatest(sizes)) / 5));
         const bytesAxis = greatest(sizes) >= 4 * least(sizes)
