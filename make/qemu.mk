@@ -6,8 +6,3 @@ $(QEMU_PLUGIN): $(wildcard tools/qemu/*.[ch]) src/base/random.h
 	@mkdir -p $(@D)
 	$(CC) $(INCLUDES) $(CPPFLAGS) -std=c11 -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) -O2 -g -pthread $(CFLAGS) \
 		-fPIC -fvisibility=hidden -shared $(LDFLAGS) -o $@ $(filter %.c,$^)
-
-# Capstone's headers are optional, and its library is loaded only when a program needs it. CAPSTONE= leaves it out.
-CAPSTONE ?= $(shell pkg-config --exists capstone && echo yes)
-LEFT_OUT := $(if $(CAPSTONE),tools/record/qemu/no_capstone.c,$(wildcard tools/record/qemu/capstone/*.c))
-RECORDER_OBJECTS := $(filter-out $(call objects,$(LEFT_OUT)),$(RECORDER_OBJECTS))

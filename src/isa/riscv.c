@@ -55,8 +55,10 @@ static uint8_t register_of(uint32_t word, unsigned position, enum register_file 
     return file == FILE_NO ? 0 : (word >> position & 31) + (file == FILE_F ? RV_F0 : 0);
 }
 
-static bool touches_memory(enum riscv_unit unit) {
-    return unit == RV_UNIT_LOAD || unit == RV_UNIT_STORE || unit == RV_UNIT_STORE_CONDITIONAL || unit == RV_UNIT_ATOMIC;
+static uint8_t access_size_of(uint32_t word, enum riscv_unit unit) {
+    if (unit == RV_UNIT_LOAD || unit == RV_UNIT_STORE || unit == RV_UNIT_STORE_CONDITIONAL || unit == RV_UNIT_ATOMIC)
+        return 1 << riscv_bits(word, 13, 12);
+    return unit == RV_UNIT_PREFETCH;
 }
 
 bool riscv_decode(uint32_t encoding, unsigned xlen, struct riscv_decoded *decoded) {
@@ -75,7 +77,7 @@ bool riscv_decode(uint32_t encoding, unsigned xlen, struct riscv_decoded *decode
             .rs1 = register_of(word, 15, format->rs1),
             .rs2 = register_of(word, 20, format->rs2),
             .rs3 = register_of(word, 27, format->rs3),
-            .access_size = touches_memory(row->unit) ? 1 << riscv_bits(word, 13, 12) : 0,
+            .access_size = access_size_of(word, row->unit),
         };
         return row->format != FORMAT_SHIFT || (unsigned)decoded->immediate < xlen;
     }

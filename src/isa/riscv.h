@@ -1,4 +1,4 @@
-/* The RISC-V instruction set as far as strata knows it: RV32 and RV64 with GC, Zba, Zbb, Zbs and Zicond.
+/* The RISC-V instruction set as far as strata knows it: RV32 and RV64 with GC, Zba, Zbb, Zbs, Zicbop and Zicond.
  * Registers are numbered across both files: x0 to x31 are 0 to 31, and f0 to f31 are 32 to 63. */
 #pragma once
 
@@ -23,6 +23,7 @@ enum riscv_unit {
     RV_UNIT_FP_SQRT,
     RV_UNIT_LOAD,
     RV_UNIT_STORE,
+    RV_UNIT_PREFETCH,
     RV_UNIT_STORE_CONDITIONAL,
     RV_UNIT_ATOMIC,
     RV_UNIT_FENCE,

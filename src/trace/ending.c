@@ -34,6 +34,8 @@ static char *joined(char *list, char *item) {
 
 char *ending_describe_omissions(const struct trace_ending *ending) {
     char *list = ending->only_regions ? text_copy("all outside the marked regions") : NULL;
+    if (ending->other_processes)
+        list = joined(list, text_copy("the processes that it started"));
     if (ending->skipped)
         list = joined(list, text_format("the first %" PRIu64 " instructions", ending->skipped));
     if (ending->beyond)

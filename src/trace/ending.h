@@ -17,10 +17,11 @@ enum program_end {
 struct trace_ending {
     uint32_t how; /* enum program_end */
     uint32_t code;
-    uint64_t skipped;  /* before the first record */
-    uint64_t beyond;   /* after the last record; 0 if there are none, or if nobody counted them */
-    bool cut;          /* the program went on past the last record */
-    bool only_regions; /* whatever ran outside the program's marked regions is left out */
+    uint64_t skipped;     /* before the first record */
+    uint64_t beyond;      /* after the last record; 0 if there are none, or if nobody counted them */
+    bool cut;             /* the program went on past the last record */
+    bool only_regions;    /* whatever ran outside the program's marked regions is left out */
+    bool other_processes; /* the program started processes that are left out */
 };
 
 static inline bool program_failed(const struct trace_ending *ending) {

@@ -141,6 +141,13 @@ struct batch {
     struct marker marker;
 };
 
+static inline bool instruction_has_bytes(const struct instruction *record) {
+    uint8_t any = 0;
+    for (unsigned i = 0; i < MAX_INSTRUCTION_BYTES; i++)
+        any |= record->bytes[i];
+    return any;
+}
+
 static inline bool block_is_bare(const struct block *block) {
     return block->code->flags & INSTRUCTION_BARE;
 }

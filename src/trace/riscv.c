@@ -1,6 +1,7 @@
 #include "trace/riscv.h"
 
 #include "isa/riscv.h"
+#include "trace/registers.h"
 
 static const uint8_t class_of_unit[RV_UNIT_COUNT] = {
     [RV_UNIT_MULTIPLY] = OP_MULTIPLY,
@@ -13,6 +14,7 @@ static const uint8_t class_of_unit[RV_UNIT_COUNT] = {
     [RV_UNIT_FP_SQRT] = OP_FP_SQRT,
     [RV_UNIT_LOAD] = OP_MOVE,
     [RV_UNIT_STORE] = OP_MOVE,
+    [RV_UNIT_PREFETCH] = OP_MOVE,
     [RV_UNIT_STORE_CONDITIONAL] = OP_ATOMIC,
     [RV_UNIT_ATOMIC] = OP_ATOMIC,
     [RV_UNIT_FENCE] = OP_FENCE,
@@ -40,7 +42,23 @@ static enum branch_kind branch_of(const struct riscv_decoded *decoded) {
 static enum access_kind access_of(enum riscv_unit unit) {
     if (unit == RV_UNIT_LOAD)
         return ACCESS_LOAD;
+    if (unit == RV_UNIT_PREFETCH)
+        return ACCESS_PREFETCH;
     return unit == RV_UNIT_ATOMIC ? ACCESS_MODIFY : ACCESS_STORE;
+}
+
+void riscv_mark_copy(struct instruction *record) {
+    uint32_t word = record->encoding;
+    bool with_zero = (word & 0xf003) == 0x8002 ||         /* c.mv */
+                     (word & 0xfff0707f) == 0x00000013 || /* addi of 0 */
+                     (word & 0xfe00707f) == 0x00000033;   /* add, which has one source if the other is x0 */
+    if (with_zero) {
+        mark_copy(record);
+    } else if ((word & 0xfe00707f) == 0x22000053 && record->sources[0] == record->sources[1]) { /* fmv.d */
+        record->source_count = 1;
+        record->sources[1] = 0;
+        mark_copy(record);
+    }
 }
 
 struct instruction riscv_instruction(uint64_t pc, uint32_t encoding, unsigned xlen) {
@@ -64,13 +82,15 @@ struct instruction riscv_instruction(uint64_t pc, uint32_t encoding, unsigned xl
         record.operands[record.operand_count++] = (struct operand){decoded.access_size, access_of(decoded.unit)};
         record.address_source_count = decoded.rs1 != 0;
     }
+    riscv_mark_copy(&record);
     return record;
 }
 
 void riscv_describe(struct trace_info *info, unsigned xlen) {
     info->isa = xlen == 64 ? ISA_RV64 : ISA_RV32;
     info->facts |= TRACE_HAS_INSTRUCTIONS | TRACE_HAS_PCS | TRACE_HAS_LENGTHS | TRACE_HAS_REGISTERS |
-                   TRACE_HAS_CLASSES | TRACE_HAS_BRANCHES | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES | TRACE_HAS_ENCODINGS;
+                   TRACE_HAS_CLASSES | TRACE_HAS_BRANCHES | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES |
+                   TRACE_HAS_ENCODINGS | TRACE_HAS_ADDRESS_SOURCES;
     info->stack_pointer = RV_SP;
     info->first_fp_register = RV_F0;
     info->last_fp_register = RV_REGISTER_COUNT - 1;

@@ -10,3 +10,5 @@ struct instruction riscv_instruction(uint64_t pc, uint32_t encoding, unsigned xl
 
 /* Sets the ISA and the register roles, and adds the facts that such records and their addresses give. */
 void riscv_describe(struct trace_info *info, unsigned xlen);
+/* Sets INSTRUCTION_COPIES from the encoding and the registers, as riscv_instruction does. */
+void riscv_mark_copy(struct instruction *record);

@@ -14,6 +14,7 @@ bool trace_copy(struct trace_source *source, struct trace_sink *sink, trace_copy
         if (!watcher(context, units, error))
             return false;
     } while (batch.marker.kind != MARKER_END);
+    sink->ending = trace_ending(source);
     const struct symbols *symbols = NULL;
     return (!source->ops->symbols || source->ops->symbols(source, &symbols, error)) &&
            sink->ops->finish(sink, symbols, error);

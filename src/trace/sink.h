@@ -16,6 +16,7 @@ struct trace_sink_ops {
 
 struct trace_sink {
     const struct trace_sink_ops *ops;
+    struct trace_ending ending; /* to be set before it is finished */
 };
 
 /* `format` is as --to spells it; NULL is the native one. "-" is standard output. */
@@ -25,6 +26,6 @@ struct trace_sink *trace_create(const char *path, const char *format, const stru
 /* Called after each batch with the units copied so far. Returning false, with an error, stops the copy. */
 typedef bool trace_copy_watcher(void *context, uint64_t units, struct error *error);
 
-/* Copies every batch and the symbols, and finishes the sink. `watcher` may be NULL. */
+/* Copies every batch, the symbols and the ending, and finishes the sink. `watcher` may be NULL. */
 bool trace_copy(struct trace_source *source, struct trace_sink *sink, trace_copy_watcher *watcher, void *context,
                 struct error *error);

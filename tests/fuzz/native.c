@@ -17,7 +17,7 @@ static const struct {
              {SECTION_CHUNK, CHUNK_STREAM_COUNT},
              {SECTION_PART, PART_STREAM_COUNT},
              {SECTION_SYMBOLS, 1},
-             {SECTION_INDEX, 1}};
+             {SECTION_INDEX, INDEX_STREAM_COUNT}};
 
 static void frame(struct cursor cursor, const char *path) {
     struct section_writer writer;

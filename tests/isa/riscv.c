@@ -7,8 +7,11 @@
 Test(riscv, no_two_rows_match_one_encoding) {
     for (const struct riscv_row *a = riscv_rows; a < riscv_rows + RV_OPCODE_COUNT; a++) {
         cr_assert_eq(a->match & ~a->mask, 0, "%s can never match", a->name);
-        for (const struct riscv_row *b = riscv_rows; b < a; b++)
-            cr_assert((a->match ^ b->match) & a->mask & b->mask, "%s clashes with %s", a->name, b->name);
+        for (const struct riscv_row *b = riscv_rows; b < a; b++) {
+            bool is_its_hint = b->unit == RV_UNIT_PREFETCH && a == &riscv_rows[RV_ORI];
+            cr_assert(((a->match ^ b->match) & a->mask & b->mask) || is_its_hint, "%s clashes with %s", a->name,
+                      b->name);
+        }
     }
 }
 

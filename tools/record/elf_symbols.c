@@ -1,10 +1,8 @@
 #include "record/elf_symbols.h"
 
-#include "base/map.h"
 #include "base/memory.h"
+#include "record/elf_lines.h"
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -121,93 +119,11 @@ static void name_gaps(struct symbols *symbols, size_t first, const struct elf_fi
     }
 }
 
-struct line_reader {
-    struct symbols *symbols;
-    uint64_t bias;
-    const char *folder;    /* where the unit was compiled; may be NULL */
-    struct map file_names; /* from libdw's string, by its address, to ours */
-};
-
-static uint32_t file_name_of(struct line_reader *reader, const char *path) {
-    uint64_t *name = map_at(&reader->file_names, (uintptr_t)path);
-    if (!*name) {
-        char *whole = path[0] != '/' && reader->folder ? text_format("%s/%s", reader->folder, path) : text_copy(path);
-        *name = symbols_add_name(reader->symbols, whole);
-        free(whole);
-    }
-    return *name;
-}
-
-/* libdw sorts a unit's rows by address, with the end of a sequence first. Of the others at one address the last holds.
- */
-static void add_unit_lines(struct line_reader *reader, Dwarf_Lines *lines, size_t count) {
-    struct symbols *symbols = reader->symbols;
-    size_t first = symbols->line_count;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Line *line = dwarf_onesrcline(lines, i);
-        const char *path = dwarf_linesrc(line, NULL, NULL);
-        Dwarf_Addr address;
-        int number;
-        bool ends;
-        if (dwarf_lineaddr(line, &address) || dwarf_lineno(line, &number) || dwarf_lineendsequence(line, &ends))
-            continue;
-        struct line_row row = {.start = address + reader->bias};
-        if (!ends && path && number > 0) {
-            row.file = file_name_of(reader, path);
-            row.line = number;
-        }
-        if (symbols->line_count > first && symbols->lines[symbols->line_count - 1].start == row.start)
-            symbols->line_count--;
-        const struct line_row *previous = symbols->line_count > first ? &symbols->lines[symbols->line_count - 1] : NULL;
-        if (!previous || previous->file != row.file || previous->line != row.line)
-            APPEND(symbols->lines, symbols->line_count, symbols->line_capacity) = row;
-    }
-}
-
-/* libdw reads past the end of a table whose last string is open. It has unpacked the sections by now. */
-static bool strings_are_closed(Elf *elf) {
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || !(strstr(name, "debug_str") || strstr(name, "debug_line_str")) || strstr(name, "_offsets"))
-            continue;
-        const Elf_Data *data = elf_rawdata(section, NULL);
-        if (data && data->d_buf && data->d_size && ((const char *)data->d_buf)[data->d_size - 1])
-            return false;
-    }
-    return true;
-}
-
-static void add_lines(struct symbols *symbols, const struct elf_file *file, uint64_t bias) {
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (!dwarf || !strings_are_closed(file->elf)) {
-        dwarf_end(dwarf);
-        return;
-    }
-    struct line_reader reader = {.symbols = symbols, .bias = bias};
-    Dwarf_Die unit_entry;
-    uint8_t type;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, &type, &unit_entry, NULL) == 0;) {
-        Dwarf_Lines *lines;
-        size_t count;
-        if ((type != DW_UT_compile && type != DW_UT_skeleton) || dwarf_getsrclines(&unit_entry, &lines, &count) != 0)
-            continue;
-        Dwarf_Attribute folder;
-        reader.folder = dwarf_formstring(dwarf_attr(&unit_entry, DW_AT_comp_dir, &folder));
-        add_unit_lines(&reader, lines, count);
-    }
-    map_free(&reader.file_names);
-    dwarf_end(dwarf);
-}
-
 void elf_symbols_add(struct symbols *symbols, const struct elf_file *file, uint64_t bias) {
     size_t first_function = symbols->functions.count;
     add_symbols(symbols, file, bias);
     name_gaps(symbols, first_function, file, bias);
-    add_lines(symbols, file, bias);
+    elf_lines_add(symbols, file, bias);
 }
 
 void elf_symbols_add_area(struct symbols *symbols, const char *name, uint64_t start, uint64_t end) {

@@ -12,6 +12,10 @@ struct record_outcome {
     int status; /* as a shell reports it: the exit code, or 128 plus the signal that ended it */
 };
 
+static inline struct record_outcome record_outcome_of(const struct trace_ending *ending) {
+    return (struct record_outcome){true, (int)ending->code + (ending->how == PROGRAM_SIGNALLED ? 128 : 0)};
+}
+
 /* Everything that it points at must outlive the source. Only `argv` is required. */
 struct record_options {
     char *const *argv;     /* the program's path and its arguments; ends with NULL */

@@ -11,7 +11,7 @@ struct region_filter {
     bool saw_region;
 };
 
-static struct region_filter *filter_of(struct trace_source *source) {
+static struct region_filter *filter_of(const struct trace_source *source) {
     return CONTAINER_OF(source, struct region_filter, source);
 }
 
@@ -40,13 +40,20 @@ static bool pass_symbols(struct trace_source *source, const struct symbols **sym
     return whole->ops->symbols(whole, symbols, error);
 }
 
+static struct trace_ending pass_ending(const struct trace_source *source) {
+    struct trace_ending ending = trace_ending(filter_of(source)->whole);
+    ending.only_regions = true;
+    return ending;
+}
+
 static void close_filter(struct trace_source *source) {
     trace_close(filter_of(source)->whole);
     free(filter_of(source));
 }
 
 struct trace_source *trace_only_regions(struct trace_source *whole) {
-    static const struct trace_source_ops ops = {.next = next_batch, .symbols = pass_symbols, .close = close_filter};
+    static const struct trace_source_ops ops = {
+        .next = next_batch, .symbols = pass_symbols, .ending = pass_ending, .close = close_filter};
     struct region_filter *filter = allocate(1, sizeof *filter);
     *filter = (struct region_filter){.source = *whole, .whole = whole};
     filter->source.ops = &ops;

@@ -1,6 +1,7 @@
 /* The value and branch prediction championships' traces of AArch64, CVP-1 and CBP2025: records of varying length with
  * no header. Nothing marks the version, so a file is known by which reading makes its PCs follow on. */
 #include "trace/formats/reader.h"
+#include "trace/registers.h"
 
 enum version { CVP1, CBP2025 };
 enum class {
@@ -44,12 +45,21 @@ struct registers {
 
 struct record {
     uint64_t pc, address, target;
-    uint8_t class, size, taken, has_offset_register;
+    uint8_t class, size, taken, updates_base, has_offset_register;
     struct registers inputs, outputs;
+    const uint8_t *values; /* of the outputs */
     size_t bytes;
 };
 
 enum verdict { SOUND, CUT, DAMAGED };
+
+static bool is_vector(uint8_t number) {
+    return number >= FIRST_VECTOR && number <= LAST_VECTOR;
+}
+
+static size_t value_bytes(uint8_t number) {
+    return is_vector(number) ? 16 : 8;
+}
 
 static enum verdict take_registers(const uint8_t **at, const uint8_t *end, struct registers *registers) {
     if (*at >= end)
@@ -76,7 +86,9 @@ static enum verdict parse(const uint8_t *start, const uint8_t *end, enum version
     if (record->class == CLASS_LOAD || record->class == CLASS_STORE) {
         record->address = input_number(at, 8);
         record->size = at[8];
-        at += version == CVP1 ? 9 : 10;
+        at += 9;
+        if (version == CBP2025)
+            record->updates_base = *at++;
         if (version == CBP2025 && record->class == CLASS_STORE)
             record->has_offset_register = *at++;
     } else if (meanings[record->class].branch && (record->taken = *at++)) {
@@ -86,8 +98,9 @@ static enum verdict parse(const uint8_t *start, const uint8_t *end, enum version
     enum verdict verdict;
     if ((verdict = take_registers(&at, end, &record->inputs)) || (verdict = take_registers(&at, end, &record->outputs)))
         return verdict;
+    record->values = at;
     for (size_t i = 0; i < record->outputs.count; i++)
-        at += record->outputs.numbers[i] >= FIRST_VECTOR && record->outputs.numbers[i] <= LAST_VECTOR ? 16 : 8;
+        at += value_bytes(record->outputs.numbers[i]);
     record->bytes = (size_t)(at - start);
     return at > end ? CUT : (record->taken | record->has_offset_register) > 1 ? DAMAGED : SOUND;
 }
@@ -118,6 +131,46 @@ static void complete_cvp1(struct instruction *instruction, const struct record *
         instruction->branch = BRANCH_RETURN;
 }
 
+/* CVP-1 does not say which loads step their base, and `ldp x0, x1, [x0]` names the same registers as `ldr x1, [x0], 8`.
+ * A stepped base ends up within an immediate's reach of the address, where loaded data seldom points. */
+static bool looks_stepped(const struct record *record, const uint8_t *value) {
+    enum { LONGEST_STEP = 1024 };
+    return record->class == CLASS_STORE || is_vector(record->outputs.numbers[0]) ||
+           is_vector(record->outputs.numbers[record->outputs.count - 1]) ||
+           (record->outputs.count > 1 && input_number(value, 8) - record->address + LONGEST_STEP <= 2 * LONGEST_STEP);
+}
+
+/* The base is the general register that is both read and written. */
+static void mark_base(struct instruction *instruction, enum version version, const struct record *record) {
+    const uint8_t *value = record->values;
+    for (size_t i = 0; i < record->outputs.count && !instruction->stepped; i++) {
+        uint8_t number = record->outputs.numbers[i];
+        if (number < FIRST_VECTOR && memchr(record->inputs.numbers, number, record->inputs.count) &&
+            (version == CBP2025 ? record->updates_base : looks_stepped(record, value)))
+            mark_stepped(instruction, number + 1);
+        value += value_bytes(number);
+    }
+}
+
+/* A load's general registers all form its address; it reads a vector only to merge into it. CBP2025 lists a store's
+ * base first and then any offset, but CVP-1 does not say whether there is an offset. */
+static void find_address_sources(struct instruction *instruction, enum version version, const struct record *record) {
+    const struct registers *inputs = &record->inputs;
+    if (record->class == CLASS_STORE) {
+        size_t count = version == CBP2025 ? min_u64(inputs->count, 1 + record->has_offset_register) : 0;
+        instruction->address_source_count = copy_registers(instruction->sources, MAX_SOURCES, inputs->numbers, count);
+        return;
+    }
+    uint8_t *sources = instruction->sources;
+    for (unsigned i = 0; i < instruction->source_count; i++) {
+        uint8_t number = sources[i];
+        if (!is_vector(number - 1)) {
+            sources[i] = sources[instruction->address_source_count];
+            sources[instruction->address_source_count++] = number;
+        }
+    }
+}
+
 static bool add_record(struct builder *builder, enum version version, const struct record *record) {
     struct instruction *instruction = builder_instruction(builder, record->pc, LENGTH);
     if (!instruction)
@@ -126,16 +179,16 @@ static bool add_record(struct builder *builder, enum version version, const stru
     instruction->op = meanings[record->class].op;
     instruction->branch = meanings[record->class].branch;
     instruction->flags = record->class == CLASS_INVALID ? INSTRUCTION_UNDECODED : 0;
-    if (version == CBP2025 && record->class == CLASS_STORE)
-        instruction->address_source_count = copy_registers(instruction->sources, MAX_SOURCES, inputs->numbers,
-                                                           min_u64(inputs->count, 1 + record->has_offset_register));
     instruction->source_count = copy_registers(instruction->sources, MAX_SOURCES, inputs->numbers, inputs->count);
     instruction->destination_count =
         copy_registers(instruction->destinations, MAX_DESTINATIONS, outputs->numbers, outputs->count);
     if (version == CVP1)
         complete_cvp1(instruction, record);
     if (instruction->op == OP_MOVE) {
-        size_t size = record->size * (version == CVP1 ? max_u64(outputs->count, 1) : 1);
+        find_address_sources(instruction, version, record);
+        mark_base(instruction, version, record);
+        size_t loaded = outputs->count - (instruction->stepped != 0);
+        size_t size = record->size * (version == CVP1 ? max_u64(loaded, 1) : 1);
         builder_operand(builder, record->class == CLASS_LOAD ? ACCESS_LOAD : ACCESS_STORE,
                         min_u64(size, MAX_ACCESS_SIZE), record->address);
     } else if (instruction->branch) {
@@ -214,7 +267,7 @@ const struct format format_cvp1 = {
 const struct format format_cbp2025 = {
     .name = "cbp2025",
     .alias = "cbp",
-    .facts = FACTS,
+    .facts = FACTS | TRACE_HAS_ADDRESS_SOURCES,
     .recognise = recognise_cbp2025,
     .start = start,
     .read = read_records,

@@ -6,7 +6,8 @@
 
 void code_put(struct bytes *bytes, const struct instruction *code, unsigned length);
 /* Fills zeroed records and returns how many operands they have. Fails the cursor if they break a rule of record.h. */
-unsigned code_take(struct cursor *cursor, uint64_t first_pc, struct instruction *code, unsigned length);
+unsigned code_take(struct cursor *cursor, uint32_t version, uint64_t first_pc, struct instruction *code,
+                   unsigned length);
 
 /* Where a block goes if it is not taken. */
 static inline uint64_t code_end(const struct instruction *code, unsigned length) {

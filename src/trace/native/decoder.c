@@ -3,6 +3,7 @@
 #include "trace/native/decoder.h"
 
 #include "trace/native/code.h"
+#include "trace/native/upgrade.h"
 
 #include <stdlib.h>
 
@@ -32,6 +33,7 @@ struct decoder {
 /* The state of reading a part's definitions. */
 struct definitions {
     struct cursor cursor;
+    uint32_t version;
     const struct trace_info *info;
     struct catalogue *catalogue;
     struct instruction *next_record;
@@ -50,9 +52,11 @@ static bool take_shape(struct decoder *decoder, struct definitions *definitions,
     uint64_t pc = definitions->expected_pc + take_difference(cursor);
     const uint8_t *bytes = cursor->next;
     block->code = definitions->next_record;
-    block->address_count = code_take(cursor, pc, definitions->next_record, block->length);
+    block->address_count = code_take(cursor, definitions->version, pc, definitions->next_record, block->length);
     if (cursor->failed || decoder->slot_count + block->address_count > PART_MAX_SLOTS)
         return false;
+    if (definitions->version == 1)
+        upgrade_code(definitions->info, definitions->next_record, block->length);
     block->id = catalogue_id(definitions->catalogue, pc, bytes, (size_t)(cursor->next - bytes));
     node->units = trace_units(definitions->info, block);
     node->first_slot = decoder->slot_count;
@@ -107,7 +111,7 @@ static bool reset_slots(struct decoder *decoder, size_t token_bytes, size_t diff
     return tokens == token_bytes && differences == difference_bytes;
 }
 
-struct decoder *decoder_create(const struct part_summary *summary, const struct cursor *streams,
+struct decoder *decoder_create(const struct part_summary *summary, const struct cursor *streams, uint32_t version,
                                const struct trace_info *info, struct catalogue *catalogue) {
     struct decoder *decoder = allocate(1, sizeof *decoder);
     *decoder = (struct decoder){.flow = streams[PART_FLOW],
@@ -121,6 +125,7 @@ struct decoder *decoder_create(const struct part_summary *summary, const struct 
                                 .slot_count = 1,
                                 .units_left = summary->units};
     struct definitions definitions = {.cursor = streams[PART_CODE],
+                                      .version = version,
                                       .info = info,
                                       .catalogue = catalogue,
                                       .next_record = decoder->code,

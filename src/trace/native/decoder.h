@@ -22,7 +22,7 @@ struct batch_storage {
 struct decoder;
 
 /* The streams must outlive it, and be followed by STREAM_PADDING bytes. NULL if the part's code is malformed. */
-struct decoder *decoder_create(const struct part_summary *summary, const struct cursor *streams,
+struct decoder *decoder_create(const struct part_summary *summary, const struct cursor *streams, uint32_t version,
                                const struct trace_info *info, struct catalogue *catalogue);
 /* Harmless on NULL. */
 void decoder_free(struct decoder *decoder);

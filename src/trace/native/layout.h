@@ -6,7 +6,7 @@
 #define NATIVE_MAGIC "\x89STRATA\n"
 #define NATIVE_SALVAGE_REMEDY "`strata convert --salvage` recovers the whole chunks before it"
 
-enum { NATIVE_MAGIC_BYTES = 8, NATIVE_PREAMBLE_BYTES = 12, NATIVE_VERSION = 1 };
+enum { NATIVE_MAGIC_BYTES = 8, NATIVE_PREAMBLE_BYTES = 12, NATIVE_VERSION = 2 };
 
 /* Each is four letters in the file. */
 enum section_kind {
@@ -19,6 +19,7 @@ enum section_kind {
 };
 
 enum chunk_stream { CHUNK_DIRECTORY, CHUNK_SCHEDULE, CHUNK_STREAM_COUNT };
+enum index_stream { INDEX_CHUNKS, INDEX_ENDING, INDEX_STREAM_COUNT }; /* version 1 has only the first */
 enum part_stream { PART_CODE, PART_FLOW, PART_TOKENS, PART_DIFFERENCES, PART_TIMES, PART_STREAM_COUNT };
 
 /* A reader refuses a file that claims more. */

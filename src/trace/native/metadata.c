@@ -17,12 +17,13 @@ void metadata_put_info(struct bytes *bytes, const struct trace_info *info) {
                                 info->last_fp_register,
                                 info->times_per_second,
                                 info->image_start,
-                                info->image_end};
+                                info->image_end,
+                                0 /* no features that a reader must know */};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         put_number(bytes, numbers[i]);
 }
 
-bool metadata_take_info(struct cursor *cursor, struct trace_info *info) {
+bool metadata_take_info(struct cursor *cursor, uint32_t version, struct trace_info *info, uint64_t *features) {
     *info = (struct trace_info){0};
     take_bytes(cursor, info->origin, take_at_most(cursor, sizeof info->origin - 1));
     for (const char *letter = info->origin; *letter; letter++)
@@ -37,7 +38,31 @@ bool metadata_take_info(struct cursor *cursor, struct trace_info *info) {
     info->times_per_second = take_number(cursor);
     info->image_start = take_number(cursor);
     info->image_end = take_number(cursor);
+    *features = version == 1 ? 0 : take_number(cursor);
     return !cursor->failed; /* later fields may be added without a new version */
+}
+
+enum { ENDING_CUT = 1, ENDING_ONLY_REGIONS = 2, ENDING_OTHER_PROCESSES = 4 };
+
+void metadata_put_ending(struct bytes *bytes, const struct trace_ending *ending) {
+    put_number(bytes, ending->how);
+    put_number(bytes, ending->code);
+    put_number(bytes, ending->skipped);
+    put_number(bytes, ending->beyond);
+    put_number(bytes, (ending->cut ? ENDING_CUT : 0) | (ending->only_regions ? ENDING_ONLY_REGIONS : 0) |
+                          (ending->other_processes ? ENDING_OTHER_PROCESSES : 0));
+}
+
+bool metadata_take_ending(struct cursor *cursor, struct trace_ending *ending) {
+    ending->how = take_at_most(cursor, PROGRAM_END_COUNT - 1);
+    ending->code = take_at_most(cursor, INT32_MAX);
+    ending->skipped = take_at_most(cursor, INT64_MAX);
+    ending->beyond = take_at_most(cursor, INT64_MAX);
+    uint64_t marks = take_number(cursor);
+    ending->cut = marks & ENDING_CUT;
+    ending->only_regions = marks & ENDING_ONLY_REGIONS;
+    ending->other_processes = marks & ENDING_OTHER_PROCESSES;
+    return !cursor->failed; /* as above */
 }
 
 static void put_symbol_array(struct bytes *bytes, const struct symbol_array *array) {
@@ -52,7 +77,8 @@ static void put_symbol_array(struct bytes *bytes, const struct symbol_array *arr
 }
 
 bool metadata_put_symbols(struct bytes *bytes, const struct symbols *symbols) {
-    if (symbols->functions.count + symbols->objects.count + symbols->line_count > SYMBOLS_MAX_ROWS)
+    if (symbols->functions.count + symbols->objects.count + symbols->line_count + symbols->source_count >
+        SYMBOLS_MAX_ROWS)
         return false;
     size_t size_before = bytes->size;
     put_number(bytes, symbols->string_bytes);
@@ -65,6 +91,11 @@ bool metadata_put_symbols(struct bytes *bytes, const struct symbols *symbols) {
         put_difference(bytes, symbols->lines[i].start - before.start);
         put_difference(bytes, (uint64_t)symbols->lines[i].file - before.file);
         put_difference(bytes, (uint64_t)symbols->lines[i].line - before.line);
+    }
+    put_number(bytes, symbols->source_count);
+    for (size_t i = 0; i < symbols->source_count; i++) {
+        put_number(bytes, symbols->sources[i].name);
+        put_bytes(bytes, symbols->sources[i].digest, SOURCE_DIGEST_BYTES);
     }
     if (bytes->size <= SYMBOLS_MAX_BYTES)
         return true;
@@ -91,7 +122,16 @@ static void take_symbol_array(struct cursor *cursor, struct symbol_array *array,
     }
 }
 
-bool metadata_take_symbols(struct cursor *cursor, struct symbols *symbols) {
+static void take_sources(struct cursor *cursor, struct symbols *symbols, size_t *rows_left) {
+    symbols->source_count = symbols->source_capacity = take_row_count(cursor, rows_left);
+    symbols->sources = allocate(symbols->source_count, sizeof *symbols->sources);
+    for (size_t i = 0; i < symbols->source_count; i++) {
+        symbols->sources[i].name = take_at_most(cursor, UINT32_MAX);
+        take_bytes(cursor, symbols->sources[i].digest, SOURCE_DIGEST_BYTES);
+    }
+}
+
+bool metadata_take_symbols(struct cursor *cursor, uint32_t version, struct symbols *symbols) {
     symbols->string_bytes = symbols->string_capacity = take_at_most(cursor, cursor_left(cursor));
     symbols->strings = allocate(symbols->string_bytes, 1);
     take_bytes(cursor, symbols->strings, symbols->string_bytes);
@@ -109,5 +149,8 @@ bool metadata_take_symbols(struct cursor *cursor, struct symbols *symbols) {
         row.line += take_difference(cursor);
         symbols->lines[i] = row;
     }
-    return cursor_finished(cursor);
+    if (version == 1)
+        return cursor_finished(cursor);
+    take_sources(cursor, symbols, &rows_left);
+    return !cursor->failed; /* as above */
 }

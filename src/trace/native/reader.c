@@ -5,6 +5,7 @@
 #include "trace/native/decoder.h"
 #include "trace/native/metadata.h"
 #include "trace/native/section.h"
+#include "trace/native/upgrade.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -50,6 +51,8 @@ struct reader {
     struct section_tail tail;
     struct bytes index_stream;
     struct cursor chunk_list;
+    struct trace_ending ending;
+    bool knows_ending;
     struct section symbols_section; /* once loaded */
     struct bytes packed_symbols;
     struct symbols *symbols;
@@ -74,19 +77,29 @@ static bool read_streams(struct reader *reader, const struct section *section, s
 static bool read_head(struct reader *reader, struct error *error) {
     struct section section = {0};
     struct cursor stream = {0};
-    return section_expect(&reader->file, SECTION_HEAD, &section, error) &&
-           read_streams(reader, &section, &stream, 1, &reader->chunk_streams, &(size_t){CHUNK_MAX_BYTES}, error) &&
-           (metadata_take_info(&stream, &reader->source.info) ||
-            section_malformed(&reader->file, section.offset, "the head", error));
+    uint64_t features;
+    if (!section_expect(&reader->file, SECTION_HEAD, &section, error) ||
+        !read_streams(reader, &section, &stream, 1, &reader->chunk_streams, &(size_t){CHUNK_MAX_BYTES}, error))
+        return false;
+    if (!metadata_take_info(&stream, reader->file.version, &reader->source.info, &features))
+        return section_malformed(&reader->file, section.offset, "the head", error);
+    if (reader->file.version == 1)
+        upgrade_info(&reader->source.info);
+    return !features || error_at_byte(error, reader->file.name, section.offset,
+                                      "the trace holds things that this strata would misread; use a newer strata");
 }
 
 /* With `all_read`, the index must agree with the chunks. */
 static bool read_index(struct reader *reader, bool all_read, struct error *error) {
     struct section section = {0};
-    struct cursor *stream = &reader->chunk_list;
+    struct cursor streams[INDEX_STREAM_COUNT] = {0}, *stream = &reader->chunk_list;
+    size_t count = reader->file.version == 1 ? 1 : INDEX_STREAM_COUNT;
     if (!section_expect(&reader->file, SECTION_INDEX, &section, error) ||
-        !read_streams(reader, &section, stream, 1, &reader->index_stream, &(size_t){INDEX_MAX_BYTES}, error))
+        !read_streams(reader, &section, streams, count, &reader->index_stream, &(size_t){INDEX_MAX_BYTES}, error))
         return false;
+    *stream = streams[INDEX_CHUNKS];
+    stream->failed |= count > INDEX_ENDING && !metadata_take_ending(&streams[INDEX_ENDING], &reader->ending);
+    reader->knows_ending = !stream->failed;
     struct trace_info *info = &reader->source.info;
     info->threads = take_at_most(stream, TRACE_MAX_THREADS);
     info->length = 0;
@@ -173,7 +186,8 @@ static bool read_part(struct reader *reader, struct thread_state *thread, bool w
     if (!read_streams(reader, &section, streams, PART_STREAM_COUNT, &thread->streams, &reader->chunk_allowance, error))
         return false;
     thread->part_offset = section.offset;
-    thread->decoder = decoder_create(&thread->summary, streams, &reader->source.info, &reader->catalogue);
+    thread->decoder =
+        decoder_create(&thread->summary, streams, reader->file.version, &reader->source.info, &reader->catalogue);
     return thread->decoder || section_malformed(&reader->file, section.offset, "a chunk's code", error);
 }
 
@@ -259,6 +273,8 @@ static bool settle_for_whole_chunks(struct reader *reader, struct error *error) 
     warnings_add(reader->warnings, "%s; salvaged the %" PRIu64 " whole chunk%s before it%s", error->message,
                  reader->chunks_read, reader->chunks_read == 1 ? "" : "s",
                  reader->symbols_section.offset ? "" : ", without symbols");
+    if (!reader->knows_ending)
+        reader->ending = (struct trace_ending){.how = PROGRAM_INTERRUPTED, .cut = true};
     reader->stage = AT_END;
     return find_turn(reader, error);
 }
@@ -354,7 +370,7 @@ static bool unpack_symbols(struct reader *reader, struct error *error) {
                                &(size_t){SYMBOLS_MAX_BYTES}, error);
     if (done && cursor_left(&stream)) {
         reader->symbols = allocate(1, sizeof *reader->symbols);
-        if (!metadata_take_symbols(&stream, reader->symbols)) {
+        if (!metadata_take_symbols(&stream, reader->file.version, reader->symbols)) {
             drop_symbols(reader);
             done = section_malformed(&reader->file, reader->symbols_section.offset, "the symbol table", error);
         }
@@ -372,6 +388,10 @@ static bool reader_symbols(struct trace_source *source, const struct symbols **s
         return false;
     *symbols = reader->symbols;
     return true;
+}
+
+static struct trace_ending reader_ending(const struct trace_source *source) {
+    return reader_of(source)->ending;
 }
 
 static double reader_progress(const struct trace_source *source) {
@@ -404,6 +424,7 @@ static struct trace_source *open_reader(const char *path, struct input *input, c
                                                 .jump = reader_jump,
                                                 .batch_units = reader_batch_units,
                                                 .symbols = reader_symbols,
+                                                .ending = reader_ending,
                                                 .progress = reader_progress,
                                                 .close = reader_close};
     struct reader *reader = allocate(1, sizeof *reader);

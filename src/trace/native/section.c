@@ -146,13 +146,13 @@ static bool check_preamble(struct section_reader *reader, struct error *error) {
             return error_at_byte(error, reader->name, i,
                                  "this is not how a native trace begins: it is damaged or in another format");
     }
-    uint32_t version;
-    return read_exactly(reader, &version, sizeof version, error) &&
-           (version == NATIVE_VERSION ||
+    return read_exactly(reader, &reader->version, sizeof reader->version, error) &&
+           ((reader->version >= 1 && reader->version <= NATIVE_VERSION) ||
             error_at_byte(error, reader->name, NATIVE_MAGIC_BYTES,
-                          "the trace has format version %" PRIu32 ", and this strata reads version %d; use a newer "
+                          "the trace has format version %" PRIu32
+                          ", and this strata reads versions 1 to %d; use a newer "
                           "strata, unless the file is damaged",
-                          version, NATIVE_VERSION));
+                          reader->version, NATIVE_VERSION));
 }
 
 bool section_reader_open(struct section_reader *reader, const char *path, struct input *input, struct error *error) {

@@ -40,6 +40,7 @@ struct section_reader {
     char *name;
     struct input *stream; /* NULL for a plain file, in which `offset` may be moved at will */
     int file;
+    uint32_t version;
     uint64_t file_size;
     uint64_t offset;
     struct bytes payload;

@@ -212,13 +212,15 @@ static uint64_t write_symbols(struct writer *writer, const struct symbols *symbo
 
 static uint64_t write_index(struct writer *writer) {
     uint64_t offset = writer->file.offset;
-    struct bytes stream = {0};
-    put_number(&stream, writer->thread_count);
+    struct bytes streams[INDEX_STREAM_COUNT] = {0}, *chunks = &streams[INDEX_CHUNKS];
+    put_number(chunks, writer->thread_count);
     for (uint32_t i = 0; i < writer->thread_count; i++)
-        put_number(&stream, writer->threads[i].units);
-    put_bytes(&stream, writer->chunk_list.data, writer->chunk_list.size);
-    section_write(&writer->file, SECTION_INDEX, &stream, 1);
-    free(stream.data);
+        put_number(chunks, writer->threads[i].units);
+    put_bytes(chunks, writer->chunk_list.data, writer->chunk_list.size);
+    metadata_put_ending(&streams[INDEX_ENDING], &writer->sink.ending);
+    section_write(&writer->file, SECTION_INDEX, streams, INDEX_STREAM_COUNT);
+    for (size_t i = 0; i < INDEX_STREAM_COUNT; i++)
+        free(streams[i].data);
     return offset;
 }
 

@@ -167,6 +167,7 @@ enum hart_stop hart_run(struct hart *hart, struct hart_world *world, int64_t bud
 #include "record/hart/semantics.def"
 #undef ROW
         [RV_JAL] = &&jump, [RV_JALR] = &&jump_register, [RV_FCLASS_S] = &&soft_float, [RV_FCLASS_D] = &&soft_float,
+        [RV_PREFETCH_R] = &&prefetch, [RV_PREFETCH_W] = &&prefetch,
         [OPCODE_FALL_THROUGH] = &&fall_through, [OPCODE_SYSTEM] = &&system_block,
     };
     uint64_t *const reg = hart->reg;
@@ -201,6 +202,9 @@ find_block:
 
 fall_through:
     LEAVE_BLOCK(0);
+prefetch:
+    *addresses++ = reg[op->rs1] + op->immediate;
+    NEXT();
 jump:
     reg[op->rd] = block->end;
     LEAVE_BLOCK(1);

@@ -147,7 +147,7 @@ void signals_deliver(struct process *process, struct thread *thread) {
         if (process->signals.actions[number].handler == HANDLER_DEFAULT) {
             warnings_add(process->options.warnings, "%s was ended by signal %d (%s); the trace stops there",
                          process->name, number, strsignal(number));
-            process_exit(process, 128 + number);
+            process_end(process, PROGRAM_SIGNALLED, number);
             return;
         }
         if (!enter_handler(process, thread, number, SI_TKILL, (uint64_t)USER_ID << 32 | PROCESS_ID)) {

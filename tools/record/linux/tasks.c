@@ -36,7 +36,7 @@ int64_t syscall_set_tid_address(struct syscall *call) {
 }
 
 int64_t syscall_exit_group(struct syscall *call) {
-    process_exit(call->process, call->arg[0] & 0xff);
+    process_end(call->process, PROGRAM_EXITED, call->arg[0] & 0xff);
     return 0;
 }
 

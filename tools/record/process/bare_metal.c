@@ -42,7 +42,7 @@ void bare_metal_serve_host(struct process *process, struct thread *thread) {
     if (device == DEVICE_CONSOLE && command == CONSOLE_WRITE)
         syscall_write(&(struct syscall){process, thread, {1, process->tohost, 1}});
     else if (device == DEVICE_SYSTEM && (payload & 1))
-        process_exit(process, (int)min_u64(payload >> 1, 255));
+        process_end(process, PROGRAM_EXITED, (int)min_u64(payload >> 1, 255));
     else if (device == DEVICE_SYSTEM && payload)
         serve_call(process, thread, payload);
     else if (word)

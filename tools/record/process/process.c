@@ -19,6 +19,7 @@ struct process *process_create(const struct record_options *options, const struc
     process->world.memory = memory_create();
     process->last_thread_id = PROCESS_ID - 1;
     process->signals.alarm = NEVER;
+    process->ending = (struct trace_ending){.how = PROGRAM_STOPPED, .cut = true};
     files_open_streams(&process->files, options->output_to_stderr);
     thread_create(process, NULL);
     if (process_load(process, program, error))
@@ -45,8 +46,9 @@ void process_destroy(struct process *process) {
     free(process);
 }
 
-void process_exit(struct process *process, int status) {
-    process->outcome = (struct record_outcome){.ended = true, .status = status};
+void process_end(struct process *process, enum program_end how, int code) {
+    process->ending = (struct trace_ending){.how = how, .code = code};
+    process->outcome = record_outcome_of(&process->ending);
 }
 
 /* " in FUNCTION (FILE:LINE)", as far as they are known. */

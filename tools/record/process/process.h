@@ -91,6 +91,7 @@ struct process {
     uint64_t random;
 
     struct record_outcome outcome;
+    struct trace_ending ending;
     bool failed;
     struct error failure;
 };
@@ -99,7 +100,8 @@ struct process {
 struct process *process_create(const struct record_options *options, const struct elf_file *program,
                                struct error *error);
 void process_destroy(struct process *process);
-void process_exit(struct process *process, int status);
+/* `how` is PROGRAM_EXITED or PROGRAM_SIGNALLED. */
+void process_end(struct process *process, enum program_end how, int code);
 /* Ends the run with an error that names the program, the thread's pc and its function. */
 void process_fail(struct process *process, const struct thread *thread, const char *format, ...) PRINTF_LIKE(3);
 /* Calls, signals or ends the program, as the thread's trap requires. */

@@ -13,7 +13,7 @@ struct riscv_recorder {
     struct symbols symbols;
 };
 
-static struct riscv_recorder *recorder_of(struct trace_source *source) {
+static struct riscv_recorder *recorder_of(const struct trace_source *source) {
     return CONTAINER_OF(source, struct riscv_recorder, source);
 }
 
@@ -53,6 +53,10 @@ static bool read_symbols(struct trace_source *source, const struct symbols **sym
     return true;
 }
 
+static struct trace_ending read_ending(const struct trace_source *source) {
+    return recorder_of(source)->process->ending;
+}
+
 static void close_recorder(struct trace_source *source) {
     struct riscv_recorder *recorder = recorder_of(source);
     process_destroy(recorder->process);
@@ -62,7 +66,8 @@ static void close_recorder(struct trace_source *source) {
 
 struct trace_source *riscv_recorder_open(const struct record_options *options, const struct elf_file *program,
                                          struct error *error) {
-    static const struct trace_source_ops ops = {.next = next_batch, .symbols = read_symbols, .close = close_recorder};
+    static const struct trace_source_ops ops = {
+        .next = next_batch, .symbols = read_symbols, .ending = read_ending, .close = close_recorder};
     struct process *process = process_create(options, program, error);
     if (!process)
         return NULL;

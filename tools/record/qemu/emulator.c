@@ -21,7 +21,7 @@
 enum { PLUGIN_DESCRIPTOR = 3, SOCKET_BUFFER_BYTES = 1 << 20 };
 
 /* Each CPU has all that QEMU offers, but for features that would make the C library choose code that records badly:
- * string instructions that move a byte at a time, and vectors that Capstone cannot decode. The AArch64 one names itself
+ * string instructions that move a byte at a time, and vectors that the decoder lacks. The AArch64 one names itself
  * a Kunpeng 920, for which glibc clears memory without DC ZVA, whose address QEMU does not report. */
 static const struct target {
     const char *command, *cpu, *cross_sysroot;

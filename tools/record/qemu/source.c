@@ -5,6 +5,7 @@
 #include "record/qemu/emulator.h"
 #include "record/qemu/modules.h"
 #include "record/qemu/threads.h"
+#include "trace/aarch64.h"
 
 #include <inttypes.h>
 #include <sched.h>
@@ -23,12 +24,13 @@ struct qemu_recorder {
     struct threads threads;
     struct modules modules;
     struct symbols symbols;
+    struct trace_ending ending;
     uint64_t last_pc;
     uint64_t signals_sent; /* by the program, a bit for each */
     bool exiting, replacing_itself, ended;
 };
 
-static struct qemu_recorder *recorder_of(struct trace_source *source) {
+static struct qemu_recorder *recorder_of(const struct trace_source *source) {
     return CONTAINER_OF(source, struct qemu_recorder, source);
 }
 
@@ -104,6 +106,7 @@ static void take_return(struct qemu_recorder *recorder, uint32_t thread, const s
     const struct syscall_numbers *syscalls = recorder->threads.syscalls;
     bool forked = call->number == syscalls->fork || call->number == syscalls->vfork ||
                   (call->number == syscalls->clone && !(call->arguments[0] & CLONE_THREAD));
+    recorder->ending.other_processes |= forked && call->result > 0;
     if (call->number == syscalls->execve || call->number == syscalls->execveat)
         recorder->replacing_itself = false;
     else if (call->number == syscalls->brk)
@@ -161,9 +164,11 @@ static bool take_end(struct qemu_recorder *recorder, struct error *error) {
                          "%s: %s ended before the program did; if it closes every file descriptor, make it stop at 255",
                          recorder->name, recorder->emulator.command);
     recorder->ended = true;
+    recorder->ending.how = WIFSIGNALED(status) ? PROGRAM_SIGNALLED : PROGRAM_EXITED;
+    recorder->ending.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+    recorder->ending.cut = recorder->replacing_itself;
     if (recorder->options.outcome)
-        *recorder->options.outcome =
-            (struct record_outcome){true, WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)};
+        *recorder->options.outcome = record_outcome_of(&recorder->ending);
     return true;
 }
 
@@ -198,6 +203,10 @@ static bool read_symbols(struct trace_source *source, const struct symbols **sym
     modules_symbols(&recorder->modules, &recorder->symbols);
     *symbols = &recorder->symbols;
     return true;
+}
+
+static struct trace_ending read_ending(const struct trace_source *source) {
+    return recorder_of(source)->ending;
 }
 
 static void close_recorder(struct trace_source *source) {
@@ -247,7 +256,8 @@ static bool await_start(struct qemu_recorder *recorder, const struct elf_file *p
 
 struct trace_source *qemu_recorder_open(const struct record_options *options, const struct elf_file *program,
                                         struct error *error) {
-    static const struct trace_source_ops ops = {.next = next_batch, .symbols = read_symbols, .close = close_recorder};
+    static const struct trace_source_ops ops = {
+        .next = next_batch, .symbols = read_symbols, .ending = read_ending, .close = close_recorder};
     enum trace_isa isa = program->header.e_machine == EM_X86_64 ? ISA_X86_64 : ISA_AARCH64;
     struct qemu_recorder *recorder = allocate(1, sizeof *recorder);
     recorder->options = *options;
@@ -260,16 +270,16 @@ struct trace_source *qemu_recorder_open(const struct record_options *options, co
                  .isa = isa,
                  .facts = TRACE_HAS_INSTRUCTIONS | TRACE_HAS_PCS | TRACE_HAS_LENGTHS | TRACE_HAS_REGISTERS |
                           TRACE_HAS_CLASSES | TRACE_HAS_BRANCHES | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES |
-                          (isa == ISA_AARCH64 ? TRACE_HAS_ENCODINGS : 0)},
+                          TRACE_HAS_ENCODINGS | TRACE_HAS_ADDRESS_SOURCES},
     };
+    recorder->ending = (struct trace_ending){.how = PROGRAM_STOPPED, .cut = true};
     recorder->threads.backlog = &recorder->backlog;
     recorder->threads.syscalls = isa == ISA_X86_64 ? &x86_64_syscalls : &aarch64_syscalls;
     recorder->threads.plain_accesses_order = isa == ISA_X86_64;
     recorder->threads.count = 1;
     recorder->translations.isa = isa;
-    recorder->translations.disassembler = disassembler_open(&recorder->source.info, error);
-    if (recorder->translations.disassembler &&
-        emulator_start(&recorder->emulator, isa, program->path, options, error) &&
+    (isa == ISA_X86_64 ? x86_64_describe : aarch64_describe)(&recorder->source.info);
+    if (emulator_start(&recorder->emulator, isa, program->path, options, error) &&
         await_start(recorder, program, error))
         return &recorder->source;
     error_prefix(error, "%s", recorder->name);

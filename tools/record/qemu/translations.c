@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "qemu/encodings.h"
+#include "trace/aarch64.h"
 
 #include <stdlib.h>
 #include <strata/roi.h>
@@ -72,6 +73,17 @@ static bool sizes_agree(const struct code_message *message, size_t size) {
     return total == size;
 }
 
+static struct disassembly disassemble(struct translations *translations, uint64_t pc, const uint8_t *bytes,
+                                      size_t length) {
+    if (translations->isa == ISA_X86_64)
+        return x86_64_disassemble(&translations->x86_64, pc, bytes, length);
+    struct disassembly result = {0};
+    uint32_t word = 0;
+    memcpy(&word, bytes, min_u64(length, sizeof word));
+    result.record = aarch64_instruction(pc, word, &result.target);
+    return result;
+}
+
 bool translations_add(struct translations *translations, const struct code_message *message, size_t size) {
     if (!sizes_agree(message, size))
         return false;
@@ -80,7 +92,7 @@ bool translations_add(struct translations *translations, const struct code_messa
         allocate(1, sizeof *translation + message->count * sizeof(struct static_instruction));
     translation->pc = translation->end = message->pc;
     for (size_t i = 0; i < message->count; bytes += lengths[i++]) {
-        struct disassembly decoded = disassemble(translations->disassembler, translation->end, bytes, lengths[i]);
+        struct disassembly decoded = disassemble(translations, translation->end, bytes, lengths[i]);
         if (i && i + 1 == message->count && is_left_over(translations->isa, &decoded.record))
             break;
         if (translation->branch) /* QEMU went on past it, so it cannot have been taken */
@@ -190,5 +202,5 @@ void translations_free(struct translations *translations) {
         free(translations->items[i]);
     }
     free(translations->items);
-    disassembler_close(translations->disassembler);
+    x86_64_decoder_free(&translations->x86_64);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "qemu/protocol.h"
-#include "record/qemu/disassembler.h"
+#include "record/qemu/x86_64.h"
 
 /* What one execution touched. QEMU reports a wide access in pieces and a modify as two; here they are joined. */
 struct accesses {
@@ -43,10 +43,10 @@ struct translation {
     } instructions[];
 };
 
-/* Set `isa` and `disassembler` in a zeroed table. */
+/* Set `isa` in a zeroed table. */
 struct translations {
     enum trace_isa isa;
-    struct disassembler *disassembler;
+    struct x86_64_decoder x86_64;
     struct translation **items; /* translation N is item N - 1 */
     size_t count, capacity;
     uint32_t block_count;

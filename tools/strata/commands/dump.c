@@ -7,9 +7,12 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+enum { OPTION_MARKS = 256 };
+
 struct arguments {
     struct trace_arguments trace;
     struct region region;
+    bool marks;
 };
 
 struct dump {
@@ -17,16 +20,20 @@ struct dump {
     const struct symbols *symbols; /* may be NULL */
     uint64_t position;             /* in the units that regions count */
     const uint64_t *addresses, *times;
+    bool marks;
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     (void)text;
     struct arguments *arguments = state->input;
-    if (key != ARGP_KEY_INIT)
-        return ARGP_ERR_UNKNOWN;
-    state->child_inputs[0] = &arguments->trace;
-    state->child_inputs[1] = &arguments->region;
-    return 0;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->trace;
+        state->child_inputs[1] = &arguments->region;
+        return 0;
+    case OPTION_MARKS: arguments->marks = true; return 0;
+    default: return ARGP_ERR_UNKNOWN;
+    }
 }
 
 static void print_register(const struct trace_info *info, unsigned number) {
@@ -42,10 +49,13 @@ static void print_register(const struct trace_info *info, unsigned number) {
         printf("r%u", number);
 }
 
-static void print_registers(const struct trace_info *info, const char *label, const uint8_t *numbers, unsigned count) {
-    for (unsigned i = 0; i < count; i++) {
-        fputs(i ? "," : label, stdout);
-        print_register(info, numbers[i]);
+static void print_registers(const struct trace_info *info, const char *label, const uint8_t *numbers, unsigned chosen) {
+    for (unsigned i = 0; chosen >> i; i++) {
+        if (chosen >> i & 1) {
+            fputs(label, stdout);
+            print_register(info, numbers[i]);
+            label = ",";
+        }
     }
 }
 
@@ -70,7 +80,7 @@ static void print_place(const struct symbols *symbols, uint64_t pc) {
 }
 
 static void print_instruction(const struct trace_info *info, const struct instruction *record) {
-    if (record->encoding)
+    if (record->encoding && info->isa != ISA_X86_64)
         printf(" encoding=%0*" PRIx32, 2 * record->length, record->encoding);
     else if (record->length)
         printf(" length=%u", record->length);
@@ -80,8 +90,18 @@ static void print_instruction(const struct trace_info *info, const struct instru
         printf(" %s", branch_kind_names[record->branch]);
     else if (info->facts & TRACE_HAS_CLASSES)
         printf(" %s", op_class_names[record->op]);
-    print_registers(info, " reads=", record->sources, record->source_count);
-    print_registers(info, " writes=", record->destinations, record->destination_count);
+    print_registers(info, " reads=", record->sources, low_mask(record->source_count));
+    print_registers(info, " writes=", record->destinations, low_mask(record->destination_count));
+}
+
+static void print_marks(const struct trace_info *info, const struct instruction *record) {
+    print_registers(info, " addressed_by=", record->sources, low_mask(record->address_source_count));
+    print_registers(info, " steps=", record->destinations, record->stepped);
+    fputs(record->flags & INSTRUCTION_COPIES ? " copies" : "", stdout);
+    fputs(record->flags & INSTRUCTION_REPEATS ? " repeats" : "", stdout);
+    if (info->isa == ISA_X86_64 && instruction_has_bytes(record))
+        for (unsigned i = 0; i < min_u64(record->length, MAX_INSTRUCTION_BYTES); i++)
+            printf("%s%02x", i ? "" : " bytes=", record->bytes[i]);
 }
 
 static void print_block(struct dump *dump, uint32_t thread, const struct block *block) {
@@ -99,6 +119,8 @@ static void print_block(struct dump *dump, uint32_t thread, const struct block *
             printf(" taken=0x%" PRIx64, block->target);
         else if (record->branch)
             fputs(" not_taken", stdout);
+        if (dump->marks)
+            print_marks(dump->info, record);
         print_place(dump->symbols, record->pc);
         putchar('\n');
     }
@@ -140,7 +162,7 @@ static bool dump_region(struct arguments *arguments, struct error *error) {
     if (!source)
         return false;
     source = trace_slice_region(source, &arguments->region);
-    struct dump dump = {.info = &source->info, .position = arguments->region.skip};
+    struct dump dump = {.info = &source->info, .position = arguments->region.skip, .marks = arguments->marks};
     bool done = print_all(source, &dump, error);
     if (done)
         trace_warn_if_short(&arguments->trace, &arguments->region, dump.position - arguments->region.skip);
@@ -149,8 +171,13 @@ static bool dump_region(struct arguments *arguments, struct error *error) {
 }
 
 static int dump_main(int argc, char **argv) {
+    static const struct argp_option options[] = {
+        {"marks", OPTION_MARKS, NULL, 0,
+         "Also show address registers, stepped registers, copies, repeats and x86-64 bytes", 0},
+        {0}};
     static const struct argp_child children[] = {{.argp = &trace_argp}, {.argp = &region_argp}, {0}};
     static const struct argp argp = {
+        .options = options,
         .parser = parse_option,
         .doc = "Prints a trace's records as text, one to a line.\v"
                "A line starts with the record's number, its thread and its PC; an access is KIND=ADDRESS:SIZE. A line "

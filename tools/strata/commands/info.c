@@ -7,6 +7,7 @@
 #include "trace/summary.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -58,6 +59,16 @@ static void print_facts(const char *label, uint32_t set) {
     puts(*separator ? "" : "nothing");
 }
 
+static void print_ending(struct trace_ending ending) {
+    char *end = ending_describe_end(&ending), *omissions = ending_describe_omissions(&ending);
+    if (ending.how != PROGRAM_END_UNKNOWN)
+        printf("program  %s\n", end);
+    if (omissions)
+        printf("omits    %s\n", omissions);
+    free(end);
+    free(omissions);
+}
+
 static void print_description(const struct trace_source *source, const struct trace_summary *summary,
                               const char *path) {
     const struct trace_info *info = &source->info;
@@ -72,6 +83,7 @@ static void print_description(const struct trace_source *source, const struct tr
         printf("file     %" PRIu64 " bytes, %.2f bits per %s\n", (uint64_t)status.st_size,
                ratio(8.0 * (double)status.st_size, (double)length_of(summary)),
                summary->instructions ? "instruction" : "record");
+    print_ending(trace_ending(source));
     print_facts("holds", info->facts);
     print_facts("lacks", ~info->facts);
     if (summary->functions || summary->objects || summary->line_rows)
