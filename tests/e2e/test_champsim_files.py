@@ -70,3 +70,14 @@ def test_a_modules_cache_settings_yield_to_the_users(strata):
     assert share("l1d.prefetch_mshr_share = 75\nl1d.prefetcher = ip_stride") == "75"
     assert share("l1d.prefetch_mshr_share = 90", "-s", "l1d.prefetcher=ip_stride") == "90"
     assert share("l1d.prefetcher = ip_stride", "-s", "l1d.prefetcher=stream") == "75"
+
+
+@pytest.mark.parametrize("choice, key, value", [
+    ("branch.predictor=hashed_perceptron", "branch.predictor.all_branches", "on"),
+    ("branch.predictor=gshare", "branch.predictor.pc_slices", "3"),
+    ("l2.replacement=lru", "l2.replacement.write_hits", "off"),
+    ("llc.replacement=srrip", "llc.replacement.writeback_hits", "on"),
+    ("l1i.prefetcher=next_line_instr", "l1i.prefetch_across_pages", "on"),
+    ("l1d.prefetcher=ip_stride", "l1d.prefetcher.repeat_resets", "on")])
+def test_a_policy_on_the_preset_has_its_modules_settings(strata, choice, key, value):
+    assert effective(strata, "-c", "champsim", "-s", choice)[key] == value

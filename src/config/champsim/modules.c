@@ -7,7 +7,7 @@
 static const struct champsim_module modules[] = {
     {STRATA_PREDICTOR,
      "hashed_perceptron",
-     "hashed_perceptron",
+     "hashed-perceptron",
      {{"predictor.pc_shift", "0"}, {"predictor.all_branches", "1"}}},
     {STRATA_PREDICTOR,
      "bimodal",
