@@ -36,7 +36,7 @@ static void release(struct output *output) {
     *output = (struct output){0};
 }
 
-bool output_open(struct output *output, const char *path, struct error *error) {
+bool output_open(struct output *output, const char *path, enum output_kind kind, struct error *error) {
     struct stat status;
     bool exists = stat(path, &status) == 0;
     *output = (struct output){0};
@@ -48,6 +48,8 @@ bool output_open(struct output *output, const char *path, struct error *error) {
     } else if (exists && !S_ISREG(status.st_mode)) {
         output->path = text_copy(path);
         output->file = fopen(path, "we");
+    } else if (!output_kind_may_replace(kind, path, error)) {
+        return false;
     } else {
         /* Replace what a link points at, not the link. */
         char *target = realpath(path, NULL);
@@ -87,6 +89,17 @@ void output_abandon(struct output *output) {
     if (output->temporary)
         unlink(output->temporary);
     release(output);
+}
+
+bool output_can_be_made(const char *path, enum output_kind kind, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) /* opening it would end its reader's input */
+        return true;
+    struct output output;
+    if (!output_open(&output, path, kind, error))
+        return false;
+    output_abandon(&output);
+    return true;
 }
 
 bool output_spares_input(const char *output_path, const char *input_path, struct error *error) {

@@ -65,7 +65,7 @@ static bool add_reference(json_t *content, struct error *error) {
 bool report_html_write(json_t *content, const char *path, struct error *error) {
     struct output output;
     json_object_set_new(content, "version", json_string(STRATA_VERSION));
-    bool done = add_reference(content, error) && output_open(&output, path, error);
+    bool done = add_reference(content, error) && output_open(&output, path, OUTPUT_PAGE, error);
     if (done) {
         fill_template(content, output.file);
         done = output_commit(&output, error);
@@ -84,7 +84,7 @@ static void keep_costliest_rows(json_t *profile) {
 }
 
 bool report_write_result(json_t *document, const char *json_path, const char *html_path, struct error *error) {
-    bool done = !json_path || report_json_write(json_incref(document), json_path, error);
+    bool done = !json_path || report_json_write(json_incref(document), json_path, OUTPUT_RESULT, error);
     if (done && html_path) {
         keep_costliest_rows(json_object_get(document, "profile"));
         done = report_html_write(

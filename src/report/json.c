@@ -74,9 +74,9 @@ void report_json_print(json_t *document, FILE *stream) {
     json_decref(document);
 }
 
-bool report_json_write(json_t *document, const char *path, struct error *error) {
+bool report_json_write(json_t *document, const char *path, enum output_kind kind, struct error *error) {
     struct output output;
-    if (!output_open(&output, path, error)) {
+    if (!output_open(&output, path, kind, error)) {
         json_decref(document);
         return false;
     }

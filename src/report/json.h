@@ -1,7 +1,7 @@
 /* The JSON result that every command writes. Each function returns a new reference. */
 #pragma once
 
-#include "base/error.h"
+#include "base/output_kind.h"
 #include "base/stats.h"
 
 #include <jansson.h>
@@ -29,7 +29,7 @@ struct result_parts {
 json_t *report_json_result(const struct result_parts *parts);
 
 /* Writes the whole file or none of it; "-" is standard output. Takes over the reference. */
-bool report_json_write(json_t *document, const char *path, struct error *error);
+bool report_json_write(json_t *document, const char *path, enum output_kind kind, struct error *error);
 /* The same to an open stream. */
 void report_json_print(json_t *document, FILE *stream);
 /* NULL if the file cannot be read or is not JSON; "-" is standard input. */

@@ -148,5 +148,5 @@ bool pipeline_log_open(struct run_log *log, const char *path, const struct windo
     struct kanata *kanata = allocate(1, sizeof *kanata);
     kanata->log.observer = (struct run_observer){.needs_symbols = true, .attach = attach, .finish = finish};
     *log = (struct run_log){&kanata->log.observer, destroy};
-    return window_log_open(&kanata->log, path, window, warnings, error);
+    return window_log_open(&kanata->log, path, OUTPUT_PIPELINE_LOG, window, warnings, error);
 }

@@ -147,5 +147,5 @@ bool timeline_open(struct run_log *log, const char *path, const struct window_re
     struct timeline *timeline = allocate(1, sizeof *timeline);
     timeline->log.observer = (struct run_observer){.attach = attach, .finish = finish};
     *log = (struct run_log){&timeline->log.observer, destroy};
-    return window_log_open(&timeline->log, path, window, warnings, error);
+    return window_log_open(&timeline->log, path, OUTPUT_TIMELINE, window, warnings, error);
 }

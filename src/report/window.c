@@ -14,13 +14,13 @@ static void region_begins(void *context, unsigned core) {
     log->end = cycles_later(log->start, log->request.length, log->core->period);
 }
 
-bool window_log_open(struct window_log *log, const char *path, const struct window_request *request,
-                     struct warnings *warnings, struct error *error) {
+bool window_log_open(struct window_log *log, const char *path, enum output_kind kind,
+                     const struct window_request *request, struct warnings *warnings, struct error *error) {
     log->observer.context = log;
     log->observer.region_begins = region_begins;
     log->request = *request;
     log->warnings = warnings;
-    return output_open(&log->output, path, error);
+    return output_open(&log->output, path, kind, error);
 }
 
 bool window_log_admits(struct window_log *log, tick_t start) {

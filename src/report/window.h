@@ -22,8 +22,8 @@ struct window_log {
 };
 
 /* The caller adds its own `attach`, which sets `core`, and `finish`, which commits. */
-bool window_log_open(struct window_log *log, const char *path, const struct window_request *request,
-                     struct warnings *warnings, struct error *error);
+bool window_log_open(struct window_log *log, const char *path, enum output_kind kind,
+                     const struct window_request *request, struct warnings *warnings, struct error *error);
 /* Whether something that starts then belongs in the log. If so, it counts as a record. */
 bool window_log_admits(struct window_log *log, tick_t start);
 bool window_log_commit(struct window_log *log, struct error *error);

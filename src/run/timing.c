@@ -163,7 +163,7 @@ static bool restore(struct attempt *attempt, struct error *error) {
 static bool save(struct attempt *attempt, struct error *error) {
     const char *path = attempt->request->checkpoint.save;
     struct output output;
-    if (!output_open(&output, path, error))
+    if (!output_open(&output, path, OUTPUT_CHECKPOINT, error))
         return false;
     if (checkpoint_save(attempt->machine.simulation, attempt->label, attempt->label_bytes, output.file) ||
         ferror(output.file))

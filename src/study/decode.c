@@ -62,7 +62,7 @@ static bool save_warnings(const struct warnings *warnings, const char *path, str
     json_t *array = json_array();
     for (size_t i = 0; i < warnings->count; i++)
         json_array_append_new(array, report_json_text(warnings->messages[i]));
-    return report_json_write(array, path, error);
+    return report_json_write(array, path, OUTPUT_IN_OWN_FOLDER, error);
 }
 
 static bool load_warnings(struct warnings *warnings, const char *path) {

@@ -231,7 +231,7 @@ json_t *manifest_load(const char *path, struct error *error) {
 
 bool manifest_write(const struct study *study, struct error *error) {
     char *path = store_path(study, STORE_MANIFEST, NULL, NULL);
-    bool done = report_json_write(manifest_json(study), path, error);
+    bool done = report_json_write(manifest_json(study), path, OUTPUT_IN_OWN_FOLDER, error);
     free(path);
     return done;
 }

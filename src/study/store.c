@@ -181,7 +181,7 @@ bool store_load(struct study *study, bool failures, struct error *error) {
 
 static bool save(const struct study *study, size_t point, const char *ending, json_t *document, struct error *error) {
     char *path = point_path(study, point, ending);
-    bool done = report_json_write(document, path, error);
+    bool done = report_json_write(document, path, OUTPUT_IN_OWN_FOLDER, error);
     free(path);
     return done;
 }

@@ -107,7 +107,7 @@ static bool ask_room(const struct submission *submission, uint64_t *room, struct
 /* Paths come as arguments, so no shell ever parses one. */
 static bool write_script(const char *path, struct error *error) {
     struct output output;
-    if (!output_open(&output, path, error))
+    if (!output_open(&output, path, OUTPUT_IN_OWN_FOLDER, error))
         return false;
     fputs("#!/bin/sh\n"
           "# Usage: job.sh WORKING-FOLDER STRATA STUDY PLAN FIRST-TASK\n"
@@ -253,8 +253,8 @@ bool submission_start(struct submission *submission, const struct study *study, 
         submission->arrays = text_format("%s/" SUBMISSION_ARRAYS, submission->folder);
         json_t *plan = manifest_json(study);
         json_object_set(plan, "tasks", tasks);
-        done = report_json_write(plan, submission->plan, error) && write_script(submission->script, error) &&
-               submission_send_wave(submission, study, options, error);
+        done = report_json_write(plan, submission->plan, OUTPUT_IN_OWN_FOLDER, error) &&
+               write_script(submission->script, error) && submission_send_wave(submission, study, options, error);
     }
     json_decref(tasks);
     return done;

@@ -149,7 +149,7 @@ static void write_rows(FILE *file, const struct study *study, struct columns *co
 bool table_write(const struct study *study, struct error *error) {
     char *path = store_path(study, STORE_TABLE, NULL, NULL);
     struct output output;
-    bool opened = output_open(&output, path, error);
+    bool opened = output_open(&output, path, OUTPUT_IN_OWN_FOLDER, error);
     free(path);
     if (!opened)
         return false;

@@ -91,7 +91,7 @@ bool debug_options_open(struct debug_options *options, struct error *error) {
     options->setup.log = stderr;
     if (!options->path)
         return true;
-    if (!output_open(&options->output, options->path, error))
+    if (!output_open(&options->output, options->path, OUTPUT_DEBUG_LOG, error))
         return false;
     options->setup.log = options->output.file;
     return true;

@@ -1,6 +1,9 @@
 #include "strata/log_options.h"
 
 #include "strata/command.h"
+#include "trace/writers/registry.h"
+
+#include <strings.h>
 
 enum { KEY_LOGS = 0x700, KEY_LEVEL = KEY_LOGS + LOG_COUNT, KEY_FORMAT, KEY_START, KEY_LENGTH, KEY_RECORDS };
 
@@ -15,7 +18,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case KEY_LOGS + LOG_PIPELINE:
     case KEY_LOGS + LOG_MISSES: options->paths[key - KEY_LOGS] = text; return 0;
     case KEY_LEVEL: options->miss_level = text; return 0;
-    case KEY_FORMAT: options->miss_format = text; return 0;
+    case KEY_FORMAT: {
+        struct error error;
+        if (!trace_check_output_format(text, &error))
+            argp_error(state, "--miss-format: %s", error.message);
+        options->miss_format = text;
+        return 0;
+    }
     case KEY_START: options->window.start = command_count(state, "--window-start", text); return 0;
     case KEY_LENGTH: options->window.length = command_count(state, "--window-length", text); return 0;
     case KEY_RECORDS: options->window.most_records = command_count(state, "--window-records", text); return 0;
@@ -38,6 +47,11 @@ static const struct argp_option rows[] = {
 };
 
 const struct argp log_argp = {.options = rows, .parser = parse_option};
+
+enum output_kind log_options_miss_kind(const struct log_options *options) {
+    return strcasecmp(options->miss_format, "csv") == 0 ? OUTPUT_MISS_STREAM
+                                                        : trace_output_kind(NULL, options->miss_format);
+}
 
 bool log_options_open(struct log_options *options, struct run_request *request, struct error *error) {
     const char *const *paths = options->paths;

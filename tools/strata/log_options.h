@@ -18,6 +18,8 @@ struct log_options {
 /* Its input is a zeroed `struct log_options`. */
 extern const struct argp log_argp;
 
+enum output_kind log_options_miss_kind(const struct log_options *options);
+
 /* Adds the logs to the request's observers. */
 bool log_options_open(struct log_options *options, struct run_request *request, struct error *error);
 /* Prints the logs' warnings, and removes those that are unfinished. */

@@ -1,11 +1,9 @@
 #include "strata/run_outputs.h"
 
 #include "base/memory.h"
-#include "base/output.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 bool run_outputs_take_stdout(struct run_outputs outputs) {
     for (size_t i = 0; i < outputs.count; i++)
@@ -54,17 +52,6 @@ static bool differ(const char *path, const char *other, struct error *error) {
     return !same || error_set(error, "%s: two outputs would go there; give each its own file", path);
 }
 
-static bool can_be_made(const char *path, struct error *error) {
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) /* opening it would end its reader's input */
-        return true;
-    struct output output;
-    if (!output_open(&output, path, error))
-        return false;
-    output_abandon(&output);
-    return true;
-}
-
 bool run_outputs_can_be_made(struct run_outputs outputs, struct error *error) {
     bool valid = true;
     for (size_t i = 0; valid && i < outputs.count; i++) {
@@ -72,7 +59,7 @@ bool run_outputs_can_be_made(struct run_outputs outputs, struct error *error) {
             continue;
         for (size_t other = 0; valid && other < i; other++)
             valid = !outputs.paths[other] || differ(outputs.paths[i], outputs.paths[other], error);
-        valid = valid && can_be_made(outputs.paths[i], error);
+        valid = valid && output_can_be_made(outputs.paths[i], outputs.kinds[i], error);
     }
     return valid;
 }

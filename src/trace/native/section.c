@@ -41,7 +41,7 @@ static void write_bytes(struct section_writer *writer, const void *data, size_t 
 
 bool section_writer_open(struct section_writer *writer, const char *path, struct error *error) {
     *writer = (struct section_writer){0};
-    if (!output_open(&writer->output, path, error))
+    if (!output_open(&writer->output, path, OUTPUT_NATIVE_TRACE, error))
         return false;
     writer->deflater = new_zlib_stream();
     deflateInit2(writer->deflater, DEFLATE_LEVEL, Z_DEFLATED, -MAX_WBITS, DEFLATE_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);

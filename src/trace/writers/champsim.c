@@ -135,9 +135,13 @@ static char *write_cloudsuite(struct export_state *state, const struct export_re
 
 const struct export_format export_champsim = {.name = "champsim",
                                               .endings = {".champsimtrace", ".champsim"},
+                                              .kind = OUTPUT_CHAMPSIM_TRACE,
                                               .one_thread = true,
                                               .start = start,
                                               .write = write_standard};
 
-const struct export_format export_cloudsuite = {
-    .name = "champsim-cloudsuite", .one_thread = true, .start = start, .write = write_cloudsuite};
+const struct export_format export_cloudsuite = {.name = "champsim-cloudsuite",
+                                                .kind = OUTPUT_CHAMPSIM_TRACE,
+                                                .one_thread = true,
+                                                .start = start,
+                                                .write = write_cloudsuite};

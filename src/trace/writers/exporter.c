@@ -94,7 +94,8 @@ struct trace_sink *exporter_create(const struct export_format *format, const cha
     exporter->state = (struct export_state){.info = *info, .name = exporter->name, .warnings = warnings};
     exporter->thread = NO_THREAD;
     exporter->end = format->write_heading ? format->write_heading(info, exporter->buffer) : exporter->buffer;
-    if ((!format->start || format->start(&exporter->state, error)) && packer_open(&exporter->packer, path, error))
+    if ((!format->start || format->start(&exporter->state, error)) &&
+        packer_open(&exporter->packer, path, format->kind, error))
         return &exporter->sink;
     exporter_close(&exporter->sink);
     return NULL;

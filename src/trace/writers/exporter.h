@@ -2,6 +2,7 @@
  * buffers and compresses, and tells the user what the format could not hold. */
 #pragma once
 
+#include "base/output_kind.h"
 #include "trace/sink.h"
 
 enum { EXPORT_RECORD_MAX = 2048 }; /* the most bytes that one record may become */
@@ -26,6 +27,7 @@ struct export_state {
 struct export_format {
     const char *name;
     const char *endings[2]; /* of file names that ask for it */
+    enum output_kind kind;  /* a trace in text, unless it says otherwise */
     bool one_thread;
     /* Optional. Refuses a trace that lacks what the format needs, or warns of it. */
     bool (*start)(struct export_state *state, struct error *error);

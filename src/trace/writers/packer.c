@@ -44,9 +44,9 @@ static la_ssize_t write_packed(struct archive *archive, void *context, const voi
     return -1;
 }
 
-bool packer_open(struct packer *packer, const char *path, struct error *error) {
+bool packer_open(struct packer *packer, const char *path, enum output_kind kind, struct error *error) {
     *packer = (struct packer){0};
-    if (!output_open(&packer->output, path, error))
+    if (!output_open(&packer->output, path, kind, error))
         return false;
     const struct codec *codec = codec_of(path);
     struct archive *archive = packer->archive = archive_write_new();

@@ -12,7 +12,7 @@ struct packer {
 size_t packer_ending_length(const char *path);
 
 /* Close the packer whether or not this succeeds. */
-bool packer_open(struct packer *packer, const char *path, struct error *error);
+bool packer_open(struct packer *packer, const char *path, enum output_kind kind, struct error *error);
 bool packer_write(struct packer *packer, const void *bytes, size_t size, struct error *error);
 bool packer_commit(struct packer *packer, struct error *error);
 /* Removes the file unless it was committed. */

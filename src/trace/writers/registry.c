@@ -31,6 +31,16 @@ static const struct export_format *format_by_ending(const char *path) {
     return NULL;
 }
 
+/* NULL for the native one. */
+static const struct export_format *foreign_format(const char *path, const char *format) {
+    return format ? format_by_name(format) : format_by_ending(path);
+}
+
+enum output_kind trace_output_kind(const char *path, const char *format) {
+    const struct export_format *foreign = foreign_format(path, format);
+    return foreign ? foreign->kind : OUTPUT_NATIVE_TRACE;
+}
+
 bool trace_check_output_format(const char *name, struct error *error) {
     if (strcasecmp(name, "strata") == 0 || strcasecmp(name, "native") == 0 || format_by_name(name))
         return true;
@@ -44,7 +54,7 @@ struct trace_sink *trace_create(const char *path, const char *format, const stru
                                 struct warnings *warnings, struct error *error) {
     if (format && !trace_check_output_format(format, error))
         return NULL;
-    const struct export_format *foreign = format ? format_by_name(format) : format_by_ending(path);
+    const struct export_format *foreign = foreign_format(path, format);
     if (foreign)
         return exporter_create(foreign, path, info, warnings, error);
     if (!packer_ending_length(path))

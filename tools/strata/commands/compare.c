@@ -60,12 +60,14 @@ static bool compare(const struct arguments *arguments, struct error *error) {
     for (size_t i = 0; json && i < COUNT_OF(arguments->request.paths); i++)
         if (!output_spares_input(json, arguments->request.paths[i], error))
             return false;
+    if (json && !output_can_be_made(json, OUTPUT_COMPARISON, error))
+        return false;
     json_t *comparison = report_compare(&arguments->request, error), *warning;
     if (!comparison)
         return false;
     if (!json || strcmp(json, "-") != 0)
         report_comparison_text(comparison, arguments->rows, stdout);
-    bool done = !json || report_json_write(json_incref(comparison), json, error);
+    bool done = !json || report_json_write(json_incref(comparison), json, OUTPUT_COMPARISON, error);
     fflush(stdout);
     size_t i;
     json_array_foreach(json_object_get(comparison, "warnings"), i, warning) {

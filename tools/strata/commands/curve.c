@@ -81,7 +81,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
 
 static bool measure(struct arguments *arguments, struct curve *curve, struct error *error) {
     const char *json = arguments->json, *html = arguments->html, *paths[] = {json, html};
-    struct run_outputs outputs = {paths, COUNT_OF(paths)};
+    struct run_outputs outputs = {paths, (enum output_kind[]){OUTPUT_RESULT, OUTPUT_PAGE}, COUNT_OF(paths)};
     if (!run_outputs_spare(outputs, arguments->trace.path, error) || !run_outputs_can_be_made(outputs, error))
         return false;
     struct trace_source *source = trace_arguments_open(&arguments->trace, error);

@@ -188,12 +188,12 @@ static bool write_json(const struct arguments *arguments, const struct trace_sou
                                                                .host_seconds = seconds});
     json_object_set_new(result, "trace", describe(source, summary));
     stat_list_free(&stats);
-    return report_json_write(result, arguments->json, error);
+    return report_json_write(result, arguments->json, OUTPUT_RESULT, error);
 }
 
 static bool inspect(struct arguments *arguments, struct error *error) {
     const char *json = arguments->json;
-    struct run_outputs outputs = {&json, 1};
+    struct run_outputs outputs = {&json, (enum output_kind[]){OUTPUT_RESULT}, 1};
     if (!run_outputs_spare(outputs, arguments->trace.path, error) || !run_outputs_can_be_made(outputs, error))
         return false;
     struct trace_source *source = trace_arguments_open(&arguments->trace, error);

@@ -9,6 +9,9 @@
 enum profile_file { FILE_JSON, FILE_HTML, FILE_CALLGRIND, FILE_FOLDED, FILE_COUNT };
 enum { KEY_FILES = 256, KEY_TOP = KEY_FILES + FILE_COUNT, KEY_FROM, KEY_SOURCE, DEFAULT_ROWS = 10 };
 
+static const enum output_kind file_kinds[FILE_COUNT] = {OUTPUT_RESULT, OUTPUT_PAGE, OUTPUT_CALLGRIND,
+                                                        OUTPUT_FOLDED_STACKS};
+
 struct arguments {
     struct machine_options machine;
     struct run_request request;
@@ -19,7 +22,7 @@ struct arguments {
 };
 
 static struct run_outputs outputs_of(const struct arguments *arguments) {
-    return (struct run_outputs){arguments->paths, FILE_COUNT};
+    return (struct run_outputs){arguments->paths, file_kinds, FILE_COUNT};
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
@@ -48,7 +51,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
 static bool write_paths(enum profile_file file, const char *path, const struct run_result *result,
                         const struct profile *profile, struct error *error) {
     struct output output;
-    if (!output_open(&output, path, error))
+    if (!output_open(&output, path, file_kinds[file], error))
         return false;
     if (file == FILE_CALLGRIND)
         report_callgrind(profile, result->inputs[0], output.file);

@@ -3,6 +3,7 @@
 #include "strata/progress.h"
 #include "strata/record_options.h"
 #include "trace/sink.h"
+#include "trace/writers/registry.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -84,6 +85,8 @@ static bool record(const struct arguments *arguments, struct error *error) {
     for (char *const *word = arguments->record.argv; *word; word++)
         if (!output_spares_input(arguments->output, *word, error))
             return false;
+    if (!output_can_be_made(arguments->output, trace_output_kind(arguments->output, NULL), error))
+        return false;
     struct trace_source *source = recorder_open(&arguments->record, error);
     if (!source)
         return false;

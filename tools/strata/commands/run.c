@@ -155,8 +155,16 @@ static bool run(struct arguments *arguments, struct error *error) {
     const char *const *logs = arguments->logs.paths;
     const char *paths[] = {request->checkpoint.save, arguments->json,    arguments->html, arguments->debug.path,
                            logs[LOG_TIMELINE],       logs[LOG_PIPELINE], logs[LOG_MISSES]};
+    const enum output_kind kinds[COUNT_OF(paths)] = {OUTPUT_CHECKPOINT,
+                                                     OUTPUT_RESULT,
+                                                     OUTPUT_PAGE,
+                                                     OUTPUT_DEBUG_LOG,
+                                                     OUTPUT_TIMELINE,
+                                                     OUTPUT_PIPELINE_LOG,
+                                                     log_options_miss_kind(&arguments->logs)};
     /* Only a newer checkpoint may replace the one that is being restored. */
-    struct run_outputs outputs = {paths, COUNT_OF(paths)}, but_checkpoint = {paths + 1, COUNT_OF(paths) - 1};
+    struct run_outputs outputs = {paths, kinds, COUNT_OF(paths)},
+                       but_checkpoint = {paths + 1, kinds + 1, COUNT_OF(paths) - 1};
     request->inputs = arguments->inputs.items;
     request->input_count = arguments->inputs.count;
     command_catch_interrupts();

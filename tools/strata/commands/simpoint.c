@@ -17,6 +17,9 @@ enum { OPTION_JSON = 256, OPTION_INTERVAL, OPTION_MAX_K, OPTION_SEED, OPTION_COD
 enum { USUAL_MAX_CLUSTERS = 12, TIMELINE_WIDTH = 100 };
 enum { FILE_JSON, FILE_REGIONS, FILE_SIMPOINTS, FILE_WEIGHTS, FILE_VECTORS, FILE_COUNT };
 
+static const enum output_kind file_kinds[FILE_COUNT] = {OUTPUT_RESULT, OUTPUT_RESULT, OUTPUT_SIMPOINTS,
+                                                        OUTPUT_SIMPOINTS, OUTPUT_BLOCK_VECTORS};
+
 struct arguments {
     struct trace_arguments trace;
     struct profile_options profile;
@@ -78,7 +81,7 @@ static void name_files(struct job *job) {
 }
 
 static struct run_outputs outputs_of(const struct job *job) {
-    return (struct run_outputs){(const char *const *)job->paths, FILE_COUNT};
+    return (struct run_outputs){(const char *const *)job->paths, file_kinds, FILE_COUNT};
 }
 
 static bool open_files(struct job *job, struct error *error) {
@@ -86,7 +89,7 @@ static bool open_files(struct job *job, struct error *error) {
     bool done = run_outputs_spare(outputs_of(job), job->arguments->trace.path, error) &&
                 run_outputs_can_be_made(outputs_of(job), error);
     for (int i = 0; done && i < FILE_COUNT; i++)
-        done = !job->paths[i] || output_open(&job->files[i], job->paths[i], error);
+        done = !job->paths[i] || output_open(&job->files[i], job->paths[i], file_kinds[i], error);
     return done;
 }
 

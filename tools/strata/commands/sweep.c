@@ -1,7 +1,7 @@
 #include "base/memory.h"
+#include "base/output.h"
 #include "strata/command.h"
 #include "strata/progress.h"
-#include "strata/run_outputs.h"
 #include "strata/sweep_options.h"
 #include "study/corpus.h"
 #include "study/execute.h"
@@ -196,8 +196,8 @@ static bool run_points(struct sweep *sweep, struct error *error) {
     struct study *study = &sweep->study;
     if (!store_create(study, error) || (!options->shards && !manifest_write(study, error)))
         return false;
-    if (options->html && !(page_check(study, options->html, error) &&
-                           run_outputs_can_be_made((struct run_outputs){&options->html, 1}, error)))
+    if (options->html &&
+        !(page_check(study, options->html, error) && output_can_be_made(options->html, OUTPUT_PAGE, error)))
         return false;
     fputs("strata: ", stderr);
     count_points(study, 0, stderr);

@@ -234,13 +234,14 @@ static bool write_json(const struct arguments *arguments, const struct machine_c
     json_object_set_new(result, "curve", describe_curve(arguments, study));
     stat_list_free(&stats);
     settings_free(&settings);
-    return report_json_write(result, arguments->json, error);
+    return report_json_write(result, arguments->json, OUTPUT_RESULT, error);
 }
 
 static bool drive(struct arguments *arguments, const struct machine_config *config, struct study *study,
                   struct error *error) {
     const char *json = arguments->json;
-    if (!run_outputs_check((struct run_outputs){&json, 1}, &(struct run_inputs){0}, config, error))
+    if (!run_outputs_check((struct run_outputs){&json, (enum output_kind[]){OUTPUT_RESULT}, 1}, &(struct run_inputs){0},
+                           config, error))
         return false;
     struct progress progress = progress_start("rates");
     command_catch_interrupts();
