@@ -1,7 +1,9 @@
 #include "isa/riscv.h"
+#include "isa/describe.h"
 #include "trace/riscv.h"
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 #include <string.h>
 
 Test(riscv, no_two_rows_match_one_encoding) {
@@ -126,4 +128,32 @@ Test(riscv, link_registers_tell_calls_from_returns) {
     cr_expect_eq(riscv_instruction(0, 0x8302, 64).branch, BRANCH_INDIRECT_JUMP, "jr t1");
     cr_expect_eq(riscv_instruction(0, 0x000080e7, 64).branch, BRANCH_INDIRECT_CALL, "jalr ra");
     cr_expect_eq(riscv_instruction(0, 0xc119, 64).branch, BRANCH_CONDITIONAL, "beqz");
+}
+
+static void name_register(uint8_t number, char *name, size_t size) {
+    snprintf(name, size, "%c%d", number < RV_F0 ? 'x' : 'f', number % 32);
+}
+
+Test(riscv, moves_are_copies_and_prefetches_have_an_address) {
+    static const struct {
+        uint32_t word;
+        const char *text, *expected;
+    } cases[] = {
+        {0x852e, "c.mv a0, a1", "alu x11 > x10 copies"},
+        {0x00058513, "mv a0, a1", "alu x11 > x10 copies"},
+        {0x00158513, "addi a0, a1, 1", "alu x11 > x10"},
+        {0x0005851b, "sext.w a0, a1", "alu x11 > x10"},
+        {0x00b58533, "add a0, a1, a1", "alu x11 x11 > x10"},
+        {0x8082, "ret", "return x1"},
+        {0x22b58553, "fmv.d fa0, fa1", "fp_misc f11 > f10 copies"},
+        {0x22b59553, "fneg.d fa0, fa1", "fp_misc f11 f11 > f10"},
+        {0x00a53023, "sd a0, 0(a0)", "move [x10] x10"},
+        {0x04156013, "prefetch.r 64(a0)", "move [x10]"},
+        {0x04356013, "prefetch.w 64(a0)", "move [x10]"},
+        {0x04156593, "ori a1, a0, 65", "alu x10 > x11"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct instruction record = riscv_instruction(0, cases[i].word, 64);
+        expect_description(&record, name_register, cases[i].expected, cases[i].text);
+    }
 }

@@ -177,6 +177,7 @@ static struct symbols some_symbols(void) {
     APPEND(symbols.objects.items, symbols.objects.count, symbols.objects.capacity) = functions[0];
     for (size_t i = 0; i < COUNT_OF(lines); i++)
         APPEND(symbols.lines, symbols.line_count, symbols.line_capacity) = lines[i];
+    APPEND(symbols.sources, symbols.source_count, symbols.source_capacity) = source_file_of(module, "abc", 3);
     symbols_sort(&symbols);
     return symbols;
 }
@@ -198,6 +199,11 @@ static void expect_some_symbols(struct trace_source *source) {
     cr_expect_eq(symbols_find_line(symbols, 0x1007)->line, 70000);
     cr_expect_eq(symbols_find_line(symbols, 0x1008)->line, 3);
     cr_expect(!symbols_find_line(symbols, 0x1010) && !symbols_find_line(symbols, 0xfff));
+    const struct source_file *file = symbols_find_source(symbols, symbols_find_line(symbols, 0x1007)->file);
+    cr_assert(file && !symbols_find_source(symbols, 0));
+    cr_expect_arr_eq(file->digest, "\x90\x01\x50\x98\x3c\xd2\x4f\xb0\xd6\x96\x3f\x7d\x28\xe1\x7f\x72",
+                     16); /* RFC 1321 */
+    cr_expect(source_file_matches(file, "abc", 3) && !source_file_matches(file, "abd", 3));
 }
 
 Test(round_trip, gives_symbols_at_once_from_a_file_and_at_the_end_of_a_stream) {

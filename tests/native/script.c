@@ -64,13 +64,18 @@ static struct instruction random_record(uint64_t *random, uint64_t pc, bool bare
             (struct operand){random_number(random) & MAX_ACCESS_SIZE, random_below(random, ACCESS_KIND_COUNT)};
     if (bare)
         return record;
-    record.encoding = random_below(random, 2) ? random_next(random) : 0;
     record.length = random_below(random, 16);
+    for (unsigned i = 0, known = random_below(random, 2); known && i < record.length; i++)
+        record.bytes[i] = random_below(random, 2) ? random_next(random) : 0;
     record.op = random_below(random, OP_CLASS_COUNT);
     record.flags = random_below(random, 8) ? 0 : INSTRUCTION_UNDECODED;
     record.source_count = random_below(random, MAX_SOURCES + 1);
     record.address_source_count = random_below(random, record.source_count + 1);
     record.destination_count = random_below(random, MAX_DESTINATIONS + 1);
+    record.stepped = random_below(random, 1 << record.destination_count);
+    record.flags |= random_below(random, 8) ? 0 : INSTRUCTION_REPEATS;
+    if (record.source_count == 1 && record.destination_count == 1)
+        record.flags |= INSTRUCTION_COPIES;
     for (unsigned i = 0; i < record.source_count; i++)
         record.sources[i] = 1 + random_below(random, REGISTER_COUNT - 1);
     for (unsigned i = 0; i < record.destination_count; i++)

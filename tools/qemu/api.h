@@ -16,7 +16,7 @@ struct qemu_info {
     const char *target_name;
 };
 
-enum { QEMU_CALLBACK_READS_NO_REGISTERS = 0, QEMU_LOADS_AND_STORES = 3 };
+enum { QEMU_CALLBACK_READS_NO_REGISTERS = 0, QEMU_CALLBACK_READS_REGISTERS = 1, QEMU_LOADS_AND_STORES = 3 };
 
 typedef void qemu_vcpu_callback(uint64_t plugin, unsigned vcpu);
 typedef void qemu_translation_callback(uint64_t plugin, struct qemu_plugin_tb *block);
@@ -36,6 +36,9 @@ void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_plugin_insn *instruction
                                             int flags, void *data);
 void qemu_plugin_register_vcpu_mem_cb(struct qemu_plugin_insn *instruction, qemu_memory_callback *callback, int flags,
                                       int kinds, void *data);
+
+/* Drops one plugin's callbacks, and everyone's translations. */
+void qemu_plugin_reset(uint64_t plugin, void (*done)(uint64_t plugin));
 
 size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb *block);
 uint64_t qemu_plugin_tb_vaddr(const struct qemu_plugin_tb *block);

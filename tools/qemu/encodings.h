@@ -34,8 +34,43 @@ static inline bool x86_64_synchronises(const uint8_t *bytes, size_t length) {
     return bytes[i] == 0xf0 || exchanges_with_memory;
 }
 
-static inline bool aarch64_synchronises(const uint8_t *bytes, size_t length) {
+static inline uint32_t aarch64_word(const uint8_t *bytes, size_t length) {
     uint32_t word = 0;
     memcpy(&word, bytes, length < sizeof word ? length : sizeof word);
+    return word;
+}
+
+static inline bool aarch64_synchronises(const uint8_t *bytes, size_t length) {
+    uint32_t word = aarch64_word(bytes, length);
     return (word & 0x3f000000) == 0x08000000 || (word & 0x3f200c00) == 0x38200000;
+}
+
+/* The instructions that name an address for which QEMU reports no access. A flush cleans the line and then drops it. */
+enum hint_kind { HINT_NONE, HINT_PREFETCH, HINT_CLEAN, HINT_FLUSH, HINT_ZERO };
+
+enum { AARCH64_ZEROED_BYTES = 512 }; /* by DC ZVA, on QEMU's `max` processor */
+
+static inline enum hint_kind x86_64_hint(const uint8_t *bytes, size_t length) {
+    size_t i = x86_64_prefix_length(bytes, length);
+    if (i + 2 >= length || bytes[i] != 0x0f || bytes[i + 2] >= 0xc0)
+        return HINT_NONE;
+    unsigned opcode = bytes[i + 1], group = bytes[i + 2] >> 3 & 7;
+    if ((opcode == 0x18 && group < 4) || (opcode == 0x0d && group < 3))
+        return HINT_PREFETCH;
+    if (opcode == 0xae && group == 6 && memchr(bytes, 0x66, i))
+        return HINT_CLEAN;
+    return opcode == 0xae && group == 7 ? HINT_FLUSH : HINT_NONE;
+}
+
+static inline enum hint_kind aarch64_hint(uint32_t word) {
+    bool prefetches = (word & 0xffc00000) == 0xf9800000 || (word & 0xffe00c00) == 0xf8a00800 ||
+                      (word & 0xffe00c00) == 0xf8800000 || (word & 0xff000000) == 0xd8000000;
+    if (prefetches)
+        return (word >> 3 & 1) == 0 ? HINT_PREFETCH : HINT_NONE; /* the others are for code */
+    switch (word & ~UINT32_C(31)) {
+    case 0xd50b7420: return HINT_ZERO;  /* dc zva */
+    case 0xd50b7a20: return HINT_CLEAN; /* dc cvac */
+    case 0xd50b7e20: return HINT_FLUSH; /* dc civac */
+    default: return HINT_NONE;
+    }
 }

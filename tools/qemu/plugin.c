@@ -5,6 +5,7 @@
 #include "qemu/api.h"
 #include "qemu/channel.h"
 #include "qemu/encodings.h"
+#include "qemu/hints.h"
 #include "qemu/mappings.h"
 #include "qemu/thread.h"
 
@@ -70,14 +71,23 @@ static void on_atomic_translation_run(unsigned vcpu, void *number) {
     thread->send_at = 0;
 }
 
-static void on_access(unsigned vcpu, uint32_t access, uint64_t address, void *place) {
+static inline void add_access(unsigned vcpu, uint64_t place, bool stores, unsigned size_shift, uint64_t address) {
     struct thread *thread = threads[vcpu];
     if (!thread->count || thread->count == RUN_MAX_WORDS - 1)
         return;
-    thread->words[thread->count++] = UINT64_C(1) << WORD_ACCESS_SHIFT | (uint64_t)(uintptr_t)place << WORD_PLACE_SHIFT |
-                                     (uint64_t)qemu_plugin_mem_is_store(access) << WORD_STORE_SHIFT |
-                                     (uint64_t)qemu_plugin_mem_size_shift(access) << WORD_SIZE_SHIFT |
+    thread->words[thread->count++] = UINT64_C(1) << WORD_ACCESS_SHIFT | place << WORD_PLACE_SHIFT |
+                                     (uint64_t)stores << WORD_STORE_SHIFT | (uint64_t)size_shift << WORD_SIZE_SHIFT |
                                      (address & ((UINT64_C(1) << WORD_SIZE_SHIFT) - 1));
+}
+
+static void on_access(unsigned vcpu, uint32_t access, uint64_t address, void *place) {
+    add_access(vcpu, (uintptr_t)place, qemu_plugin_mem_is_store(access), qemu_plugin_mem_size_shift(access), address);
+}
+
+/* A hint goes as a load of one byte for each of its operands, and the recorder gives them their kinds and sizes. */
+void hints_on_run(unsigned vcpu, const struct hint *hint, uint64_t address) {
+    for (unsigned i = 0; i <= (hint->kind == HINT_FLUSH); i++)
+        add_access(vcpu, hint->place, false, 0, address);
 }
 
 static void *as_data(uint64_t number) {
@@ -147,12 +157,14 @@ static void on_translation(uint64_t plugin, struct qemu_plugin_tb *translation) 
     for (size_t i = 0; i < count; i++) {
         struct qemu_plugin_insn *instruction = qemu_plugin_tb_get_insn(translation, i);
         size_t length = qemu_plugin_insn_size(instruction);
-        message.rest[i] = length = length < INSTRUCTION_MAX_BYTES ? length : INSTRUCTION_MAX_BYTES;
-        has_atomic |= synchronises(bytes + size, length);
+        uint8_t *original = message.rest + count + size;
+        message.rest[i] = length =
+            hints_original(bytes + size, length < INSTRUCTION_MAX_BYTES ? length : INSTRUCTION_MAX_BYTES, original);
+        has_atomic |= synchronises(original, length);
         watch_accesses(instruction, i, message.fixed.pc + size, bytes + size, length);
+        hints_watch(instruction, is_x86, i, message.fixed.pc + size, bytes + size, original, length);
         size += length;
     }
-    memcpy(message.rest + count, bytes, size);
     uint64_t number = announce(&message.fixed, sizeof message.fixed + count + size, bytes);
     qemu_plugin_register_vcpu_tb_exec_cb(translation, has_atomic ? on_atomic_translation_run : on_translation_run,
                                          QEMU_CALLBACK_READS_NO_REGISTERS, as_data(number));
@@ -211,6 +223,10 @@ static int argument(int argc, char **argv, const char *prefix) {
 }
 
 int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc, char **argv) {
+    if (argument(argc, argv, "flusher=") > 0) {
+        hints_set_flusher(plugin);
+        return 0;
+    }
     is_x86 = strcmp(info->target_name, "x86_64") == 0;
     syscalls = is_x86 ? &x86_64_syscalls : &aarch64_syscalls;
     synchronises = is_x86 ? x86_64_synchronises : aarch64_synchronises;

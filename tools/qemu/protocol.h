@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { PROTOCOL_VERSION = 1, PROTOCOL_MAX_THREADS = 1024 };
+enum { PROTOCOL_VERSION = 2, PROTOCOL_MAX_THREADS = 1024 };
 
 enum message_kind {
     MESSAGE_START,   /* struct start_message; always the first */

@@ -15,6 +15,16 @@ static struct region_filter *filter_of(const struct trace_source *source) {
     return CONTAINER_OF(source, struct region_filter, source);
 }
 
+static bool fail_without_region(const struct region_filter *filter, struct error *error) {
+    struct trace_ending ending = trace_ending(filter->whole);
+    char *end = ending_describe_end(&ending);
+    error_set(error, "%s: it %s without entering a region of interest; %s", filter->source.name, end,
+              program_failed(&ending) ? "check that it runs by itself"
+                                      : "mark one with STRATA_ROI_BEGIN from strata/roi.h, or leave out --roi");
+    free(end);
+    return false;
+}
+
 static bool next_batch(struct trace_source *source, struct batch *batch, struct error *error) {
     struct region_filter *filter = filter_of(source);
     if (!trace_next(filter->whole, batch, error))
@@ -27,10 +37,7 @@ static bool next_batch(struct trace_source *source, struct batch *batch, struct 
     } else if (batch->marker.kind == MARKER_REGION_END && filter->open_regions) {
         filter->open_regions--;
     } else if (batch->marker.kind == MARKER_END && !filter->saw_region) {
-        return error_set(error,
-                         "%s: it ended without entering a region of interest; mark one with STRATA_ROI_BEGIN from "
-                         "strata/roi.h, or leave out --roi",
-                         source->name);
+        return fail_without_region(filter, error);
     }
     return true;
 }

@@ -59,4 +59,4 @@ static inline enum hart_stop hart_trap(struct hart *hart, enum trap_cause cause,
     return HART_TRAPPED;
 }
 
-enum { CSR_MTVEC = 0x305, CSR_MEPC = 0x341, CSR_MCAUSE = 0x342, CSR_MTVAL = 0x343 };
+enum { CSR_SATP = 0x180, CSR_MTVEC = 0x305, CSR_MEPC = 0x341, CSR_MCAUSE = 0x342, CSR_MTVAL = 0x343 };

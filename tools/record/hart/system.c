@@ -40,7 +40,8 @@ static bool read_csr(struct hart *hart, unsigned number, uint64_t *value) {
 }
 
 static bool write_csr(struct hart *hart, unsigned number, uint64_t value) {
-    if (riscv_bits(number, 11, 10) == 3)
+    bool turns_paging_on = number == CSR_SATP && value >> 60;
+    if (riscv_bits(number, 11, 10) == 3 || turns_paging_on)
         return false;
     if (number == CSR_FRM || number == CSR_FCSR)
         hart->rounding = (number == CSR_FCSR ? value >> 5 : value) & 7;

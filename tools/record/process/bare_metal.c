@@ -4,13 +4,57 @@
 
 #include <inttypes.h>
 
+#define ELSEWHERE "build it to run in machine mode with tohost alone, or give strata the log of `spike --log-commits`"
+
 enum { DEVICE_SYSTEM = 0, DEVICE_CONSOLE = 1, CONSOLE_WRITE = 1, CAUSE_MACHINE_CALL = 11 };
 
-bool bare_metal_take_trap(struct thread *thread) {
+/* Where Spike and QEMU's `virt` board have them. */
+static const char *device_at(uint64_t address) {
+    if (address - 0x02000000 < 0x10000)
+        return "timer (CLINT)";
+    if (address - 0x0c000000 < 0x1000000)
+        return "interrupt controller (PLIC)";
+    return address - 0x10000000 < 0x100 ? "serial port" : NULL;
+}
+
+/* A real machine would not have trapped here, so the program's handler would only hide the cause. */
+static bool stop_for_lack(struct process *process, const struct thread *thread) {
+    enum trap_cause cause = thread->hart.trap.cause;
+    uint64_t value = thread->hart.trap.value;
+    struct riscv_decoded decoded;
+    bool is_known = cause == TRAP_ILLEGAL && riscv_decode((uint32_t)value, 64, &decoded);
+    if (is_known && decoded.unit == RV_UNIT_CSR && decoded.word >> 20 == CSR_SATP)
+        process_fail(process, thread, "it turns on paging, which the recorder lacks; %s", ELSEWHERE);
+    else if (is_known && decoded.opcode == RV_SRET)
+        process_fail(process, thread, "it uses supervisor mode, which the recorder lacks; %s", ELSEWHERE);
+    else if ((cause == TRAP_LOAD || cause == TRAP_STORE) && device_at(value))
+        process_fail(process, thread, "it uses the %s at 0x%" PRIx64 ", which the recorder lacks; %s", device_at(value),
+                     value, ELSEWHERE);
+    return process->failed;
+}
+
+/* The program may only be probing for the extension, so its handler still runs. */
+static void warn_of_extension(struct process *process, const struct hart *hart) {
+    struct riscv_decoded decoded;
+    uint32_t encoding = (uint32_t)hart->trap.value;
+    if (hart->trap.cause != TRAP_ILLEGAL || process->met_extension || riscv_decode(encoding, 64, &decoded) ||
+        !riscv_likely_extension(encoding))
+        return;
+    process->met_extension = true;
+    warnings_add(process->options.warnings,
+                 "%s: pc 0x%" PRIx64 ": its trap handler ran for an instruction that is likely from %s, which the "
+                 "recorder lacks; rebuild with -march=rv64gc",
+                 process->name, hart->pc, riscv_likely_extension(encoding));
+}
+
+bool bare_metal_take_trap(struct process *process, struct thread *thread) {
     struct hart *hart = &thread->hart;
     uint64_t handler = *map_at(hart->machine_registers, CSR_MTVEC) & ~UINT64_C(3);
+    if (stop_for_lack(process, thread))
+        return true;
     if (!handler || handler == hart->pc)
         return false;
+    warn_of_extension(process, hart);
     *map_at(hart->machine_registers, CSR_MEPC) = hart->pc;
     *map_at(hart->machine_registers, CSR_MCAUSE) =
         hart->trap.cause == TRAP_CALL ? CAUSE_MACHINE_CALL : hart->trap.cause;

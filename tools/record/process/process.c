@@ -132,7 +132,7 @@ static void fail_for_memory(struct process *process, const struct thread *thread
 void process_handle_trap(struct process *process, struct thread *thread) {
     if (process->world.memory->exhausted)
         fail_for_memory(process, thread);
-    else if (process->bare_metal && bare_metal_take_trap(thread))
+    else if (process->bare_metal && bare_metal_take_trap(process, thread))
         return;
     else if (thread->hart.trap.cause == TRAP_CALL)
         syscall_run(process, thread);

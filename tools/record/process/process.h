@@ -84,6 +84,7 @@ struct process {
     bool bare_metal;
     uint64_t tohost, fromhost;
     struct map machine_registers;
+    bool met_extension; /* one that the recorder lacks */
 
     char *sysroot; /* NULL for a static program */
     struct files files;
@@ -133,5 +134,5 @@ void thread_wake(struct process *process, const struct thread *waker, struct thr
 
 /* bare_metal.c */
 void bare_metal_serve_host(struct process *process, struct thread *thread);
-/* False if the program has no handler that could take the trap. */
-bool bare_metal_take_trap(struct thread *thread);
+/* Runs the handler, or fails the process if the trap comes of what the recorder lacks. False if it did neither. */
+bool bare_metal_take_trap(struct process *process, struct thread *thread);

@@ -1,10 +1,10 @@
 #include "record/qemu/emulator.h"
 
 #include "base/memory.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/personality.h>
@@ -22,7 +22,7 @@ enum { PLUGIN_DESCRIPTOR = 3, SOCKET_BUFFER_BYTES = 1 << 20 };
 
 /* Each CPU has all that QEMU offers, but for features that would make the C library choose code that records badly:
  * string instructions that move a byte at a time, and vectors that the decoder lacks. The AArch64 one names itself
- * a Kunpeng 920, for which glibc clears memory without DC ZVA, whose address QEMU does not report. */
+ * a Kunpeng 920, for which glibc clears memory without DC ZVA, whose block is larger in QEMU than in hardware. */
 static const struct target {
     const char *command, *cpu, *cross_sysroot;
 } targets[ISA_COUNT] = {
@@ -82,6 +82,11 @@ static void add_plugin(struct words *arguments, const char *path, unsigned cpus)
         text_format("file=%s,socket=%d,cpus=%u", escaped, PLUGIN_DESCRIPTOR, cpus ? cpus : RECORD_DEFAULT_CPUS);
     add_option(arguments, "-plugin", value);
     free(value);
+    /* A plugin that has QEMU translate again loses its callbacks meanwhile, so a second instance does that. QEMU makes
+     * one only for a path that is spelt differently. */
+    value = text_format("file=/.%s,flusher=1", escaped);
+    add_option(arguments, "-plugin", value);
+    free(value);
     free(escaped);
 }
 
@@ -98,17 +103,12 @@ static void add_environment(struct words *arguments, struct words *environment, 
 }
 
 static int spawn(struct emulator *emulator, char **arguments, char **environment, int socket, bool output_to_stderr) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, PLUGIN_DESCRIPTOR);
-    if (output_to_stderr)
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    const struct redirection redirections[] = {{socket, PLUGIN_DESCRIPTOR}, {STDERR_FILENO, STDOUT_FILENO}};
     /* The program's addresses come from QEMU's own, so those must not be random. */
     int persona = personality(0xffffffff);
     personality((unsigned)persona | ADDR_NO_RANDOMIZE);
-    int failure = posix_spawnp(&emulator->process, arguments[0], &actions, NULL, arguments, environment);
+    int failure = process_start(&emulator->process, arguments, environment, redirections, output_to_stderr ? 2 : 1);
     personality((unsigned)persona);
-    posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
 

@@ -211,6 +211,11 @@ static struct trace_ending read_ending(const struct trace_source *source) {
 
 static void close_recorder(struct trace_source *source) {
     struct qemu_recorder *recorder = recorder_of(source);
+    if (recorder->translations.lost_hint)
+        warnings_add(recorder->options.warnings,
+                     "%s: the prefetch or cache flush at 0x%" PRIx64 " is recorded without its address, and others may "
+                     "be; if it is not for thread-local data, use QEMU 9 or later",
+                     recorder->name, recorder->translations.lost_hint);
     emulator_stop(&recorder->emulator);
     translations_free(&recorder->translations);
     backlog_free(&recorder->backlog);

@@ -78,15 +78,11 @@ static struct disassembly disassemble(struct translations *translations, uint64_
     if (translations->isa == ISA_X86_64)
         return x86_64_disassemble(&translations->x86_64, pc, bytes, length);
     struct disassembly result = {0};
-    uint32_t word = 0;
-    memcpy(&word, bytes, min_u64(length, sizeof word));
-    result.record = aarch64_instruction(pc, word, &result.target);
+    result.record = aarch64_instruction(pc, aarch64_word(bytes, length), &result.target);
     return result;
 }
 
-bool translations_add(struct translations *translations, const struct code_message *message, size_t size) {
-    if (!sizes_agree(message, size))
-        return false;
+static struct translation *decode_translation(struct translations *translations, const struct code_message *message) {
     const uint8_t *lengths = (const uint8_t *)(message + 1), *bytes = lengths + message->count;
     struct translation *translation =
         allocate(1, sizeof *translation + message->count * sizeof(struct static_instruction));
@@ -106,14 +102,49 @@ bool translations_add(struct translations *translations, const struct code_messa
         translation->target = decoded.target;
         translation->end += lengths[i];
     }
+    return translation;
+}
+
+static bool has_code(const struct translation *translation, const struct code_message *message) {
+    const uint8_t *lengths = (const uint8_t *)(message + 1), *bytes = lengths + message->count;
+    bool same = translation->length == message->count;
+    for (size_t i = 0; same && i < message->count; bytes += lengths[i++]) {
+        const struct instruction *record = &translation->instructions[i].record;
+        same = record->length == lengths[i] && lengths[i] <= MAX_INSTRUCTION_BYTES &&
+               memcmp(record->bytes, bytes, lengths[i]) == 0;
+    }
+    return same;
+}
+
+/* QEMU translates code again after each flush. Its blocks keep their ids, so that nobody has to learn them again. */
+bool translations_add(struct translations *translations, const struct code_message *message, size_t size) {
+    if (!sizes_agree(message, size))
+        return false;
+    uint64_t *number = map_at(&translations->latest_at_pc, message->pc);
+    struct translation *translation = *number ? translations->items[*number - 1] : NULL;
+    if (!translation || !has_code(translation, message)) {
+        translation = decode_translation(translations, message);
+        *number = translation->first_number = translations->count + 1;
+    }
     APPEND(translations->items, translations->count, translations->capacity) = translation;
     return true;
 }
 
+static enum hint_kind hint_of(enum trace_isa isa, const struct instruction *record) {
+    return isa == ISA_X86_64 ? x86_64_hint(record->bytes, record->length) : aarch64_hint(record->encoding);
+}
+
 /* QEMU reports an atomic as a load and a store while there is one thread, and later as a store alone. */
 static struct operand settle_operand(enum trace_isa isa, const struct static_instruction *instruction,
-                                     struct operand operand) {
+                                     struct operand operand, bool is_first) {
     const struct instruction *record = &instruction->record;
+    switch (hint_of(isa, record)) {
+    case HINT_PREFETCH: return (struct operand){1, ACCESS_PREFETCH};
+    case HINT_CLEAN: return (struct operand){1, ACCESS_CLEAN};
+    case HINT_FLUSH: return (struct operand){1, is_first ? ACCESS_CLEAN : ACCESS_INVALIDATE};
+    case HINT_ZERO: return (struct operand){AARCH64_ZEROED_BYTES, ACCESS_STORE};
+    default: break;
+    }
     operand.size = instruction->access_size ? instruction->access_size : operand.size;
     bool stores_exclusively = isa == ISA_AARCH64 && (record->encoding & 0x3fc00000) == 0x08000000 &&
                               (record->encoding & 0x80200000) != 0x00200000;
@@ -159,10 +190,13 @@ static struct form *make_form(struct translations *translations, const struct tr
             if (record->operand_count == MAX_OPERANDS)
                 record = add_record(translations, form, next++,
                                     (struct instruction){.pc = record->pc, .flags = INSTRUCTION_BARE});
-            record->operands[record->operand_count++] =
-                settle_operand(translations->isa, instruction, accesses->shapes[taken].operand);
+            record->operands[record->operand_count] =
+                settle_operand(translations->isa, instruction, accesses->shapes[taken].operand, !record->operand_count);
+            record->operand_count++;
             form->blocks[form->block_count - 1].block.address_count++;
         }
+        if (!record->operand_count && hint_of(translations->isa, record) != HINT_NONE)
+            translations->lost_hint = record->pc;
         form->blocks[form->block_count - 1].marker = instruction->marker;
     }
     form->blocks = reallocate(form->blocks, form->block_count, sizeof *form->blocks);
@@ -194,7 +228,9 @@ const struct form *translations_form(struct translations *translations, struct t
 }
 
 void translations_free(struct translations *translations) {
-    for (size_t i = 0; i < translations->count; i++) {
+    for (size_t i = translations->count; i--;) {
+        if (translations->items[i]->first_number != i + 1)
+            continue;
         for (struct form *form = translations->items[i]->forms, *next; form; form = next) {
             next = form->next;
             free_form(form);
@@ -202,5 +238,6 @@ void translations_free(struct translations *translations) {
         free(translations->items[i]);
     }
     free(translations->items);
+    map_free(&translations->latest_at_pc);
     x86_64_decoder_free(&translations->x86_64);
 }

@@ -33,6 +33,7 @@ struct translation {
     uint64_t pc, end, target;
     struct form *forms; /* the latest used comes first */
     size_t length;
+    size_t first_number; /* later ones may stand for it too */
     enum branch_kind branch;
     bool has_atomic;
     struct static_instruction {
@@ -49,7 +50,9 @@ struct translations {
     struct x86_64_decoder x86_64;
     struct translation **items; /* translation N is item N - 1 */
     size_t count, capacity;
+    struct map latest_at_pc; /* its first number */
     uint32_t block_count;
+    uint64_t lost_hint; /* the PC of a prefetch or its kin that came without an address; else 0 */
 };
 
 /* Takes a MESSAGE_CODE. Fails if it is damaged. */
