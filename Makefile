@@ -13,7 +13,7 @@ FLAGS_threads := -O1 -g -fsanitize=thread
 FLAGS_coverage := -O1 -g --coverage -fprofile-update=atomic
 FLAGS_fuzz := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 
-PACKAGES := zlib libelf libdw libarchive inih jansson nettle
+PACKAGES := zlib libelf libdw libarchive libzstd inih jansson nettle
 INCLUDES := -Iinclude -Isrc -Itools -I$(BUILD)/generated -D_GNU_SOURCE -DSTRATA_VERSION='"$(VERSION)"'
 # Contraction would fuse multiply-adds on some hosts only, and results must be equal on all.
 OPTIONS = -std=c11 -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror) -ffp-contract=off -pthread \

@@ -60,7 +60,9 @@ bool input_can_repeat(const struct run_input *input) {
 
 static bool open_whole(struct feeds *feeds, unsigned input, struct error *error) {
     const char *copy = feeds->request->inputs[input].copy;
-    struct trace_options options = {.format = copy ? NULL : feeds->request->format, .warnings = feeds->warnings};
+    struct trace_options options = {.format = copy ? NULL : feeds->request->format,
+                                    .warnings = feeds->warnings,
+                                    .for_caches = feeds->request->mode == RUN_CACHE_ONLY};
     if (!feeds->sources[input])
         feeds->sources[input] = trace_open(copy ? copy : name_of(feeds, input), &options, error);
     return feeds->sources[input];

@@ -42,6 +42,10 @@ static struct trace_ending pass_ending(const struct trace_source *source) {
     return trace_ending(accesses_of(source)->whole);
 }
 
+static bool verify(struct trace_source *source, struct error *error) {
+    return trace_verify(accesses_of(source)->whole, error);
+}
+
 static double progress(const struct trace_source *source) {
     const struct trace_source *whole = accesses_of(source)->whole;
     return whole->ops->progress ? whole->ops->progress(whole) : 0;
@@ -56,7 +60,7 @@ static void close_view(struct trace_source *source) {
 
 struct trace_source *trace_only_accesses(struct trace_source *whole) {
     static const struct trace_source_ops ops = {
-        .next = next_batch, .ending = pass_ending, .progress = progress, .close = close_view};
+        .next = next_batch, .verify = verify, .ending = pass_ending, .progress = progress, .close = close_view};
     if (!(whole->info.facts & TRACE_HAS_INSTRUCTIONS))
         return whole;
     struct accesses *view = allocate(1, sizeof *view);

@@ -60,6 +60,7 @@ static struct input *start(struct stream *stream) {
         return NULL;
     }
     stream->input.packed = unpacker_is_packed(stream->unpacker);
+    stream->input.checked = unpacker_has_checksum(stream->unpacker);
     stream->memory = reallocate(NULL, INPUT_WINDOW_MAX + CHUNK_BYTES + INPUT_PADDING, 1);
     stream->input.next = stream->input.end = stream->memory;
     take_chunk(stream);
@@ -139,4 +140,26 @@ double input_progress(const struct input *input) {
     double share = ratio((double)position, (double)stream->file_size) *
                    ratio((double)input_offset(input), (double)stream->delivered);
     return share < 1 ? share : 1;
+}
+
+uint64_t input_verify_cost(const struct input *input) {
+    const struct stream *stream = stream_of(input);
+    if (!input->checked || input->ended)
+        return 0;
+    if (!stream->file_size)
+        return UINT64_MAX;
+    uint64_t reach = unpacker_reach(stream->unpacker), position = unpacker_position(stream->unpacker);
+    uint64_t left = stream->file_size - min_u64(stream->file_size, position);
+    double rest = (double)left * ratio((double)stream->delivered, (double)position);
+    return reach ? reach : rest < 0x1p62 ? (uint64_t)rest + CHUNK_BYTES : UINT64_MAX;
+}
+
+bool input_verify(struct input *input, uint64_t cost, bool *verified, struct error *error) {
+    enum { ESTIMATE_MARGIN = 128 << 20 }; /* the rest may be packed more tightly than the start */
+    uint64_t reach = cost ? unpacker_reach(stream_of(input)->unpacker) : 0;
+    size_t taken, most = reach ? input_available(input) + reach : 2 * cost + ESTIMATE_MARGIN;
+    if (cost && !input_read(input, NULL, most, &taken, error))
+        return false;
+    *verified = !cost || reach || input->ended;
+    return true;
 }

@@ -1,5 +1,5 @@
-/* The bytes of a file or pipe, unpacked if they are in gzip, xz, zstd, bzip2 or zip. A reader looks at the window from
- * `next` to `end`, moves `next` past what it has used, and asks for more with input_fill. */
+/* The bytes of a file or pipe, unpacked if they are in gzip, xz, zstd, bzip2, LZ4 or zip. A reader looks at the window
+ * from `next` to `end`, moves `next` past what it has used, and asks for more with input_fill. */
 #pragma once
 
 #include "base/error.h"
@@ -16,6 +16,7 @@ struct input {
     const char *name; /* for messages */
     bool ended;       /* nothing follows `end` */
     bool packed;      /* the bytes were compressed */
+    bool checked;     /* the compression has a checksum */
     bool regular;     /* a named regular file, which can be opened again */
 };
 
@@ -54,3 +55,9 @@ static inline uint64_t input_number(const uint8_t *bytes, size_t size) {
 uint64_t input_offset(const struct input *input);
 /* The share of the file read so far, from 0 to 1; 0 for a pipe. */
 double input_progress(const struct input *input);
+
+/* About how many more bytes must be unpacked for damage to those read so far to show. It is 0 if none would help, and
+ * UINT64_MAX for a pipe. */
+uint64_t input_verify_cost(const struct input *input);
+/* Unpacks and drops them, and fails on damage. *verified is false if there are far more than that `cost`. */
+bool input_verify(struct input *input, uint64_t cost, bool *verified, struct error *error);

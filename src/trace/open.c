@@ -42,16 +42,20 @@ static struct trace_source *open_foreign(struct input *input, const struct trace
     bool familiar;
     const struct format *format = choose_format(input, options->format, &familiar, error);
     if (!format) {
+        reader_blame_damage(input, error);
         input_close(input);
         return NULL;
     }
+    reader_warn_unchecked(options->warnings, input->name, input);
     struct reader *reader = reader_create(format, input, options);
     if (!reader_start(reader, error)) {
         trace_close(&reader->source);
         return NULL;
     }
     if (!format->recognise && format->sampled_facts)
-        reader->source.info.facts = text_try(format, input).facts;
+        reader->source.info.facts = text_try(format, options->format, input).facts;
+    if (format->is_plain_list && options->for_caches && !options->format)
+        reader->source.info.facts &= ~TRACE_IS_FILTERED;
     return reader_run_ahead(reader);
 }
 

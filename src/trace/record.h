@@ -137,7 +137,7 @@ struct batch {
     const uint64_t *addresses; /* one for each operand, in order */
     const uint64_t *times;     /* beside each address, if the trace has TRACE_HAS_TIMES; otherwise NULL */
     size_t address_count;
-    uint32_t thread; /* numbered from 0 in order of appearance */
+    uint32_t thread; /* the file's own number of a core, or else numbered from 0 in order of appearance */
     struct marker marker;
 };
 

@@ -156,7 +156,12 @@ static bool slice_next(struct trace_source *source, struct batch *batch, struct 
     }
     if (slice->end != UINT64_MAX)
         drop_tail(slice, batch);
-    return true;
+    return !slice->ended || trace_verify(slice->whole, error);
+}
+
+static bool slice_verify(struct trace_source *source, struct error *error) {
+    struct slice *slice = slice_of(source);
+    return slice->ended || trace_verify(slice->whole, error);
 }
 
 static bool slice_symbols(struct trace_source *source, const struct symbols **symbols, struct error *error) {
@@ -196,6 +201,7 @@ struct trace_source *trace_slice(struct trace_source *whole, uint64_t skip, uint
     static const struct trace_source_ops ops = {.next = slice_next,
                                                 .symbols = slice_symbols,
                                                 .ending = slice_ending,
+                                                .verify = slice_verify,
                                                 .progress = slice_progress,
                                                 .close = slice_close};
     if (!skip && limit == UINT64_MAX)

@@ -50,6 +50,9 @@ struct trace_source_ops {
     bool (*symbols)(struct trace_source *source, const struct symbols **symbols, struct error *error);
     /* Optional; see trace_ending. A source that wraps another passes it on. */
     struct trace_ending (*ending)(const struct trace_source *source);
+    /* Optional. For a consumer that stops before the end: checks what was read against its file's checksums, or warns
+     * that it could not. Nothing may be read afterwards. */
+    bool (*verify)(struct trace_source *source, struct error *error);
     /* Optional. The share read so far, from 0 to 1, for a source that does not know its length. */
     double (*progress)(const struct trace_source *source);
     void (*close)(struct trace_source *source);
@@ -69,6 +72,7 @@ struct trace_options {
     struct warnings *warnings; /* must outlive the source; may be NULL */
     /* With `lanes` above 1, only the threads whose number modulo `lanes` is `lane` are read, in recorded order. */
     uint32_t lane, lanes;
+    bool for_caches; /* no DRAM will be simulated, so a list that could be DRAM requests is a list of accesses */
 };
 
 /* "-" is standard input. */
@@ -88,6 +92,10 @@ static inline bool trace_next(struct trace_source *source, struct batch *batch, 
 /* Complete once the source's own end has been read. A plain native file, and a slice of one, know it from the start. */
 static inline struct trace_ending trace_ending(const struct trace_source *source) {
     return source->ops->ending ? source->ops->ending(source) : (struct trace_ending){0};
+}
+
+static inline bool trace_verify(struct trace_source *source, struct error *error) {
+    return !source->ops->verify || source->ops->verify(source, error);
 }
 
 static inline void trace_close(struct trace_source *source) {

@@ -21,7 +21,7 @@ struct unpacker {
     uint64_t outer_bytes; /* still to take */
     uint64_t members;
     uint64_t fed, given; /* bytes into and out of libarchive */
-    bool ended, feed_failed;
+    bool ended, feed_failed, lacks_checksum;
     struct error feed_error;
     uint8_t feed[FEED_BYTES];
 };
@@ -65,6 +65,21 @@ static bool read_raw(struct unpacker *unpacker, uint8_t *buffer, size_t size, si
     return sound;
 }
 
+/* These three make their checksums optional, and say in a header's flags whether they have one. */
+static bool lacks_checksum(const uint8_t *start, size_t size) {
+    static const struct {
+        char magic[5];
+        uint8_t flags_at, checksums;
+    } headers[] = {{"\x28\xb5\x2f\xfd", 4, 0x04} /* zstd */,
+                   {"\x04\x22\x4d\x18", 4, 0x14} /* LZ4 */,
+                   {"\x02\x21\x4c\x18", 4, 0} /* its legacy form */,
+                   {"\3757zX", 7, 0x0f} /* xz */};
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        if (size > headers[i].flags_at && memcmp(start, headers[i].magic, 4) == 0)
+            return !(start[headers[i].flags_at] & headers[i].checksums);
+    return false;
+}
+
 static la_ssize_t feed(struct archive *archive, void *context, const void **buffer) {
     (void)archive;
     struct unpacker *unpacker = context;
@@ -72,6 +87,8 @@ static la_ssize_t feed(struct archive *archive, void *context, const void **buff
     *buffer = unpacker->feed;
     if (!unpacker->feed_failed)
         unpacker->feed_failed = !read_raw(unpacker, unpacker->feed, FEED_BYTES, &taken, &unpacker->feed_error);
+    if (taken && unpacker->fed == taken)
+        unpacker->lacks_checksum = lacks_checksum(unpacker->feed, taken);
     return unpacker->feed_failed ? -1 : (la_ssize_t)taken;
 }
 
@@ -112,6 +129,7 @@ static struct unpacker *start(struct unpacker *unpacker, struct error *error) {
     struct archive *archive = unpacker->archive = archive_read_new();
     archive_read_support_filter_xz(archive);
     archive_read_support_filter_zstd(archive);
+    archive_read_support_filter_lz4(archive);
     archive_read_support_filter_bzip2(archive);
     archive_read_support_format_zip_streamable(archive);
     archive_read_support_format_empty(archive);
@@ -187,10 +205,25 @@ bool unpacker_read(struct unpacker *unpacker, uint8_t *buffer, size_t size, size
     return true;
 }
 
+static bool is_gzip(const struct unpacker *unpacker) {
+    return unpacker->file && !gzdirect(unpacker->file);
+}
+
 bool unpacker_is_packed(const struct unpacker *unpacker) {
-    return (unpacker->file && !gzdirect(unpacker->file)) || is_transformed(unpacker);
+    return is_gzip(unpacker) || is_transformed(unpacker);
+}
+
+bool unpacker_has_checksum(const struct unpacker *unpacker) {
+    return is_gzip(unpacker) || (is_transformed(unpacker) && !unpacker->lacks_checksum);
+}
+
+/* An xz chunk holds at most 2 MiB, and its range decoder must end in a fixed state. A bzip2 block has its own CRC, and
+ * holds 900 kB once runs are shortened, which is under 12 MiB of even the emptiest records. */
+uint64_t unpacker_reach(const struct unpacker *unpacker) {
+    int filter = archive_filter_code(unpacker->archive, 0);
+    return filter == ARCHIVE_FILTER_XZ ? 2 << 20 : filter == ARCHIVE_FILTER_BZIP2 ? 12 << 20 : 0;
 }
 
 uint64_t unpacker_position(const struct unpacker *unpacker) {
-    return unpacker->file && !gzdirect(unpacker->file) ? (uint64_t)gzoffset(unpacker->file) : unpacker->fed;
+    return is_gzip(unpacker) ? (uint64_t)gzoffset(unpacker->file) : unpacker->fed;
 }

@@ -27,8 +27,12 @@ def records(strata, *words, **options):
     return [line.split(" ", 1)[1].removeprefix("t0").strip() for line in lines]
 
 
-def zstd(content):
-    return subprocess.run(["zstd", "-c"], input=content, capture_output=True, check=True).stdout
+def zstd(content, *options):
+    return subprocess.run(["zstd", "-c", *options], input=content, capture_output=True, check=True).stdout
+
+
+def lz4(content, *options):
+    return subprocess.run(["lz4", "-c", "-B4", "-BD", *options], input=content, capture_output=True, check=True).stdout
 
 
 def zipped(**members):
@@ -134,6 +138,9 @@ BINARY = {
                    DINERO_RECORDS),
     "gem5": (gem5((1000, 1, 0x400, 16, 0x100), (2000, 4, 2**40, 8)),
              ["0x400 length=16 store=0x10000000000:8 time=2000"]),
+    "gem5 with a locked read-modify-write": (gem5((1, 30, 0x40, 4), (2, 32, 0x40, 4), (3, 38, 0, 0)),
+                                             ["load=0x40:4 time=1", "store=0x40:4 time=2"]),
+    "gem5 of 2013": (gem5((1, 1, 0x40, 64), (2, 6, 0x80, 64)), ["load=0x40:64 time=1", "store=0x80:64 time=2"]),
     "gem5 below a cache": (gem5((5, 25, 0x40, 64, 0x100), (6, 10, 0x80, 64), (7, 7, 0xc0, 64)),
                            ["load=0x40:64 time=5", "store=0xc0:64 time=7"]),
 }
@@ -169,6 +176,48 @@ TEXT = {
     "list from pandas": ("address,size,kind\n0xa0,8.0,W\n0xb0,,R\n", ["store=0xa0:8", "load=0xb0"]),
     "list of L and S": ("L,4096,16\nS,8192,4\n", ["load=0x1000:16", "store=0x2000:4"]),
     "list with fetches": ("kind address size\nfetch 0x400 4\nload 0xa0 16\n", ["0x400 length=4 load=0xa0:16"]),
+    "list of cores": ("1 r b2001a40\n0 w b2001a44\n2 r c4000e80\n",
+                      ["t1 load=0xb2001a40", "store=0xb2001a44", "t2 load=0xc4000e80"]),
+    "list of cores and words": ("1 READ 4096\n0 WRITE 8192\n", ["t1 load=0x1000", "store=0x2000"]),
+    "list of cores with colons": ("1: R 0x40\n0: W 0x80\n", ["t1 load=0x40", "store=0x80"]),
+    "list of named cores": ("P1 R 0x40 8\nP0 W 0x80 4\n", ["t1 load=0x40:8", "store=0x80:4"]),
+    "list of cores after kinds": ("R 1 0x40\nW 0 0x80\n", ["t1 load=0x40", "store=0x80"]),
+    "list with a column of cores": ("core_id,op,addr\n3,r,0x40\n2,w,0x80\n", ["t3 load=0x40", "t2 store=0x80"]),
+    "list with a system's thread ids": ("tid,addr\n901,0x40\n900,0x80\n", ["load=0x40", "t1 load=0x80"]),
+    "list with times": ("100 R 0x40\n5000 W 0x80\n5000 R 0xc0\n", ["load=0x40", "store=0x80", "load=0xc0"]),
+    "list with gaps": ("l 0x200c 9\ns 0x300c 21\nl 0x400c 0\n", ["load=0x200c", "store=0x300c", "load=0x400c"]),
+    "list with data": ("W,0xa0,1465458143\nR,0xa0,\nW,0xb0,-4\n", ["store=0xa0", "load=0xa0", "store=0xb0"]),
+    "list with sizes and data": ("S 0xa0, 3, 0xbfd8e6\nL 0xb0, 28\n", ["store=0xa0:3", "load=0xb0:28"]),
+    "list with decimal sizes": ("R 0xa0 16\nW 0xc0 32\n", ["load=0xa0:16", "store=0xc0:32"]),
+    "list with sizes after words": ("0xa0 READ 8\n0xc0 WRITE 4\n", ["load=0xa0:8", "store=0xc0:4"]),
+    "list with sizes first": ("R 8 0xa0\nW 4 0xc0\n", ["load=0xa0:8", "store=0xc0:4"]),
+    "list with an unknown name": ("gap op address pc\n12 W 0x5a40 0x400\n", ["0x400 store=0x5a40"]),
+    "list with Read/Write": ("Address,Read/Write\n0x10,R\n0x20,W\n", ["load=0x10", "store=0x20"]),
+    "list with is_read": ("address,is_read\n0x10,1\n0x20,False\n", ["load=0x10", "store=0x20"]),
+    "list with kinds under any name": ("type,data_addr,what\nheap,0x10,R\nstack,0x20,W\n", ["load=0x10", "store=0x20"]),
+    "branch": ("302d28 n\n302d30 t\n", ["0x302d28 conditional not_taken", "0x302d30 conditional taken=0x0"]),
+    "branch with targets": ("pc,target,taken\n0x400,0x480,1\n0x484,0x400,0\n",
+                            ["0x400 conditional taken=0x480", "0x484 conditional not_taken"]),
+    "usimm": ("2 R 0x3c81c0 0x401a20\n0 W 0x9a0040\n1 R 0x3c8200 0x401a38\n",
+              ["", "", "load=0x3c81c0", "store=0x9a0040", "", "load=0x3c8200"]),
+    "nvmain": (f"NVMV1\n10 R 0x40 {'ab' * 64} {'00' * 64} 0\n25 W 0x80 {'01' * 64} {'ab' * 64} 1\n",
+               ["load=0x40 time=10", "store=0x80 time=25"]),
+    "nvmain of version 0": (f"10 R 4000 {'00' * 64} 0\n", ["load=0x4000 time=10"]),
+    "dramsys": (f"3:\tread\t0x4000\n6: (32) write 0x8040 0x{'ff' * 32}\n",
+                ["load=0x4000 time=3", "store=0x8040:32 time=6"]),
+    "course-hash": ("# 0 7ffd1a40 3\n# 1 1002c0e8 1\n", ["", "", "load=0x7ffd1a40", "store=0x1002c0e8"]),
+    "course-work": ("0 0x7a1001\n2 0x3\n1 0x7a1040\n2 0x1\n", ["load=0x7a1001", "", "", "", "store=0x7a1040", ""]),
+    "spike from an RTL tracer": (
+        f"core   0: 0x0000000000001000 (0x{LD_A0_A1:08x}) DASM({LD_A0_A1:08x})\n"
+        f"3 0x0000000000001000 (0x{LD_A0_A1:08x}) x10 0x0000000000000005 mem 0x0000000000009000 0xff\n"
+        f"3 0x0000000000001004 (0x{AMOADD_W:08x}) x10 0x0000000000000005 mem 0x00000000000000a0\n",
+        ["0x1000 encoding=0005b503 move reads=r11 writes=r10 load=0x9000:8",
+         "0x1004 encoding=00c5a52f atomic reads=r11,r12 writes=r10 modify=0xa0:4"]),
+    "spike from CVA6, with cycles": (f"  265 0x1000 M (0x{BEQ_A0:08x}) DASM(0)\n  270 0x1008 M (0x{LD_A0_A1:08x})\n",
+                                     ["0x1000 encoding=00050463 conditional reads=r10 taken=0x1008",
+                                      "0x1008 encoding=0005b503 move reads=r11 writes=r10"]),
+    "spike with hart 1 first": (f"core   1: 3 0x0000000000001004 (0x{BEQ_A0:08x})\n",
+                                ["t1 0x1004 encoding=00050463 conditional reads=r10 not_taken"]),
     "list-filtered": ("address,kind,cycle,filtered\n0x40,I,3,1\n0x2000,W,10,1\n",
                       ["load=0x40 time=3", "store=0x2000 time=10"]),
     "spike": ("warning: no tohost\ncore   0: 0x0000000000001000 (0x0005b503) ld a0, 0(a1)\n"
@@ -255,7 +304,7 @@ def long_din():
 
 PACKERS = {"plain": bytes, "gzip": lambda data: gzip.compress(data, 1), "zstd": zstd,
            "xz": lambda data: lzma.compress(data, preset=0), "bzip2": lambda data: bz2.compress(data, 1),
-           "zip": lambda data: zipped(trace=data),
+           "lz4": lz4, "zip": lambda data: zipped(trace=data),
            "two gzip members": lambda data: gzip.compress(data[:999], 1) + gzip.compress(data[999:], 1)}
 
 
@@ -276,7 +325,7 @@ def test_long_files_come_whole_through_any_compression_and_pipes(strata, long_tr
             assert "cut short or damaged" in strata("info", write(strata, packed[:cut]), status=1).stderr
 
 
-@pytest.mark.parametrize("packer", ["gzip", "xz", "zstd", "bzip2"])
+@pytest.mark.parametrize("packer", ["gzip", "xz", "zstd", "bzip2", "lz4"])
 def test_damage_where_a_second_stream_starts_is_found(strata, long_trace, packer):
     packed = PACKERS[packer](long_trace[0][:long_trace[0].index(b"\n", 200_000) + 1])
     assert "cut short or damaged" in strata("info", write(strata, packed + b"?" + packed[1:]), status=1).stderr
@@ -298,6 +347,39 @@ def test_a_wrong_gzip_checksum_is_found(strata):
     assert "damaged" in strata("info", write(strata, packed), status=1).stderr
 
 
+def flipped(packed, position):
+    return packed[:position] + bytes([packed[position] ^ 4]) + packed[position + 1:]
+
+
+@pytest.mark.parametrize("packer", ["gzip", "xz", "zstd", "bzip2", "lz4", "zip"])
+def test_damage_within_a_region_is_found_though_the_run_stops_early(strata, long_trace, packer):
+    packed = PACKERS[packer](long_trace[0])
+    for position in range(2000, 2400, 100):
+        write(strata, flipped(packed, position))
+        assert "damaged" in strata("run", "--mode", "cache", "--limit", 2000, "trace", status=1).stderr
+
+
+def test_what_cannot_be_verified_is_said(strata):
+    lines = b"".join(b"2 %x\n" % (4 * index) for index in range(10_000))
+    long = write(strata, zstd(lines * 20) * 1000, "long")
+    assert "long: the part that was read is not verified" in strata("dump", "--limit", 5, long).stderr
+    assert b"not verified" in strata("dump", "--limit", 5, "-", input=gzip.compress(lines * 20, 1), text=False).stderr
+    assert strata("dump", "--limit", 5, write(strata, zstd(lines * 20))).stderr == ""
+    for packed in zstd(lines, "--no-check"), lz4(lines, "--no-frame-crc"), lzma.compress(lines, check=lzma.CHECK_NONE):
+        assert "without a checksum" in strata("info", write(strata, packed)).stderr
+
+
+@pytest.mark.parametrize("ending", ["gz", "xz", "zst", "bz2"])
+def test_compressed_output_has_a_checksum(strata, ending):
+    rng = random.Random(1)
+    write(strata, "".join(f"0 {4 * rng.getrandbits(40):x}\n" for _ in range(2000)))
+    strata("convert", "trace", "-o", f"out.din.{ending}")
+    assert records(strata, f"out.din.{ending}") == records(strata, "trace")
+    packed = (strata.folder / f"out.din.{ending}").read_bytes()
+    for position in range(500, 8500, 1000):
+        assert "damaged" in strata("info", write(strata, flipped(packed, position), "bad"), status=1).stderr
+
+
 def test_steps_larger_than_a_batch_are_whole(strata):
     elements = "".join(f" mem {4 * index:#x}" for index in range(1000))
     line = f"core   0: 3 0x0000000000001000 (0x{VLE32:08x}) e32 m8 l1000{elements}\n"
@@ -317,6 +399,85 @@ def test_a_drmemtrace_folder_is_merged_by_time(strata):
     assert records(strata, "run") == records(strata, "run/trace") == [
         "0xa0 length=4", "t1 0xb0 length=4", "0xa4 length=4", "t1 0xb4 length=4"]
     assert "this is a folder" in strata("info", ".", status=1).stderr
+
+
+def test_other_names_and_codecs_of_drmemtrace_files(strata):
+    threads = [drmemtrace(1, 20, (10, 4, 0xb0)), drmemtrace(2, 10, (10, 4, 0xa0))]
+    for number, thread in enumerate(threads):
+        write(strata, zipped(chunk_0000=thread), f"google/trace/1636203198.{number}.memtrace.zip")
+        write(strata, lz4(thread, "--no-frame-crc"), f"quick/drmemtrace.app.{number}.0.trace.lz4")
+        of_core = thread.replace(entries((28, 9, 0x40)), entries((28, 9, 0x10040)))
+        write(strata, of_core, f"cores/drmemtrace.core.00000{number}.trace")
+    assert records(strata, "google") == records(strata, "quick") == ["0xa0 length=4", "t1 0xb0 length=4"]
+    assert records(strata, "cores") == ["t1 0xa0 length=4", "0xb0 length=4"]
+    assert strata("info", "quick").stderr.count("without a checksum") == 1
+
+
+def test_relative_dramsys_times_add_up(strata):
+    content, expected = "3: read 0x40\n2: write 0x80\n", ["load=0x40 time=3", "store=0x80 time=5"]
+    assert records(strata, write(strata, gzip.compress(content.encode()), "t.rstl.gz")) == expected
+    assert records(strata, "--from", "dramsys-relative", write(strata, content)) == expected
+
+
+@pytest.mark.parametrize("case, said", [
+    ("list of cores", "column 1 was read as the core"), ("list with gaps", "column 3 was passed over"),
+    ("list with an unknown name", 'column "gap" was passed over'), ("list with a header", 'columns 1, "note" were'),
+    ("branch", "for each 1000 branches"), ("nvmain", "2 GHz")])
+def test_what_is_inferred_or_passed_over_is_named(strata, case, said):
+    assert said in strata("info", write(strata, TEXT[case][0])).stderr
+
+
+def test_from_settles_what_columns_mean(strata):
+    write(strata, "0x400 1\n0x440 0\n")
+    assert records(strata, "--from", "list", "trace") == ["store=0x400", "load=0x440"]
+    assert records(strata, "--from", "branch", "trace") == [
+        "0x400 conditional taken=0x0", "0x440 conditional not_taken"]
+    write(strata, "7, 1, 0, 64, 1000, 400, x\n8, 0, 1, 8, 2000, 404\n")
+    done = strata("dump", "--from", "list-hex:skip,core,is_write,size,address,pc", "trace")
+    assert done.stderr == "" and done.stdout.split() == "0 t1 0x400 load=0x1000:64 1 t0 0x404 store=0x2000:8".split()
+    assert '"adress" is not a column' in strata("info", "--from", "list:adress", "trace", status=2).stderr
+
+
+@pytest.mark.parametrize("content", ["LD 0x1000\nST 0x1040\nLD 0x1000\n", "0x1000 R\n0x1040 W\n0x1000 R\n"])
+def test_a_list_of_requests_goes_through_the_caches_if_only_they_are_simulated(strata, content):
+    stats = strata.stats("run", "--mode", "cache", write(strata, content))
+    assert (stats["l1d.accesses"], stats["l1d.misses"]) == (3, 2)
+    assert strata.stats("run", "trace")["dram.reads"] == 2
+
+
+def test_simpoint_files_may_have_banners_and_leave_out_clusters(strata):
+    write(strata, "".join(f"2 {4 * index:x}\n0 {4096 * (index if index < 100 else 1):x}\n" for index in range(300)))
+
+    def stats(simpoints, weights, name="t.simpoints"):
+        write(strata, weights, name.replace("simpoints", "weights"))
+        return strata.stats("run", "--regions", write(strata, simpoints, name), "--region-length", 100, "trace")
+
+    expected = stats("2 0\n0 1\n", "0.25 1\n0.75 0\n")
+    assert stats("2\n0\n", "0.75\n0.25\n", "simpoints.out") == expected != stats("2\n0\n", "0.25\n0.75\n")
+    assert stats("Points of run 3\n-----\n2 4\n0 7\n", "Information\n0.75\n0.25\n") == expected
+    vectors = "T:1:90 :2:10\nT:3:100\nT:1:90 :2:10\n"
+    with_extras = "SliceSize: 100\n" + vectors.replace("\n", "\nS: 0x400 1\n") + "Total instructions 300\nEnd of bb\n"
+    assert (strata.result("simpoint", write(strata, with_extras, "a.bb"))["phases"]
+            == strata.result("simpoint", write(strata, vectors, "b.bb"))["phases"])
+
+
+def test_a_run_keeps_the_files_core_numbers(strata):
+    stats = strata.stats("run", "--mode", "cache", write(strata, "core,address\n2,0x40\n2,0x80\n0,0x40\n"))
+    assert [stats[f"l1d.{core}.accesses"] for core in range(3)] == [1, 0, 2]
+    assert strata.stats("run", "trace")["l1d.2.accesses"] == 2
+
+
+def test_loads_that_a_log_gives_no_address_are_counted(strata):
+    assert "1 loads and stores are logged with no address" in strata(
+        "info", write(strata, f"3 0x0000000000001000 (0x{LD_A0_A1:08x}) x10 0x0000000000000005\n")).stderr
+
+
+@pytest.mark.parametrize("layout", ["<I", ">I", "<H", "<Q", "<f"])
+@pytest.mark.parametrize("most", [2, 1000, 2**16])
+def test_an_array_of_numbers_is_no_trace(strata, layout, most):
+    rng = random.Random(1)
+    write(strata, b"".join(struct.pack(layout, rng.randrange(most)) for _ in range(3072)))
+    assert "in no trace format" in strata("info", "trace", status=1).stderr
 
 
 @pytest.mark.parametrize("case, filtered, lacks", [
@@ -379,6 +540,25 @@ REFUSED = {
     "DRAM coordinates": "R 0,0,1,2,30,4\nW 0,1,1,2,30,4\n",
     "dependency half": gem5(header={3: 10**12, 4: 120}),
     "filtered this trace": entries((25, 0, 5), (28, 9, 0x41), (26, 0, 0)),
+    "--from list or --from branch": "0x401038 0\n0x401054 1\n",
+    "--from ramulator-unfiltered or --from list": "0 0x1000 R\n1 0x2000 W\n",
+    "column 1 holds numbers that could be cores, times or counts": "14 R 0x1000\n0 W 0x2000\n220 R 0x3000\n",
+    "column 1 holds numbers that could be cores, kinds": "0 1 7ffc1a40\n1 0 7ffc1a80\n",
+    "could be cores, kinds or counts": "".join(f"{index % 4} 0x{index:x}a0\n" for index in range(40)),
+    "column 3 could be the address": "0x400a10 R 0x7ffc40\n0x400a14 W 0x7ffc00\n",
+    "column 1 may not be the address": "0 R 16\n1 W 32\n",
+    'column "dir" holds 0 and 1': "address,dir\n0x10,1\n0x20,0\n",
+    "binary digits": "".join(f"{index:016b}\n" for index in range(8)),
+    'text that starts "size,ways"': "size,ways\n4096,4\n8192,8\n",
+    "gem5's log of executed": "   1000: system.cpu: T0 : 0x10150 @walk    : c_addi sp, -16 : IntAlu :  D=0x7fe0\n",
+    "Rocket's": "C0:  19 [1] pc=[0000000000010040] W[r10=0000000000010040][1] inst=[00000517] auipc a0, 0x0\n",
+    "command 21 does not fit": gem5((1, 21, 0x40, 64)),
+    "command 7 does not fit": gem5((1, 6, 0x40, 64), (2, 7, 0x80, 64)),
+    'trace:3: "# 1 4z 1": a record is': "# 0 40 1\n# 0 80 1\n# 1 4z 1\n",
+    'trace:3: "0x80 READ 3x0" is not a dramsim3': "0x0 READ 10\n0x40 READ 20\n0x80 READ 3x0\n",
+    'trace:4: "3 0x0000000000001004 " is not a spike':
+        "core   0: 0x0000000000001000 (0x00000001)\n3 0x0000000000001000 (0x00000001)\n"
+        "core   0: 0x0000000000001004 (0x00000001)\n3 0x0000000000001004 ",
     "no trace format": "Dear reader,\nthis is a letter.\n",
     "this binary file": bytes(4096),
     'trace:3: "2 4z8" is not a din record': "2 4a0\n2 4a4\n2 4z8\n2 4ac\n",

@@ -33,14 +33,23 @@ void intervals_free(struct intervals *intervals) {
     *intervals = (struct intervals){0};
 }
 
+/* Valgrind and PinPoints put other lines before and among these. */
+static bool starts_vector(const char *line) {
+    return (*line | 0x20) == 't' && *scan_past(line + 1, SCAN_BLANKS) == ':';
+}
+
 bool intervals_recognise_vectors(const struct input *input) {
+    enum { BANNER_LINES_MAX = 100 };
     const char *at = (const char *)input->next, *end = (const char *)input->end;
     if (input_available(input) >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
         at += 3;
-    for (; at < end; at = scan_next_line(at)) {
+    if (memchr(at, 0, min_u64((size_t)(end - at), 64)))
+        return false;
+    for (int others = 0; at < end && others < BANNER_LINES_MAX; at = scan_next_line(at)) {
         at = scan_past(at, SCAN_BLANKS);
-        if (*at != '#' && !scan_is_one_of(*at, SCAN_LINE_ENDS))
-            return (*at == 'T' || *at == 't') && *scan_past(at + 1, SCAN_BLANKS) == ':';
+        if (starts_vector(at))
+            return true;
+        others += !scan_is_done(at);
     }
     return false;
 }
@@ -67,6 +76,8 @@ bool intervals_from_vectors(struct input *input, uint64_t seed, struct intervals
     struct lines lines = {.input = input};
     bool done;
     while ((done = lines_next(&lines, error)) && lines.text) {
+        if (!starts_vector(lines.text) && *lines.text != ':') /* the second is part of a vector, and an error */
+            continue;
         struct interval interval = {0};
         done = take_vector(&lines, seed, &interval, error) &&
                (intervals_append(intervals, &interval, error) || error_prefix(error, "%s", input->name));

@@ -51,6 +51,19 @@ bool lines_next(struct lines *lines, struct error *error) {
     return true;
 }
 
+static bool starts_with_number(const char *text) {
+    char *end;
+    (void)strtod(text, &end);
+    return end != text && !isalpha((unsigned char)*end);
+}
+
+bool lines_next_of_numbers(struct lines *lines, struct error *error) {
+    while (lines_next(lines, error))
+        if ((lines->past_banner |= !lines->text || starts_with_number(lines->text)))
+            return true;
+    return false;
+}
+
 void lines_close(struct lines *lines) {
     input_close(lines->input);
     free(lines->buffer);

@@ -11,11 +11,14 @@ struct lines {
     struct input *input;
     char *text; /* the latest line, trimmed; NULL at the end */
     uint64_t number;
+    bool past_banner;
     char *buffer;
     size_t capacity;
 };
 
 bool lines_next(struct lines *lines, struct error *error);
+/* The same, but passes over a banner: the lines before the first that starts with a number. */
+bool lines_next_of_numbers(struct lines *lines, struct error *error);
 /* Closes the input too. */
 void lines_close(struct lines *lines);
 

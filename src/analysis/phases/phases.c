@@ -119,15 +119,23 @@ bool phases_read_json(struct input *input, struct phases *phases, struct error *
     return done;
 }
 
+/* Some files leave the clusters out, and then a line's place is its cluster. *listed says which the first line did. */
+static bool take_cluster(const char *at, size_t place, bool *listed, uint64_t *cluster) {
+    *cluster = place;
+    bool has_cluster = lines_take_count(&at, cluster);
+    *listed = place ? *listed : has_cluster;
+    return has_cluster == *listed && (!*at || *at == '#');
+}
+
 /* `places` maps a cluster to its place in the list. A weight of -1 marks one that has none yet. */
 static bool take_simpoints(struct lines *lines, uint64_t length, struct map *places, struct phases *phases,
                            struct error *error) {
-    while (lines_next(lines, error)) {
+    for (bool listed = false; lines_next_of_numbers(lines, error);) {
         const char *at = lines->text;
         uint64_t interval, cluster;
         if (!at)
             return true;
-        if (!lines_take_count(&at, &interval) || !lines_take_count(&at, &cluster) || (*at && *at != '#'))
+        if (!lines_take_count(&at, &interval) || !take_cluster(at, phases->count, &listed, &cluster))
             return LINES_FAIL(lines, error, "expected an interval's number and its cluster's, such as '42 0'");
         if (interval >= LATEST_START / length)
             return LINES_FAIL(lines, error, "the interval starts after 2^62 instructions; check the intervals' length");
@@ -143,15 +151,16 @@ static bool take_simpoints(struct lines *lines, uint64_t length, struct map *pla
 }
 
 static bool take_weights(struct lines *lines, struct map *places, struct phases *phases, struct error *error) {
-    while (lines_next(lines, error)) {
+    bool listed = false;
+    for (uint64_t row = 0; lines_next_of_numbers(lines, error); row++) {
         const char *at = lines->text;
         uint64_t cluster;
         double weight;
         if (!at)
             return true;
-        if (!lines_take_weight(&at, &weight) || !lines_take_count(&at, &cluster) || (*at && *at != '#'))
+        if (!lines_take_weight(&at, &weight) || !take_cluster(at, row, &listed, &cluster))
             return LINES_FAIL(lines, error, "expected a weight and a cluster's number, such as '0.25 0'");
-        const uint64_t *place = map_find(places, cluster);
+        const uint64_t *place = listed ? map_find(places, cluster) : row < phases->count ? &row : NULL;
         if (!place)
             return LINES_FAIL(lines, error,
                               "cluster %" PRIu64 " has no interval; use the two files of one SimPoint run", cluster);
@@ -179,12 +188,15 @@ bool phases_read_simpoints(struct input *simpoints, struct input *weights, uint6
     return done;
 }
 
-/* NULL unless the path ends in one of the names that SimPoint's users give such a file. */
+/* NULL unless the file has one of the names that SimPoint's users give it: NAME.simpoints, NAME.simpts, or one that
+ * starts with the word, as simpoints.out and simpoints0 do. */
 static char *weights_beside(const char *path) {
-    const char *dot = strrchr(path, '.');
-    if (!dot || (strcasecmp(dot, ".simpoints") != 0 && strcasecmp(dot, ".simpts") != 0))
+    const char *dot = strrchr(path, '.'), *name = basename(path);
+    if (dot && (strcasecmp(dot, ".simpoints") == 0 || strcasecmp(dot, ".simpts") == 0))
+        return text_format("%.*s.weights", (int)(dot - path), path);
+    if (strncmp(name, "simpoints", strlen("simpoints")) != 0 || strcasestr(name, ".json"))
         return NULL;
-    return text_format("%.*s.weights", (int)(dot - path), path);
+    return text_format("%.*sweights%s", (int)(name - path), path, name + strlen("simpoints"));
 }
 
 bool phases_read(const char *path, uint64_t interval_length, struct phases *phases, struct error *error) {

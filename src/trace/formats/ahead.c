@@ -15,6 +15,7 @@ struct parcel {
     size_t count, used_bytes;
     struct warnings warnings; /* from its last batch */
     double progress;
+    uint64_t verify_cost;
     bool failed; /* after its batches */
     _Alignas(uint64_t) uint8_t bytes[PARCEL_BYTES + sizeof(struct builder)];
 };
@@ -74,6 +75,7 @@ static void fill(struct ahead *ahead, struct parcel *parcel) {
                !parcel->warnings.count && !ends_trace(parcel);
     }
     parcel->progress = source->ops->progress(source);
+    parcel->verify_cost = input_verify_cost(ahead->reader->input);
 }
 
 static void *run_helper(void *context) {
@@ -137,13 +139,27 @@ static void free_ahead(struct ahead *ahead) {
     free(ahead);
 }
 
-static void close_ahead(struct trace_source *source) {
-    struct ahead *ahead = ahead_of(source);
+static void stop_helper(struct ahead *ahead) {
     pthread_mutex_lock(&ahead->lock);
+    bool running = !ahead->closing;
     ahead->closing = true;
     pthread_cond_signal(&ahead->changed);
     pthread_mutex_unlock(&ahead->lock);
-    pthread_join(ahead->helper, NULL);
+    if (running)
+        pthread_join(ahead->helper, NULL);
+}
+
+/* It goes by where the consumer stands, as how far the helper has come differs from run to run. */
+static bool verify(struct trace_source *source, struct error *error) {
+    struct ahead *ahead = ahead_of(source);
+    stop_helper(ahead);
+    ahead->reader->options.warnings = ahead->warnings;
+    return reader_verify(ahead->reader, ahead->held ? ahead->held->verify_cost : 0, error);
+}
+
+static void close_ahead(struct trace_source *source) {
+    struct ahead *ahead = ahead_of(source);
+    stop_helper(ahead);
     trace_close(&ahead->reader->source);
     free_ahead(ahead);
 }
@@ -159,7 +175,8 @@ static bool start_helper(struct ahead *ahead) {
 }
 
 struct trace_source *reader_run_ahead(struct reader *reader) {
-    static const struct trace_source_ops ops = {.next = next_batch, .progress = progress, .close = close_ahead};
+    static const struct trace_source_ops ops = {
+        .next = next_batch, .verify = verify, .progress = progress, .close = close_ahead};
     const struct input *input = reader->input;
     if (!input->packed || !input->regular || input->ended)
         return &reader->source;

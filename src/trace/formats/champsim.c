@@ -173,14 +173,41 @@ static ALWAYS_INLINE bool read_blocks(struct reader *reader, const struct layout
     return false;
 }
 
-/* At a wrong stride, the instruction pointers fall on empty slots and the flags on parts of addresses. */
+static size_t empty_words(const uint8_t *record, size_t size) {
+    size_t count = 0;
+    for (size_t at = 0; at + 8 <= size; at += 8)
+        count += !input_number(record + at, 8);
+    return count;
+}
+
+/* Code runs on from one instruction to the next, or comes back to where it has been. */
+static bool follows_on(const uint8_t *first, size_t index, size_t size) {
+    enum { NEAR = 4096, LOOK_BACK = 64 };
+    uint64_t ip = input_number(first + index * size, 8);
+    for (size_t back = 1; back <= min_u64(index, LOOK_BACK); back++) {
+        uint64_t earlier = input_number(first + (index - back) * size, 8);
+        if (back == 1 ? ip - earlier + NEAR <= 2 * NEAR : ip == earlier)
+            return true;
+    }
+    return false;
+}
+
+/* At a wrong stride, the instruction pointers fall on empty slots and the flags on parts of addresses. Any array of
+ * small numbers passes that test, but it has no empty slots, or nothing that moves like an instruction pointer. */
 static bool has_records_of(const struct input *input, size_t size) {
-    size_t count = min_u64(input_available(input) / size, SAMPLE_RECORDS), sound = 0;
+    enum { FLOW_RECORDS_MIN = 4 };
+    size_t count = min_u64(input_available(input) / size, SAMPLE_RECORDS), sound = 0, empty = 0, flowing = 0;
     for (size_t i = 0; i < count; i++) {
         const uint8_t *record = input->next + i * size;
         sound += has_sound_flags(record) && (input_number(record, 8) || (i == 0 && count > 2));
     }
-    return count && sound >= count - count / 10;
+    if (!count || sound < count - count / 10)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        empty += empty_words(input->next + i * size, size);
+        flowing += follows_on(input->next, i, size);
+    }
+    return 3 * empty >= count * (size / 8) && (count < FLOW_RECORDS_MIN || 4 * flowing >= count);
 }
 
 static enum fit fit_of(const struct input *input, const struct layout *layout) {

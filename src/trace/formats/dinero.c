@@ -1,5 +1,5 @@
 /* Dinero IV's three forms: din, extended din and binary. */
-#include "trace/formats/text.h"
+#include "trace/formats/sample.h"
 
 enum { LABEL_COUNT = 6, DIN_SIZE = 4, BINARY_SIZE = 8, BINARY_SAMPLE = 4096 };
 
@@ -46,6 +46,26 @@ static bool read_extended(struct reader *reader, struct error *error) {
     return text_read(reader, parse_extended, error);
 }
 
+/* "0 1 7ffc10" has its address last, and "0 7ffc10 W" its kind. Labels above 2 are rare in din, and common if they are
+ * cores. */
+static enum fit judge_din(const struct sample *sample, enum fit fit) {
+    enum { ROWS_MIN = 16 };
+    const struct sample_column *labels = &sample->columns[0];
+    bool has_cores = labels->rows >= ROWS_MIN && 8 * labels->above_two > labels->rows && sample->columns[1].hex;
+    const struct sample_column *third = &sample->columns[2];
+    return has_cores || 2 * third->kinds > sample->rows || sample_precedes_addresses(sample, 1) ? FIT_NONE : fit;
+}
+
+/* Sizes such as 16 and 64 are decimal, and a list may have data in their place or a PC after them. */
+static enum fit judge_extended(const struct sample *sample, enum fit fit) {
+    const struct sample_column *sizes = &sample->columns[2];
+    if (sample_has_store_data(sample, 2) || sample_precedes_addresses(sample, 1))
+        return FIT_NONE;
+    if (sizes->powers > sizes->hex_powers || 4 * sizes->hex_powers < 3 * sizes->of_data)
+        return sizes->prefixed ? FIT_NONE : FIT_POOR;
+    return fit == FIT_GOOD && sample->columns[3].prefixed ? FIT_LOOSE : fit;
+}
+
 struct reference {
     int kind;
     uint64_t address, size;
@@ -57,13 +77,14 @@ static struct reference decode_binary(const uint8_t *record) {
 }
 
 static enum fit recognise_binary(const struct input *input) {
-    size_t count = min_u64(input_available(input) / BINARY_SIZE, BINARY_SAMPLE), sound = 0;
+    size_t count = min_u64(input_available(input) / BINARY_SIZE, BINARY_SAMPLE), sound = 0, usual = 0;
     for (size_t i = 0; i < count; i++) {
         struct reference reference = decode_binary(input->next + i * BINARY_SIZE);
         sound += reference.kind != TEXT_UNKNOWN && reference.size <= MAX_ACCESS_SIZE &&
                  (reference.size || reference.kind == ACCESS_CLEAN || reference.kind == ACCESS_INVALIDATE);
+        usual += reference.kind == TEXT_FETCH ? reference.size < 16 : is_power_of_two(reference.size);
     }
-    return count && sound >= count - count / 50 ? FIT_GOOD : FIT_NONE;
+    return count && sound >= count - count / 50 && 4 * usual >= 3 * count ? FIT_GOOD : FIT_NONE;
 }
 
 static bool start_binary(struct reader *reader, struct error *error) {
@@ -101,6 +122,7 @@ const struct format format_din = {
     .facts = TEXT_FETCH_FACTS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,
     .sampled_facts = TEXT_FETCH_FACTS,
     .read = read_din,
+    .judge = judge_din,
     .shape = "LABEL ADDRESS, in hex, with a label from 0 to 5",
 };
 
@@ -109,6 +131,7 @@ const struct format format_xdin = {
     .facts = TEXT_FETCH_FACTS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,
     .sampled_facts = TEXT_FETCH_FACTS,
     .read = read_extended,
+    .judge = judge_extended,
     .shape = "r|w|i|m|c|v ADDRESS SIZE, in hex",
 };
 

@@ -1,5 +1,5 @@
 /* DRAMsim3 and DRAMSim2: "ADDRESS OPERATION CYCLE", the requests that reach a memory controller. */
-#include "trace/formats/text.h"
+#include "trace/formats/sample.h"
 
 enum { WRITES = 1, ABBREVIATED = 2, UNKNOWN = 4 };
 
@@ -38,10 +38,22 @@ static bool read_lines(struct reader *reader, struct error *error) {
     return text_read(reader, parse_line, error);
 }
 
+/* "0 READ 4096" starts with a core, and "0x40 READ 8" ends with a size. A clock seldom goes back. */
+static enum fit judge(const struct sample *sample, enum fit fit) {
+    const struct sample_column *cycles = &sample->columns[2];
+    const struct sample_column *first = &sample->columns[0];
+    if (sample_precedes_addresses(sample, 0) || (sample_has_cores(first) && first->highest) ||
+        cycles->hex > cycles->rows / 2)
+        return FIT_NONE;
+    bool has_sizes = cycles->rows && cycles->powers == cycles->rows && cycles->rises + 1 < cycles->rows;
+    return has_sizes || (cycles->falls > 1 && 4 * cycles->falls > cycles->rows) ? FIT_POOR : fit;
+}
+
 const struct format format_dramsim = {
     .name = "dramsim3",
     .alias = "dramsim",
     .facts = TRACE_HAS_ADDRESSES | TRACE_HAS_TIMES | TRACE_IS_FILTERED,
     .read = read_lines,
+    .judge = judge,
     .shape = "ADDRESS READ|WRITE CYCLE",
 };

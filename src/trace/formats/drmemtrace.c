@@ -28,7 +28,7 @@ enum type {
     TYPE_COUNT,
 };
 enum { MARKER_SIGNAL_ENTRY = 0, MARKER_TIMESTAMP = 2, MARKER_FILE_TYPE = 9 };
-enum { FILE_FILTERED = 0x181, FILE_AARCH64 = 0x08, FILE_X86_64 = 0x40 };
+enum { FILE_FILTERED = 0x181, FILE_AARCH64 = 0x08, FILE_X86_64 = 0x40, FILE_OF_CORE = 0x10000 };
 enum { ENTRY_SIZE = 12, LOOK_AHEAD = 256 * ENTRY_SIZE, ENTRIES_PER_CALL = 1 << 16, BUNDLE_MAX = 8 };
 enum { VERSION_WITH_SIGNAL_PCS = 3, VERSION_MAX = 63 };
 
@@ -46,7 +46,8 @@ static const uint8_t branch_kinds[TYPE_COUNT] = {
 struct drmemtrace {
     uint64_t version, time, pc;
     unsigned length, bundled; /* of the last instruction; how many of a bundle a full builder has taken */
-    bool closed;              /* the last record was the footer */
+    bool of_core;
+    bool closed; /* the last record was the footer */
 };
 
 struct entry {
@@ -192,6 +193,7 @@ static bool start(struct reader *reader, struct error *error) {
         else if (entry.type == TYPE_MARKER && entry.size == MARKER_TIMESTAMP)
             trace->time = entry.value;
     }
+    trace->of_core = file_type & FILE_OF_CORE;
     reader->source.info.isa = file_type & FILE_AARCH64  ? ISA_AARCH64
                               : file_type & FILE_X86_64 ? ISA_X86_64
                                                         : ISA_UNKNOWN;
@@ -201,6 +203,10 @@ static bool start(struct reader *reader, struct error *error) {
                          "trace again without -L0_filter",
                          input->name);
     return true;
+}
+
+bool drmemtrace_is_of_core(const struct reader *reader) {
+    return ((const struct drmemtrace *)reader->state)->of_core;
 }
 
 uint64_t drmemtrace_time(const struct reader *reader) {

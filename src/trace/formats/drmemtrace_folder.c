@@ -1,7 +1,8 @@
-/* A folder of drmemtrace files as one trace. Threads are numbered by their first timestamps, and each batch comes from
- * the thread that is furthest behind. */
+/* A folder of drmemtrace files as one trace. Threads are numbered by their first timestamps, and cores by their names.
+ * Each batch comes from the thread that is furthest behind. */
 #include "base/memory.h"
 #include "trace/formats/drmemtrace.h"
+#include "trace/formats/strangers.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -16,10 +17,13 @@ struct folder {
     struct thread *threads;
     size_t count;
     uint32_t lane;
+    struct warnings *warnings;
 };
 
+/* As DynamoRIO names them, or as Google's workload traces do: UUID.TID.memtrace.zip. */
 static int names_thread(const struct dirent *entry) {
-    return fnmatch("drmemtrace.*.trace?(.zip|.gz|.xz|.zst|.bz2)", entry->d_name, FNM_EXTMATCH) == 0;
+    return fnmatch("@(drmemtrace.*.trace|*.memtrace)?(.zip|.gz|.lz4|.sz|.xz|.zst|.bz2)", entry->d_name,
+                   FNM_EXTMATCH | FNM_PERIOD) == 0;
 }
 
 static int by_name(const struct dirent **a, const struct dirent **b) {
@@ -92,6 +96,22 @@ static double progress(const struct trace_source *source) {
     return sum / (double)folder->count;
 }
 
+static bool verify(struct trace_source *source, struct error *error) {
+    struct folder *folder = CONTAINER_OF(source, struct folder, source);
+    bool verified = true;
+    uint64_t spent = 0;
+    for (size_t i = 0; i < folder->count && verified; i++) {
+        const struct reader *reader = folder->threads[i].reader;
+        uint64_t cost = reader ? input_verify_cost(reader->input) : 0;
+        verified = reader_can_afford(cost) && reader_can_afford(spent += cost);
+        if (verified && cost && !input_verify(reader->input, cost, &verified, error))
+            return false;
+    }
+    if (!verified)
+        reader_warn_unverified(folder->warnings, source->name);
+    return true;
+}
+
 static void close_folder(struct trace_source *source) {
     struct folder *folder = CONTAINER_OF(source, struct folder, source);
     for (size_t i = 0; i < folder->count; i++)
@@ -106,7 +126,8 @@ static bool open_thread(struct thread *thread, const char *path, struct warnings
     if (!input)
         return false;
     thread->reader = reader_create(&format_drmemtrace, input, &(struct trace_options){.warnings = warnings});
-    return input_fill(input, INPUT_WINDOW_MAX, error) && reader_start(thread->reader, error);
+    return input_fill(input, INPUT_WINDOW_MAX, error) && strangers_refuse_files(input, error) &&
+           reader_start(thread->reader, error);
 }
 
 static int by_first_time(const void *left, const void *right) {
@@ -128,7 +149,9 @@ static bool open_threads(struct folder *folder, char **paths, const struct trace
     for (size_t i = 0; i < folder->count; i++)
         if (!open_thread(&folder->threads[i], paths[i], options->warnings, error))
             return false;
-    qsort(folder->threads, folder->count, sizeof *folder->threads, by_first_time);
+    if (!drmemtrace_is_of_core(folder->threads[0].reader))
+        qsort(folder->threads, folder->count, sizeof *folder->threads, by_first_time);
+    reader_warn_unchecked(options->warnings, folder->source.name, folder->threads[0].reader->input);
     folder->source.info = folder->threads[0].reader->source.info;
     folder->source.info.threads = (uint32_t)folder->count;
     if (options->lanes > 1) {
@@ -142,10 +165,12 @@ static bool open_threads(struct folder *folder, char **paths, const struct trace
 
 struct trace_source *drmemtrace_open_folder(const char *path, const struct trace_options *options,
                                             struct error *error) {
-    static const struct trace_source_ops ops = {.next = next_batch, .progress = progress, .close = close_folder};
+    static const struct trace_source_ops ops = {
+        .next = next_batch, .verify = verify, .progress = progress, .close = close_folder};
     struct folder *folder = allocate(1, sizeof *folder);
     folder->source = (struct trace_source){
         .ops = &ops, .name = text_copy(path), .format = format_drmemtrace.name, .reopenable = true};
+    folder->warnings = options->warnings;
     char **paths;
     folder->count = list_threads(path, &paths);
     folder->threads = allocate(folder->count + 1, sizeof *folder->threads);

@@ -8,15 +8,17 @@ enum { HEADER_TICK_RATE = 3, HEADER_WINDOW = 4 };
 enum { PACKET_TICK = 1, PACKET_COMMAND, PACKET_ADDRESS, PACKET_SIZE, PACKET_FLAGS, PACKET_PC = 7, FIELD_COUNT };
 enum { WIRE_VARINT = 0, WIRE_8_BYTES = 1, WIRE_BYTES = 2, WIRE_4_BYTES = 5 };
 enum { MAGIC_SIZE = 4, FLAG_FETCH = 0x100, MESSAGE_MAX = INPUT_WINDOW_MAX / 2, PACKETS_PER_CALL = 1 << 16 };
-enum { READ_REQUEST = 1, WRITE_REQUEST = 4 };
+enum { READ_REQUEST = 1, WRITE_REQUEST = 4, OLD_WRITE_BACK = 6 }; /* 6 has been a response since 2020 */
 
 /* As gem5 numbered them in 2024. Only plain reads and writes keep their numbers between versions. */
 static const struct command {
     bool moves_data, from_cache;
     uint8_t kind;
+    bool only_orders; /* a request that neither moves data nor shows a cache */
 } commands[] = {
     [READ_REQUEST] = {true, false, ACCESS_LOAD},
     [WRITE_REQUEST] = {true, false, ACCESS_STORE},
+    [OLD_WRITE_BACK] = {true, true, ACCESS_STORE},
     [7] = {true, true, ACCESS_STORE},      /* dirty write-back */
     [8] = {.from_cache = true},            /* clean write-back */
     [9] = {true, true, ACCESS_STORE},      /* write and keep */
@@ -26,12 +28,23 @@ static const struct command {
     [13] = {true, true, ACCESS_LOAD},      /* hardware prefetch */
     [16] = {true, false, ACCESS_STORE},    /* a whole line */
     [17] = {.from_cache = true},           /* upgrade */
+    [18] = {.from_cache = true},           /* upgrade for a store-conditional */
+    [20] = {true, true, ACCESS_LOAD},      /* the same, failed, which reads the line */
     [22] = {true, true, ACCESS_LOAD},      /* read exclusive */
     [24] = {true, true, ACCESS_LOAD},      /* read clean */
     [25] = {true, true, ACCESS_LOAD},      /* read shared */
     [26] = {true, false, ACCESS_LOAD},     /* load-locked */
     [27] = {true, false, ACCESS_STORE},    /* store-conditional */
+    [28] = {.only_orders = true},          /* store-conditional that failed */
+    [30] = {true, false, ACCESS_LOAD},     /* the read of a locked read-modify-write */
+    [32] = {true, false, ACCESS_STORE},    /* its write */
     [34] = {true, false, ACCESS_MODIFY},   /* swap */
+    [38] = {.only_orders = true},          /* fence */
+    [39] = {.only_orders = true},          /* synchronisation */
+    [42] = {true, false, ACCESS_CLEAN},
+    [44] = {true, false, ACCESS_INVALIDATE}, /* clean and invalidate */
+    [53] = {true, false, ACCESS_INVALIDATE}, /* flush */
+    [54] = {.from_cache = true},             /* invalidate other copies */
 };
 
 /* The varint fields of a message. */
@@ -42,7 +55,7 @@ struct message {
 };
 
 struct gem5 {
-    uint64_t other_commands, dropped;
+    uint64_t other_commands, dropped, old_write_backs;
 };
 
 static ALWAYS_INLINE bool take_varint(const uint8_t **at, const uint8_t *end, uint64_t *value) {
@@ -121,6 +134,18 @@ static void warn_of_commands(struct reader *reader) {
                      reader->input->name, gem5->other_commands, gem5->dropped);
 }
 
+/* A number that is now a response's shows an older numbering, in which the rest cannot be trusted. */
+static bool check_command(struct reader *reader, uint64_t number, struct command command, struct error *error) {
+    const struct gem5 *gem5 = reader->state;
+    bool known = command.moves_data || command.from_cache || command.only_orders;
+    if (known && !(number == OLD_WRITE_BACK ? gem5->other_commands : gem5->old_write_backs))
+        return true;
+    return error_at_byte(error, reader->input->name, input_offset(reader->input),
+                         "command %" PRIu64 " does not fit gem5's numbering of requests since 2022; record requests, "
+                         "not responses, with gem5 22 or later",
+                         number);
+}
+
 static bool read_packets(struct reader *reader, struct error *error) {
     enum { REQUIRED = 1 << PACKET_TICK | 1 << PACKET_COMMAND | 1 << PACKET_ADDRESS | 1 << PACKET_SIZE };
     struct gem5 *gem5 = reader->state;
@@ -140,6 +165,10 @@ static bool read_packets(struct reader *reader, struct error *error) {
                                 : text_reference_fault(reader, kind, fields[PACKET_SIZE]);
         if (fault)
             return reader_damaged(reader, fault, error);
+        uint64_t number = fields[PACKET_COMMAND];
+        bool plain = number == READ_REQUEST || number == WRITE_REQUEST;
+        if (!plain && !check_command(reader, number, command, error))
+            return false;
         if (command.moves_data) {
             if (!text_add_reference(&reader->builder, kind, fields[PACKET_ADDRESS], fields[PACKET_SIZE],
                                     fields[PACKET_PC]))
@@ -147,8 +176,10 @@ static bool read_packets(struct reader *reader, struct error *error) {
             if (kind != TEXT_FETCH)
                 builder_time(&reader->builder, fields[PACKET_TICK]);
         }
-        gem5->other_commands += fields[PACKET_COMMAND] != READ_REQUEST && fields[PACKET_COMMAND] != WRITE_REQUEST;
-        gem5->dropped += !command.moves_data;
+        if (!plain) {
+            ++*(number == OLD_WRITE_BACK ? &gem5->old_write_backs : &gem5->other_commands);
+            gem5->dropped += !command.moves_data;
+        }
         reader_pass(reader, packet.bytes);
     }
     return true;

@@ -1,6 +1,6 @@
 /* Valgrind's lackey and the CS:APP cache lab: "I ADDRESS,SIZE", and L, S and M lines for its accesses. A log that has
  * Valgrind's own lines may also hold the traced program's messages. */
-#include "trace/formats/text.h"
+#include "trace/formats/sample.h"
 
 #include <inttypes.h>
 
@@ -85,6 +85,17 @@ static bool read_lines(struct reader *reader, struct error *error) {
     return true;
 }
 
+/* Without its comma, the last number may count instructions, and the address may be decimal. A list may
+ * add each store's data. */
+static enum fit judge(const struct sample *sample, enum fit fit) {
+    if (fit == FIT_CERTAIN)
+        return fit;
+    if (sample->has_commas)
+        return sample_has_store_data(sample, 3) && 4 * sample->columns[3].rows > sample->rows - sample->loads ? FIT_NONE
+                                                                                                              : fit;
+    return !sample_has_sizes(sample, 2) ? FIT_NONE : sample->columns[1].hex ? fit : FIT_LOOSE;
+}
+
 const struct format format_lackey = {
     .name = "lackey",
     .alias = "cachelab",
@@ -94,5 +105,6 @@ const struct format format_lackey = {
     .read = read_lines,
     .shape = "I|L|S|M ADDRESS,SIZE",
     .expects = expects,
+    .judge = judge,
     .comma_before_size = true,
 };

@@ -1,71 +1,5 @@
-/* A plain list or CSV of addresses. A header row names the columns, in any order, and others are passed over. Without
- * one, the numbers are address, size and PC, in that order, and a word anywhere among them is the kind.
- * A column named "filtered", as in a miss stream, marks the rows as DRAM requests. */
-#include "trace/formats/text.h"
-
-#include <ctype.h>
-
-enum column {
-    COLUMN_ADDRESS,
-    COLUMN_SIZE,
-    COLUMN_PC,
-    COLUMN_KIND,
-    COLUMN_THREAD,
-    COLUMN_CYCLE,
-    COLUMN_TIME,
-    COLUMN_FILTERED,
-    COLUMN_OTHER,
-    COLUMN_END
-};
-enum { COLUMNS_MAX = 64, NAME_MAX_LENGTH = 31 };
-
-static const struct text_word column_names[] = {
-    {"address", COLUMN_ADDRESS},
-    {"addr", COLUMN_ADDRESS},
-    {"addresses", COLUMN_ADDRESS},
-    {"vaddr", COLUMN_ADDRESS},
-    {"paddr", COLUMN_ADDRESS},
-    {"virtualaddress", COLUMN_ADDRESS},
-    {"physicaladdress", COLUMN_ADDRESS},
-    {"memoryaddress", COLUMN_ADDRESS},
-    {"memaddr", COLUMN_ADDRESS},
-    {"size", COLUMN_SIZE},
-    {"bytes", COLUMN_SIZE},
-    {"sizebytes", COLUMN_SIZE},
-    {"length", COLUMN_SIZE},
-    {"pc", COLUMN_PC},
-    {"ip", COLUMN_PC},
-    {"kind", COLUMN_KIND},
-    {"type", COLUMN_KIND},
-    {"op", COLUMN_KIND},
-    {"operation", COLUMN_KIND},
-    {"access", COLUMN_KIND},
-    {"accesstype", COLUMN_KIND},
-    {"rw", COLUMN_KIND},
-    {"cmd", COLUMN_KIND},
-    {"command", COLUMN_KIND},
-    {"iswrite", COLUMN_KIND},
-    {"label", COLUMN_KIND},
-    {"thread", COLUMN_THREAD},
-    {"tid", COLUMN_THREAD},
-    {"core", COLUMN_THREAD},
-    {"cpu", COLUMN_THREAD},
-    {"cycle", COLUMN_CYCLE},
-    {"time", COLUMN_TIME},
-    {"tick", COLUMN_TIME},
-    {"filtered", COLUMN_FILTERED},
-    {NULL, COLUMN_OTHER},
-};
-
-static const struct text_word kinds[] = {
-    {"r", ACCESS_LOAD},        {"read", ACCESS_LOAD},       {"rd", ACCESS_LOAD},    {"l", ACCESS_LOAD},
-    {"ld", ACCESS_LOAD},       {"load", ACCESS_LOAD},       {"false", ACCESS_LOAD}, {"w", ACCESS_STORE},
-    {"write", ACCESS_STORE},   {"wr", ACCESS_STORE},        {"s", ACCESS_STORE},    {"st", ACCESS_STORE},
-    {"store", ACCESS_STORE},   {"writeback", ACCESS_STORE}, {"true", ACCESS_STORE}, {"m", ACCESS_MODIFY},
-    {"modify", ACCESS_MODIFY}, {"rw", ACCESS_MODIFY},       {"p", ACCESS_PREFETCH}, {"prefetch", ACCESS_PREFETCH},
-    {"i", TEXT_FETCH},         {"fetch", TEXT_FETCH},       {"ifetch", TEXT_FETCH}, {"instruction", TEXT_FETCH},
-    {NULL, TEXT_UNKNOWN},
-};
+/* A plain list or CSV of accesses, of DRAM requests or of branches. columns.h says what its columns mean. */
+#include "trace/formats/columns.h"
 
 static const char *const column_needs[COLUMN_END + 1] = {
     [COLUMN_ADDRESS] = "the address must be a whole number, written in full; for hex without 0x, give --from list-hex",
@@ -74,32 +8,25 @@ static const char *const column_needs[COLUMN_END + 1] = {
     [COLUMN_KIND] = "the kind must be read, write, fetch, modify or prefetch, or a short form of one",
     [COLUMN_THREAD] = "the thread must be a decimal number",
     [COLUMN_CYCLE] = "the cycle must be a whole decimal number",
+    [COLUMN_IS_READ] = "the flag of a read must be 0, 1, true or false",
+    [COLUMN_OUTCOME] = "the outcome must be taken or not taken, T or N, or 1 or 0",
+    [COLUMN_TARGET] = "the target must be a whole number, written in full",
     [COLUMN_END] = "it must have as many columns as the first row",
 };
 
 struct list {
-    uint8_t columns[COLUMNS_MAX + 1];
-    size_t column_count;
-    unsigned present;     /* a bit for each kind of column */
-    char delimiter;       /* 0 if any run of separators parts the columns */
-    unsigned padding;     /* the characters that may surround a field */
-    uint64_t header_line; /* counted from 1; 0 if there is none */
-    bool hex;             /* the base of addresses without 0x */
-    bool usual;           /* its columns are the first of address, kind, size and PC */
+    struct columns columns;
+    unsigned padding; /* the characters that may surround a field */
+    bool hex;         /* the base of addresses without 0x */
+    bool usual;       /* its columns are the first of address, kind, size and PC */
 };
 
+/* A branch's outcome is its kind, and its target its PC. */
 struct row {
     uint64_t address, size, pc, thread_id, cycle;
     int kind;
     const char *address_text, *pc_text;
 };
-
-static const char *past_field(char delimiter, const char *at) {
-    unsigned ends = delimiter ? scan_set_of(delimiter) : SCAN_SEPARATORS;
-    for (bool quoted = false; !scan_is_one_of(*at, SCAN_LINE_ENDS | (quoted ? 0 : ends)); at++)
-        quoted ^= *at == '"';
-    return at;
-}
 
 static ALWAYS_INLINE bool scan_address(const struct list *list, const char **at, uint64_t *value) {
     return LIKELY(scan_has_hex_prefix(*at) || list->hex) ? scan_hex(at, value) : scan_decimal(at, value);
@@ -109,8 +36,55 @@ static ALWAYS_INLINE bool scan_address(const struct list *list, const char **at,
 static ALWAYS_INLINE bool scan_kind(struct reader *reader, const char **at, int *kind) {
     static const uint8_t labels[] = {ACCESS_LOAD, ACCESS_STORE, TEXT_FETCH};
     size_t label = (uint8_t)(**at - '0');
-    *kind = label < COUNT_OF(labels) ? (++*at, labels[label]) : text_word(reader, kinds, at);
+    *kind = label < COUNT_OF(labels) ? (++*at, labels[label]) : text_word(reader, sample_kinds, at);
     return *kind != TEXT_UNKNOWN;
+}
+
+static bool scan_is_read(struct reader *reader, const char **at, int *kind) {
+    bool is_flag =
+        scan_is_digit(**at) || scan_text(&(const char *){*at}, "true") || scan_text(&(const char *){*at}, "false");
+    if (!scan_kind(reader, at, kind) || (is_flag && *kind == TEXT_FETCH))
+        return false;
+    if (is_flag)
+        *kind = *kind == ACCESS_LOAD ? ACCESS_STORE : ACCESS_LOAD;
+    return true;
+}
+
+static bool scan_outcome(struct reader *reader, const char **at, int *outcome) {
+    if (**at == '0' || **at == '1')
+        *outcome = *(*at)++ == '1' ? OUTCOME_TAKEN : OUTCOME_NOT_TAKEN;
+    else
+        *outcome = text_word(reader, sample_outcomes, at);
+    if (*outcome == OUTCOME_NOT_TAKEN && **at != '\n' && !scan_text(at, " taken"))
+        scan_text(at, "-taken");
+    return *outcome != OUTCOME_UNKNOWN;
+}
+
+static ALWAYS_INLINE bool scan_rare_field(struct reader *reader, const struct list *list, enum column column,
+                                          const char **at, struct row *row) {
+    if (column >= COLUMN_TIME || (column == COLUMN_CYCLE && !(reader->source.info.facts & TRACE_HAS_TIMES))) {
+        *at = sample_past_field(list->columns.delimiter, *at);
+        return true;
+    }
+    const char *field = scan_past(*at, list->padding);
+    int kind = row->kind;
+    bool sound = column == COLUMN_CYCLE     ? scan_decimal(&field, &row->cycle)
+                 : column == COLUMN_TARGET  ? scan_address(list, &field, &row->pc) || list->columns.delimiter
+                 : column == COLUMN_IS_READ ? scan_is_read(reader, &field, &kind)
+                                            : scan_outcome(reader, &field, &kind);
+    *at = field;
+    row->kind = kind;
+    return sound;
+}
+
+/* "2", "P2" or "core2:". */
+static ALWAYS_INLINE bool scan_thread(const char **at, uint64_t *id) {
+    if (UNLIKELY(!scan_is_digit(**at)))
+        *at += scan_word_length(*at);
+    if (!scan_count(at, id))
+        return false;
+    scan_char(at, ':');
+    return true;
 }
 
 /* A size or a PC may be left empty. */
@@ -120,23 +94,19 @@ static ALWAYS_INLINE bool scan_field(struct reader *reader, const struct list *l
         row->address_text = *at = scan_past(*at, list->padding);
         return scan_address(list, at, &row->address);
     }
-    if (UNLIKELY(column >= COLUMN_CYCLE)) {
-        if (column == COLUMN_CYCLE && reader->source.info.facts & TRACE_HAS_TIMES)
-            return *at = scan_past(*at, list->padding), scan_decimal(at, &row->cycle);
-        *at = past_field(list->delimiter, *at);
-        return true;
-    }
+    if (UNLIKELY(column >= COLUMN_CYCLE))
+        return scan_rare_field(reader, list, column, at, row);
     *at = scan_past(*at, list->padding);
     if (column == COLUMN_KIND)
         return scan_kind(reader, at, &row->kind);
     if (column == COLUMN_PC) {
         row->pc_text = *at;
-        return scan_address(list, at, &row->pc) || list->delimiter;
+        return scan_address(list, at, &row->pc) || list->columns.delimiter;
     }
     if (column == COLUMN_SIZE)
         return (UNLIKELY(scan_has_hex_prefix(*at)) ? scan_hex(at, &row->size) : scan_count(at, &row->size)) ||
-               list->delimiter;
-    return scan_count(at, &row->thread_id);
+               list->columns.delimiter;
+    return scan_thread(at, &row->thread_id);
 }
 
 /* pandas writes 8 as 8.0 in a column that has an empty cell. */
@@ -145,15 +115,15 @@ static ALWAYS_INLINE const char *past_point_zero(const char *at) {
 }
 
 static ALWAYS_INLINE bool scan_delimiter(const struct list *list, const char **at) {
-    if (LIKELY(**at == list->delimiter && list->delimiter)) {
+    if (LIKELY(**at == list->columns.delimiter && list->columns.delimiter)) {
         ++*at;
         return true;
     }
     *at = past_point_zero(*at);
-    if (!list->delimiter)
+    if (!list->columns.delimiter)
         return scan_separator(at);
     *at = scan_past(*at, list->padding);
-    return scan_char(at, list->delimiter);
+    return scan_char(at, list->columns.delimiter);
 }
 
 static ALWAYS_INLINE bool scan_row(struct reader *reader, const char *at, struct row *row) {
@@ -162,15 +132,17 @@ static ALWAYS_INLINE bool scan_row(struct reader *reader, const char *at, struct
     row->kind = ACCESS_LOAD;
     if (UNLIKELY(scan_is_comment(at)))
         return false;
-    if (!list->delimiter)
+    if (!list->columns.delimiter)
         at = scan_past(at, SCAN_SEPARATORS);
-    const uint8_t *column = list->columns;
+    const uint8_t *column = list->columns.roles;
     for (; scan_field(reader, list, *column, &at, row); column++) {
         if (column[1] == COLUMN_END && LIKELY(scan_is_done(past_point_zero(at))))
             return true;
         if (column[1] == COLUMN_END || !scan_delimiter(list, &at)) {
+            if (column[1] == COLUMN_END && list->columns.open_ended && scan_is_one_of(*at, SCAN_SEPARATORS))
+                return true;
             if (scan_is_one_of(*at, SCAN_SEPARATORS | SCAN_LINE_ENDS))
-                column = &list->columns[list->column_count];
+                column = &list->columns.roles[list->columns.count];
             break;
         }
     }
@@ -181,14 +153,19 @@ static ALWAYS_INLINE bool scan_row(struct reader *reader, const char *at, struct
 /* A row in the usual order, with hex addresses and one separator between fields, takes a third less time this way. */
 static ALWAYS_INLINE bool scan_usual_row(struct reader *reader, const char *at, struct row *row) {
     const struct list *list = reader->state;
-    size_t count = list->column_count;
-    char separator = list->delimiter ? list->delimiter : ',';
+    size_t count = list->columns.count;
+    char separator = list->columns.delimiter ? list->columns.delimiter : ',';
     *row = (struct row){.kind = ACCESS_LOAD};
     return scan_has_hex_prefix(at) && scan_hex(&at, &row->address) &&
            (count < 2 || (scan_char(&at, separator) && scan_kind(reader, &at, &row->kind))) &&
            (count < 3 || (scan_char(&at, separator) && scan_count(&at, &row->size))) &&
            (count < 4 || (scan_char(&at, separator) && scan_has_hex_prefix(at) && scan_hex(&at, &row->pc))) &&
            scan_is_one_of(*at, SCAN_LINE_ENDS);
+}
+
+static ALWAYS_INLINE bool take_thread(struct reader *reader, const struct row *row) {
+    return !columns_have(&((const struct list *)reader->state)->columns, COLUMN_THREAD) ||
+           text_thread(reader, row->thread_id);
 }
 
 static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
@@ -198,14 +175,19 @@ static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
         return text_reference(reader, row.kind, row.address, row.size, row.pc);
     if (!scan_row(reader, line, &row))
         return false;
-    uint32_t thread;
-    if (list->present & 1 << COLUMN_THREAD) {
-        if (!reader_thread_number(reader, row.thread_id, &thread))
-            return text_complain(reader, reader_too_many_threads);
-        if (!builder_thread(&reader->builder, thread))
-            return false;
-    }
-    return text_reference(reader, row.kind, row.address, row.size, row.pc);
+    return take_thread(reader, &row) && text_reference(reader, row.kind, row.address, row.size, row.pc);
+}
+
+static bool parse_branch(struct reader *reader, const char *line) {
+    struct row row;
+    if (!scan_row(reader, line, &row) || !take_thread(reader, &row))
+        return false;
+    struct instruction *branch = builder_instruction(&reader->builder, row.address, 0);
+    if (!branch)
+        return false;
+    branch->branch = BRANCH_CONDITIONAL;
+    builder_branch(&reader->builder, row.kind == OUTCOME_TAKEN, row.pc);
+    return true;
 }
 
 /* DRAM knows neither threads nor fetches. */
@@ -222,89 +204,19 @@ static bool read_requests(struct reader *reader, struct error *error) {
     return text_read(reader, parse_request, error);
 }
 
+static bool read_branches(struct reader *reader, struct error *error) {
+    return text_read(reader, parse_branch, error);
+}
+
 static bool read_lines(struct reader *reader, struct error *error) {
     return text_read(reader, parse_line, error);
 }
 
 static bool expects(struct reader *reader, const char *line) {
     (void)line;
-    bool is_header = text_line_number(reader) == ((const struct list *)reader->state)->header_line;
+    bool is_header = text_line_number(reader) == ((const struct list *)reader->state)->columns.header_line;
     reader->text.has_header |= is_header;
     return is_header;
-}
-
-/* A second column of one kind is passed over. */
-static void add_column(struct list *list, enum column column) {
-    list->columns[list->column_count++] = list->present & 1 << column ? COLUMN_OTHER : column;
-    list->columns[list->column_count] = COLUMN_END;
-    list->present |= 1 << column;
-}
-
-/* Only letters count, so "Virtual Address" and "is_write" are found. */
-static enum column column_named(const char *at, const char *end) {
-    char name[NAME_MAX_LENGTH];
-    size_t length = 0;
-    for (; at < end && length < sizeof name && !(length && *at == '#'); at++)
-        if (isalpha((uint8_t)*at))
-            name[length++] = *at;
-    return text_look_up(column_names, name, length);
-}
-
-/* A comment, or names parted by blanks, may be prose: they are a header only if every name is known. */
-static bool take_header(struct list *list, const char *line) {
-    bool commented = scan_char(&line, '#');
-    const char *mark = line + strcspn(line, ",;\t\r\n");
-    struct list header = {.delimiter = scan_is_one_of(*mark, SCAN_LINE_ENDS) ? 0 : *mark};
-    for (const char *at = line; header.column_count < COLUMNS_MAX; at++) {
-        const char *name = header.delimiter ? at : scan_past(at, SCAN_SEPARATORS);
-        if (scan_is_one_of(*scan_past(name, SCAN_SEPARATORS), SCAN_LINE_ENDS))
-            break;
-        add_column(&header, column_named(name, at = past_field(header.delimiter, name)));
-        if (scan_is_one_of(*at, SCAN_LINE_ENDS))
-            break;
-    }
-    bool all_known = !(header.present & 1 << COLUMN_OTHER);
-    if (!(header.present & 1 << COLUMN_ADDRESS) || (!all_known && (commented || !header.delimiter)))
-        return false;
-    *list = header;
-    if (list->delimiter == '\t' && all_known)
-        list->delimiter = 0; /* people line columns up with several tabs */
-    return true;
-}
-
-static bool take_first_row(struct list *list, const char *line) {
-    struct list plain = {0};
-    enum column number = COLUMN_ADDRESS;
-    for (const char *at = scan_past(line, SCAN_SEPARATORS); !scan_is_done(at); at = scan_past(at, SCAN_SEPARATORS)) {
-        const char *end = past_field(0, at), *digits = at;
-        uint64_t value;
-        if (!(plain.present & 1 << COLUMN_KIND) && text_look_up(kinds, at, (size_t)(end - at)) != TEXT_UNKNOWN)
-            add_column(&plain, COLUMN_KIND);
-        else if (number <= COLUMN_PC && ((scan_hex(&digits, &value) && digits == end) ||
-                                         (digits = at, scan_count(&digits, &value) && digits == end)))
-            add_column(&plain, number++);
-        else
-            return false;
-        at = end;
-    }
-    if (number == COLUMN_ADDRESS)
-        return false;
-    *list = plain;
-    return true;
-}
-
-static bool find_columns(struct list *list, const struct input *input) {
-    uint64_t number = 0;
-    TEXT_FOR_SAMPLE(line, input) {
-        number++;
-        if (take_header(list, line)) {
-            list->header_line = number;
-            return true;
-        }
-        if (take_first_row(list, line))
-            return true;
-    }
-    return false;
 }
 
 /* Addresses without 0x are hex if any of them shows it. */
@@ -327,7 +239,7 @@ static void find_base(struct reader *reader) {
         }
     }
     list->hex = false;
-    if (has_bare)
+    if (has_bare && !list->columns.of_branches)
         warnings_add(reader->options.warnings,
                      "%s: addresses without 0x were read as decimal; say which they are with --from list-decimal or "
                      "--from list-hex",
@@ -335,53 +247,94 @@ static void find_base(struct reader *reader) {
 }
 
 /* A header settles the matter, unless it could as well stand over a known tool's columns. */
-static enum fit fit_of(const struct list *list, bool filtered) {
-    enum { OWN_COLUMNS = 1 << COLUMN_SIZE | 1 << COLUMN_PC | 1 << COLUMN_THREAD | 1 << COLUMN_OTHER };
-    if (filtered || list->present & 1 << COLUMN_FILTERED)
-        return filtered && list->present & 1 << COLUMN_FILTERED ? FIT_CERTAIN : FIT_NONE;
-    if (list->header_line && list->present & OWN_COLUMNS)
+static enum fit fit_of(const struct columns *columns, bool filtered) {
+    enum { SHARED_COLUMNS = 1 << COLUMN_ADDRESS | 1 << COLUMN_KIND | 1 << COLUMN_CYCLE | 1 << COLUMN_TIME };
+    if (filtered || columns_have(columns, COLUMN_FILTERED))
+        return filtered && columns_have(columns, COLUMN_FILTERED) ? FIT_CERTAIN : FIT_NONE;
+    if (columns->header_line && columns->present & ~SHARED_COLUMNS)
         return FIT_CERTAIN;
-    return list->present & (1 << COLUMN_CYCLE | 1 << COLUMN_TIME) ? FIT_POOR : FIT_LIST;
+    if (columns->inferred)
+        return FIT_INFERRED;
+    return columns->present & (1 << COLUMN_CYCLE | 1 << COLUMN_TIME) ? FIT_POOR : FIT_LIST;
+}
+
+static bool find_columns(struct reader *reader, bool filtered, struct error *error) {
+    struct columns *columns = &((struct list *)reader->state)->columns;
+    const char *name = reader->input->name;
+    bool wants_branches = reader->format == &format_branch;
+    struct warnings found = {0};
+    bool done = columns_find(columns, reader->input, reader_columns(reader), filtered, &found, error);
+    if (done && wants_branches && columns->may_be_branches)
+        columns_take_as_branches(columns);
+    else
+        for (size_t i = 0; i < found.count; i++)
+            warnings_add(reader->options.warnings, "%s", found.messages[i]);
+    warnings_free(&found);
+    if (!done || columns->of_branches == wants_branches)
+        return done;
+    if (wants_branches)
+        return error_set(error,
+                         "%s: no column says which branches were taken; name the columns, as in --from "
+                         "branch:pc,taken,target",
+                         name);
+    return error_set(error, "%s: this is a trace of branches, not of accesses; give --from branch", name);
 }
 
 static bool start(struct reader *reader, struct error *error) {
     struct list *list = reader->state;
-    if (!find_columns(list, reader->input))
-        return error_set(
-            error,
-            "%s: no column of addresses was found; name the columns in a header row, such as address,kind,size,pc",
-            reader->input->name);
-    list->padding = (SCAN_BLANKS | SCAN_QUOTE) & ~scan_set_of(list->delimiter);
-    static const uint8_t usual[] = {COLUMN_ADDRESS, COLUMN_KIND, COLUMN_SIZE, COLUMN_PC};
-    list->usual = list->column_count <= sizeof usual && memcmp(list->columns, usual, list->column_count) == 0;
+    const struct columns *columns = &list->columns;
     struct trace_info *info = &reader->source.info;
     bool filtered = info->facts & TRACE_IS_FILTERED;
+    if (!find_columns(reader, filtered, error))
+        return false;
+    list->padding = (SCAN_BLANKS | SCAN_QUOTE) & ~scan_set_of(columns->delimiter);
+    static const uint8_t usual[] = {COLUMN_ADDRESS, COLUMN_KIND, COLUMN_SIZE, COLUMN_PC};
+    list->usual = columns->count <= sizeof usual && memcmp(columns->roles, usual, columns->count) == 0;
+    reader->text.fit = fit_of(columns, filtered);
+    if (reader->text.trial && !reader->text.fit && !reader->options.format)
+        return error_set(error, "%s: this is another kind of list", reader->input->name);
+    info->facts |= columns_have(columns, COLUMN_CYCLE) && filtered ? TRACE_HAS_TIMES : 0;
     if (reader->format->only_by_name)
         list->hex = reader->format == &format_list_hex;
     else
         find_base(reader);
-    reader->text.fit = fit_of(list, filtered);
-    info->threads = list->present & 1 << COLUMN_THREAD && !filtered ? 0 : 1;
-    info->facts |= list->present & 1 << COLUMN_CYCLE && filtered ? TRACE_HAS_TIMES : 0;
+    reader->keeps_thread_ids = columns->names_cores;
+    info->threads = columns_have(columns, COLUMN_THREAD) && !filtered ? 0 : 1;
+    if (columns->of_branches)
+        warnings_add(reader->options.warnings,
+                     "%s holds only branches, all taken as conditional, so MPKI is for each 1000 branches",
+                     reader->input->name);
     return true;
 }
 
-#define LIST_SHAPE "a row with an address"
-#define LIST_FORMAT                                                                                                    \
-    .state_size = sizeof(struct list), .facts = TEXT_FETCH_FACTS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,              \
-    .sampled_facts = TEXT_FETCH_FACTS | TRACE_HAS_SIZES, .start = start, .read = read_lines, .expects = expects,       \
-    .shape = LIST_SHAPE
+/* A table that is plainly of accesses or branches, but whose columns are in doubt. */
+static bool excuse_columns(const struct input *input, struct error *error) {
+    struct columns columns;
+    if (columns_find(&columns, input, NULL, false, NULL, error))
+        return true;
+    return !columns.header_line && !columns.like_trace;
+}
 
-const struct format format_list = {LIST_FORMAT, .name = "list", .alias = "csv"};
-const struct format format_list_hex = {LIST_FORMAT, .name = "list-hex", .only_by_name = true};
-const struct format format_list_decimal = {LIST_FORMAT, .name = "list-decimal", .only_by_name = true};
+#define LIST_FORMAT                                                                                                    \
+    .state_size = sizeof(struct list), .start = start, .expects = expects, .takes_columns = true,                      \
+    .shape = "a row with an address"
+#define ACCESS_LIST_FORMAT                                                                                             \
+    LIST_FORMAT, .facts = TEXT_FETCH_FACTS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES,                                    \
+                 .sampled_facts = TEXT_FETCH_FACTS | TRACE_HAS_SIZES, .read = read_lines
+
+const struct format format_list = {ACCESS_LIST_FORMAT, .name = "list", .alias = "csv", .excuse = excuse_columns};
+const struct format format_list_hex = {ACCESS_LIST_FORMAT, .name = "list-hex", .only_by_name = true};
+const struct format format_list_decimal = {ACCESS_LIST_FORMAT, .name = "list-decimal", .only_by_name = true};
 const struct format format_list_filtered = {
+    LIST_FORMAT,
     .name = "list-filtered",
-    .state_size = sizeof(struct list),
     .facts = TRACE_HAS_PCS | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES | TRACE_IS_FILTERED,
     .sampled_facts = TRACE_HAS_PCS | TRACE_HAS_SIZES,
-    .start = start,
     .read = read_requests,
-    .shape = LIST_SHAPE,
-    .expects = expects,
+};
+const struct format format_branch = {
+    LIST_FORMAT,
+    .name = "branch",
+    .facts = TRACE_HAS_INSTRUCTIONS | TRACE_HAS_PCS | TRACE_HAS_BRANCHES,
+    .read = read_branches,
 };

@@ -1,6 +1,6 @@
 /* Pin's pinatrace: "IP: R|W ADDRESS", perhaps with "SIZE VALUE", and in edited copies "; TID: N". Instructions that
  * make no access are absent, so the records are bare. */
-#include "trace/formats/text.h"
+#include "trace/formats/sample.h"
 
 /* printf's %p. */
 static ALWAYS_INLINE bool scan_pointer(const char **at, uint64_t *value) {
@@ -42,16 +42,21 @@ static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
     if (((letter != 'r') & (letter != 'w')) || !scan_separator(&at) || !scan_pointer(&at, &address) ||
         !scan_tail(at, &tail))
         return false;
-    uint32_t thread;
-    if (tail.has_thread && !reader_thread_number(reader, tail.thread_id, &thread))
-        return text_complain(reader, reader_too_many_threads);
-    if (tail.has_thread && !builder_thread(&reader->builder, thread))
-        return false;
+    if (tail.has_thread) {
+        reader->keeps_thread_ids |= !reader->records && !tail.thread_id; /* Pin's own ids count from 0 */
+        if (!text_thread(reader, tail.thread_id))
+            return false;
+    }
     return text_reference(reader, letter == 'w' ? ACCESS_STORE : ACCESS_LOAD, address, tail.size, pc);
 }
 
 static bool read_lines(struct reader *reader, struct error *error) {
     return text_read(reader, parse_line, error);
+}
+
+/* "1: R 0x40" starts with a core. */
+static enum fit judge(const struct sample *sample, enum fit fit) {
+    return sample_is_tiny(&sample->columns[0]) ? FIT_NONE : fit;
 }
 
 const struct format format_pinatrace = {
@@ -62,5 +67,5 @@ const struct format format_pinatrace = {
     .threaded = true,
     .read = read_lines,
     .shape = "IP: R|W ADDRESS [SIZE VALUE]",
-
+    .judge = judge,
 };

@@ -25,12 +25,46 @@ static bool read_some(struct reader *reader, struct error *error) {
                          reader->format->name);
 }
 
+void reader_warn_unverified(struct warnings *warnings, const char *name) {
+    warnings_add(warnings,
+                 "%s: the part that was read is not verified, as its checksum lies far beyond the region; strata info "
+                 "verifies all of it",
+                 name);
+}
+
+void reader_warn_unchecked(struct warnings *warnings, const char *name, const struct input *input) {
+    if (input->packed && !input->checked)
+        warnings_add(warnings, "%s was compressed without a checksum, so damage to it may go unseen", name);
+}
+
+bool reader_verify(struct reader *reader, uint64_t cost, struct error *error) {
+    bool verified = false;
+    if (reader_can_afford(cost) && !input_verify(reader->input, cost, &verified, error))
+        return false;
+    if (!verified)
+        reader_warn_unverified(reader->options.warnings, reader->source.name);
+    return true;
+}
+
+static bool verify(struct trace_source *source, struct error *error) {
+    struct reader *reader = CONTAINER_OF(source, struct reader, source);
+    return reader_verify(reader, input_verify_cost(reader->input), error);
+}
+
+bool reader_blame_damage(struct input *input, struct error *error) {
+    bool verified;
+    uint64_t cost = input ? input_verify_cost(input) : UINT64_MAX;
+    if (reader_can_afford(cost))
+        input_verify(input, cost, &verified, error);
+    return false;
+}
+
 static bool next_batch(struct trace_source *source, struct batch *batch, struct error *error) {
     struct reader *reader = CONTAINER_OF(source, struct reader, source);
     const struct trace_options *options = &reader->options;
     uint32_t own_thread = options->lanes > 1 ? options->lane : 0;
     if (!reader->finished && !read_some(reader, error))
-        return false;
+        return reader_blame_damage(reader->input, error);
     *batch = (struct batch){.thread = own_thread};
     if (reader->builder.full || reader->finished) {
         struct batch taken;
@@ -60,7 +94,8 @@ static void close_reader(struct trace_source *source) {
 }
 
 struct reader *reader_create(const struct format *format, struct input *input, const struct trace_options *options) {
-    static const struct trace_source_ops ops = {.next = next_batch, .progress = progress, .close = close_reader};
+    static const struct trace_source_ops ops = {
+        .next = next_batch, .verify = verify, .progress = progress, .close = close_reader};
     struct reader *reader = reallocate(NULL, 1, sizeof *reader);
     memset(reader, 0, offsetof(struct reader, builder.blocks)); /* the large arrays are written before they are read */
     reader->source = (struct trace_source){
@@ -84,7 +119,16 @@ bool reader_start(struct reader *reader, struct error *error) {
     return !reader->format->start || reader->format->start(reader, error);
 }
 
+const char *reader_columns(const struct reader *reader) {
+    const char *colon = reader->options.format ? strchr(reader->options.format, ':') : NULL;
+    return colon ? colon + 1 : NULL;
+}
+
 bool reader_thread_number(struct reader *reader, uint64_t id, uint32_t *number) {
+    if (reader->keeps_thread_ids) {
+        *number = (uint32_t)id;
+        return id < TRACE_MAX_THREADS;
+    }
     uint64_t *known = map_find(&reader->thread_numbers, id);
     if (!known) {
         size_t count = reader->thread_numbers.count;

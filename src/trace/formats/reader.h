@@ -9,14 +9,16 @@
 /* How well the start of a file matches a format. The best match wins, and a tie asks for --from. */
 enum fit {
     FIT_NONE,
-    FIT_POOR,  /* readable, but only by dropping or assuming something */
-    FIT_LOOSE, /* readable, but not as its tool writes it */
-    FIT_LIST,  /* a plain list, which gives way to a known tool's format */
+    FIT_POOR,     /* readable, but only by dropping or assuming something */
+    FIT_INFERRED, /* a list whose columns had to be told from their values */
+    FIT_LOOSE,    /* readable, but not as its tool writes it */
+    FIT_LIST,     /* a plain list, which gives way to a known tool's format */
     FIT_GOOD,
     FIT_CERTAIN, /* the file says what it is */
 };
 
 struct reader;
+struct sample;
 
 struct format {
     const char *name;  /* as --from spells it */
@@ -43,6 +45,10 @@ struct format {
     const char *shape; /* what a line looks like, for messages */
     /* Optional. Says whether a line that is no record is one that the tool's logs are known to hold. */
     bool (*expects)(struct reader *reader, const char *line);
+    /* Optional. Corrects the fit of lines that have its shape, if their values mean something else. */
+    enum fit (*judge)(const struct sample *sample, enum fit fit);
+    bool takes_columns;     /* after a colon in --from */
+    bool is_plain_list;     /* nothing but the name of its tool says that its accesses are DRAM requests */
     bool comma_before_size; /* otherwise its tool parts fields with blanks alone */
 };
 
@@ -73,6 +79,7 @@ struct reader {
     uint64_t records;       /* passed so far */
     uint64_t last_addition; /* the input's offset when the builder last grew */
     bool finished;
+    bool keeps_thread_ids; /* they are the numbers of cores */
     struct map thread_numbers;
     struct text_position text;
     struct builder builder;
@@ -86,9 +93,25 @@ struct reader {
 struct reader *reader_create(const struct format *format, struct input *input, const struct trace_options *options);
 bool reader_start(struct reader *reader, struct error *error);
 
-/* Numbers the trace's thread ids in order of appearance. Fails past TRACE_MAX_THREADS. */
+/* What follows the colon in --from, or NULL. It is known until the reader has started. */
+const char *reader_columns(const struct reader *reader);
+
+/* Numbers the trace's thread ids in order of appearance, unless the reader keeps them. Fails past TRACE_MAX_THREADS. */
 bool reader_thread_number(struct reader *reader, uint64_t id, uint32_t *number);
 extern const char reader_too_many_threads[];
+
+/* Whether it is cheap to unpack this many more bytes only to verify those that were read. */
+static inline bool reader_can_afford(uint64_t cost) {
+    return cost <= 128 << 20;
+}
+/* A source's `verify`, given what input_verify_cost said when its consumer's last batch was made. */
+bool reader_verify(struct reader *reader, uint64_t cost, struct error *error);
+/* Damage to compressed data often shows first as a bad record. If it finds damage, it gives that as the error instead.
+ * Returns false. */
+bool reader_blame_damage(struct input *input, struct error *error);
+void reader_warn_unverified(struct warnings *warnings, const char *name);
+/* Warns if nothing can show damage to this compressed input. */
+void reader_warn_unchecked(struct warnings *warnings, const char *name, const struct input *input);
 
 /* For a binary format at a record's start: fills the window as input_fill does, and sets `finished` at the end. */
 static inline bool reader_fill(struct reader *reader, size_t wanted, struct error *error) {

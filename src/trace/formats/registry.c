@@ -1,6 +1,7 @@
 #include "trace/formats/registry.h"
 
-#include "trace/formats/text.h"
+#include "trace/formats/columns.h"
+#include "trace/formats/strangers.h"
 
 enum { SHORT_SAMPLE = 1 << 15 };
 
@@ -10,48 +11,26 @@ static const struct format *const formats[] = {
 #undef FORMAT
 };
 
+static bool spells(const char *name, size_t length, const char *spelling) {
+    return spelling && strlen(spelling) == length && strncasecmp(name, spelling, length) == 0;
+}
+
+static bool check_columns(const struct format *format, const char *names, struct error *error) {
+    struct columns columns;
+    return format->takes_columns ? columns_from_names(&columns, names, error)
+                                 : error_set(error, "the columns of %s are fixed; name them for a list, as in list:%s",
+                                             format->name, names);
+}
+
 const struct format *format_named(const char *name, struct error *error) {
+    size_t length = strcspn(name, ":");
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (strcasecmp(name, formats[i]->name) == 0 || (formats[i]->alias && strcasecmp(name, formats[i]->alias) == 0))
-            return formats[i];
+        if (spells(name, length, formats[i]->name) || spells(name, length, formats[i]->alias))
+            return !name[length] || check_columns(formats[i], name + length + 1, error) ? formats[i] : NULL;
     error_set(error, "\"%s\" is not a trace format; choose from strata", name);
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         error_set(error, "%s, %s", error->message, formats[i]->name);
     return NULL;
-}
-
-/* Files that are often given by mistake. */
-static const struct stranger {
-    size_t offset;
-    const char *magic, *explanation;
-} strangers[] = {
-    {257, "ustar", "this is a tar archive; unpack it and name the traces in it"},
-    {0, "\177ELF", "this is an ELF program, not a trace; put -- before it to run it, or trace it with strata record"},
-    {0, "7z\xbc\xaf", "this is a 7-Zip archive; unpack it and name the traces in it"},
-    {0, "\x04\x22\x4d\x18", "this is compressed with LZ4, which cannot be read; unpack it with unlz4"},
-    {0, "\x1f\x8b\x08", "this is a gzip file inside another compressed file; unpack the outer one"},
-    {0,
-     "\xfd"
-     "7zXZ",
-     "this is an xz file inside a zip archive; unpack the archive"},
-    {0, "version https://git-lfs", "this is a Git LFS pointer, not the trace itself; fetch it with git lfs pull"},
-};
-
-static bool holds(const struct input *input, size_t offset, const char *magic) {
-    size_t length = strlen(magic);
-    return input_available(input) >= offset + length && memcmp(input->next + offset, magic, length) == 0;
-}
-
-static bool refuse_strangers(const struct input *input, struct error *error) {
-    for (size_t i = 0; i < COUNT_OF(strangers); i++)
-        if (holds(input, strangers[i].offset, strangers[i].magic))
-            return error_set(error, "%s: %s", input->name, strangers[i].explanation);
-    bool marked_wide = holds(input, 0, "\xff\xfe") || holds(input, 0, "\xfe\xff");
-    if (marked_wide && input_available(input) >= 12 && input->next[8] + input->next[9] >= '\t')
-        return error_set(error,
-                         "%s: this is UTF-16 text; save it as UTF-8, or convert it with iconv -f UTF-16 -t UTF-8",
-                         input->name);
-    return true;
 }
 
 static bool is_text(const struct input *input) {
@@ -63,22 +42,26 @@ struct candidate {
     uint64_t score;
 };
 
-/* A text format ranks by the lines that it reads, and only then by its fit. */
-static uint64_t score(const struct format *format, const struct input *input) {
-    if (format->recognise) {
-        enum fit fit = format->recognise(input);
-        return fit ? (uint64_t)fit << 32 : 0;
-    }
+/* A text format that is sure of a file comes first, and one that has to assume something comes last. Between equals,
+ * it is the one that reads the most lines, and then the one that fits best. */
+static uint64_t score(const struct format *format, const struct input *input, const struct sample *sample) {
+    if (format->recognise)
+        return (uint64_t)format->recognise(input) << 32;
     if (format->only_by_name || !is_text(input))
         return 0;
-    struct text_trial trial = text_try(format, input);
-    return trial.fit ? trial.records << 3 | trial.fit : 0;
+    struct text_trial trial = text_try(format, NULL, input);
+    enum fit fit = trial.fit && format->judge ? format->judge(sample, trial.fit) : trial.fit;
+    uint64_t standing = (fit > FIT_INFERRED) + (fit == FIT_CERTAIN);
+    return fit ? standing << 28 | trial.records << 3 | fit : 0;
 }
 
 static void rank(const struct input *input, struct candidate *best, struct candidate *second) {
     *best = *second = (struct candidate){0};
+    struct sample sample = {0};
+    if (is_text(input))
+        sample_records(&sample, input);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        struct candidate candidate = {formats[i], score(formats[i], input)};
+        struct candidate candidate = {formats[i], score(formats[i], input, &sample)};
         if (candidate.score > best->score) {
             *second = *best;
             *best = candidate;
@@ -116,7 +99,7 @@ static void explain_unknown(const struct input *input, struct error *error) {
 
 const struct format *format_recognise(const struct input *input, bool *familiar, struct error *error) {
     *familiar = false;
-    if (!refuse_strangers(input, error))
+    if (!strangers_refuse_files(input, error))
         return NULL;
     struct candidate best, second;
     struct input start = *input; /* a short look is mostly enough, and takes a sixth of the time */
@@ -127,16 +110,18 @@ const struct format *format_recognise(const struct input *input, bool *familiar,
         rank(input, &best, &second);
     if (best.score > second.score)
         return best.format;
-    *familiar = true;
     if (best.format && second.format) {
+        *familiar = true;
         error_set(error, "%s: this could be a %s or a %s trace; say which with --from %s or --from %s", input->name,
                   best.format->name, second.format->name, best.format->name, second.format->name);
         return NULL;
     }
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i]->excuse && !formats[i]->excuse(input, error))
-            return NULL;
-    *familiar = false;
+    if (is_text(input) && !strangers_refuse_logs(input, error))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(formats) && !*familiar; i++)
+        *familiar = formats[i]->excuse && is_text(input) == !formats[i]->recognise && !formats[i]->excuse(input, error);
+    if (*familiar)
+        return NULL;
     explain_unknown(input, error);
     return NULL;
 }

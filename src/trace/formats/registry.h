@@ -3,7 +3,7 @@
 
 #include "trace/formats/reader.h"
 
-/* Ignores letter case. The error lists the names. */
+/* Ignores letter case, and checks any columns after a colon. The error lists the names. */
 const struct format *format_named(const char *name, struct error *error);
 
 /* The window must be full. On failure, *familiar says whether the file is nonetheless some kind of trace. */

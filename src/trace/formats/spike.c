@@ -1,9 +1,13 @@
 /* Spike's logs: the commit lines of --log-commits, old and new, or, if there are none, the lines of -l, which have no
- * addresses. Only a hart's next line tells where a branch went, so each hart's last branch is held back until then. */
+ * addresses. RTL cores' tracers imitate both. Only a hart's next line tells where a branch went, so each hart's last
+ * branch is held back until then. */
 #include "trace/formats/riscv_steps.h"
 #include "trace/formats/text.h"
 
+#include <inttypes.h>
+
 enum { HEAD_BYTES = 48, KNOWN_HEAD_BITS = 12 };
+enum { HART_NUMBER_MAX = 64 }; /* higher ids encode a place in a cluster, and are numbered afresh */
 
 /* The start of a line that has been seen, and what it came to. Loops repeat theirs: reading takes a quarter less time.
  */
@@ -16,6 +20,7 @@ struct known_head {
 
 struct spike {
     bool commits;
+    uint64_t unlogged; /* loads and stores whose commit lines have no address */
     struct known_head heads[1 << KNOWN_HEAD_BITS];
     struct instruction held[TRACE_MAX_THREADS]; /* BRANCH_NONE if none is held */
     struct riscv_steps steps;
@@ -43,8 +48,21 @@ static bool scan_hart(const char **line, uint64_t *hart) {
     return true;
 }
 
+/* "CYCLE 0xPC M (0xENCODING)", from CVA6's older tracer, says as much as a line of -l. */
+static bool scan_timed_head(const char **line, struct head *head) {
+    const char *at = scan_past(*line, SCAN_BLANKS);
+    uint64_t cycle;
+    *head = (struct head){.pc_digits = 16}; /* it does not pad them, and the core is usually RV64 */
+    if (!scan_count(&at, &cycle) || !scan_separator(&at) || !scan_hex(&at, &head->pc) || !scan_separator(&at) ||
+        scan_word_length(at++) != 1 || !scan_separator(&at) || !scan_char(&at, '(') ||
+        !scan_hex(&at, &head->encoding) || !scan_char(&at, ')'))
+        return false;
+    *line = at;
+    return true;
+}
+
 /* "core   0: 3 0xPC (0xENCODING)"; a line of -l lacks the privilege digit. */
-static bool scan_head(const char **line, struct head *head) {
+static bool scan_spike_head(const char **line, struct head *head) {
     const char *at = *line;
     bool has_hart = scan_hart(&at, &head->hart);
     head->commit = scan_is_digit(at[0]) && scan_is_one_of(at[1], SCAN_BLANKS);
@@ -59,6 +77,10 @@ static bool scan_head(const char **line, struct head *head) {
         return false;
     *line = at;
     return true;
+}
+
+static bool scan_head(const char **line, struct head *head) {
+    return scan_spike_head(line, head) || scan_timed_head(line, head);
 }
 
 /* For the loads that the instruction table lacks: a vector's element size, or 0. */
@@ -96,14 +118,16 @@ static ALWAYS_INLINE bool scan_accesses(struct reader *reader, const char *items
             return false;
         if (steps->access_count == RISCV_ACCESSES_MAX)
             return text_complain(reader, RISCV_TOO_MANY_ACCESSES);
-        if (scan_separator(&at) && scan_is_digit(*at)) {
+        /* The instruction knows best: RTL tracers put a mask after a load, and Spike once logged no stores' data. */
+        if (LIKELY(decoded->operand_count && decoded->operands[0].kind != ACCESS_MODIFY)) {
+            riscv_steps_note_access(steps, decoded->operands[0].kind, 0, address);
+        } else if (scan_separator(&at) && scan_is_digit(*at)) {
             const char *digits = at + (scan_has_hex_prefix(at) ? 2 : 0);
             while (!decoded->operand_count && scan_hex(&at, &data))
                 continue;
             riscv_steps_note_access(steps, ACCESS_STORE, at > digits ? (size_t)(at - digits) / 2 : 0, address);
         } else {
-            bool stores = decoded->operands[0].kind == ACCESS_STORE; /* no data was logged before September 2019 */
-            riscv_steps_note_access(steps, stores ? ACCESS_STORE : ACCESS_LOAD,
+            riscv_steps_note_access(steps, ACCESS_LOAD,
                                     decoded->operand_count ? 0 : element_size(decoded->encoding, items), address);
         }
     }
@@ -143,6 +167,14 @@ static bool learn_head(struct reader *reader, const char *line, struct known_hea
     return true;
 }
 
+/* A store-conditional that fails makes no access. */
+static ALWAYS_INLINE bool add_unlogged(struct reader *reader, const struct instruction *decoded) {
+    if (!riscv_steps_add_instruction(&reader->builder, decoded->pc, decoded))
+        return false;
+    ((struct spike *)reader->state)->unlogged += decoded->op != OP_ATOMIC;
+    return true;
+}
+
 static ALWAYS_INLINE bool parse_record(struct reader *reader, const char *line) {
     struct spike *spike = reader->state;
     struct builder *builder = &reader->builder;
@@ -158,6 +190,8 @@ static ALWAYS_INLINE bool parse_record(struct reader *reader, const char *line) 
     struct instruction *held = &spike->held[known->thread];
     if (!builder_thread(builder, known->thread) || (held->branch && !release_branch(builder, held, decoded->pc)))
         return false;
+    if (UNLIKELY(decoded->operand_count && !spike->steps.access_count))
+        return add_unlogged(reader, decoded);
     if (!decoded->branch)
         return riscv_steps_add(&spike->steps, builder, decoded->pc, decoded);
     *held = *decoded;
@@ -203,10 +237,15 @@ static bool read_lines(struct reader *reader, struct error *error) {
     if (!text_read(reader, parse_line, error))
         return false;
     struct spike *spike = reader->state;
-    for (uint32_t thread = 0; reader->finished && thread < reader->thread_numbers.count; thread++)
+    for (uint32_t thread = 0; reader->finished && thread < TRACE_MAX_THREADS; thread++)
         if (spike->held[thread].branch)
             reader->finished =
                 builder_thread(&reader->builder, thread) && release_branch(&reader->builder, &spike->held[thread], 0);
+    if (reader->finished && spike->commits && spike->unlogged)
+        warnings_add(reader->options.warnings,
+                     "%s: %" PRIu64 " loads and stores are logged with no address, so the caches never see them; "
+                     "use a tracer that logs \"mem ADDRESS\" for each",
+                     reader->input->name, spike->unlogged);
     return true;
 }
 
@@ -217,6 +256,7 @@ static bool start(struct reader *reader, struct error *error) {
         const char *at = line;
         if (!scan_head(&at, &head))
             continue;
+        reader->keeps_thread_ids = head.hart < HART_NUMBER_MAX;
         spike->steps.xlen = head.pc_digits <= 8 ? 32 : 64;
         if ((spike->commits = head.commit))
             break;

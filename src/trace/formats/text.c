@@ -51,7 +51,8 @@ struct text_quote text_quote(const char *line) {
 }
 
 int text_look_up(const struct text_word *words, const char *at, size_t length) {
-    while (words->word && (strlen(words->word) != length || strncasecmp(words->word, at, length) != 0))
+    while (words->word &&
+           ((*words->word ^ *at) & ~0x20 || strlen(words->word) != length || strncasecmp(words->word, at, length) != 0))
         words++;
     return words->meaning;
 }
@@ -137,10 +138,10 @@ static bool has_commas(const struct input *input, int separators) {
     return false;
 }
 
-struct text_trial text_try(const struct format *format, const struct input *input) {
+struct text_trial text_try(const struct format *format, const char *name, const struct input *input) {
     size_t size = (size_t)(text_whole_lines(input) - (const char *)input->next);
-    struct reader *reader =
-        reader_create(format, input_from_memory(input->name, input->next, size), &(struct trace_options){0});
+    struct reader *reader = reader_create(format, input_from_memory(input->name, input->next, size),
+                                          &(struct trace_options){.format = name});
     const struct text_position *text = &reader->text;
     reader->text.trial = true;
     struct error ignored;

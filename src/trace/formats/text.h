@@ -47,6 +47,13 @@ static inline bool text_complain(struct reader *reader, const char *complaint) {
     return false;
 }
 
+/* For a parser: what follows belongs to the thread with this id. */
+static ALWAYS_INLINE bool text_thread(struct reader *reader, uint64_t id) {
+    uint32_t thread;
+    return reader_thread_number(reader, id, &thread) ? builder_thread(&reader->builder, thread)
+                                                     : text_complain(reader, reader_too_many_threads);
+}
+
 /* What a line of an address trace does: an access kind, or one of these. */
 enum { TEXT_FETCH = ACCESS_KIND_COUNT, TEXT_UNKNOWN };
 enum { TEXT_FETCH_FACTS = TRACE_HAS_INSTRUCTIONS | TRACE_HAS_PCS | TRACE_HAS_LENGTHS };
@@ -115,8 +122,8 @@ struct text_trial {
     uint32_t facts;
 };
 
-/* Reads the lines of the window as this format, without moving the input. */
-struct text_trial text_try(const struct format *format, const struct input *input);
+/* Reads the lines of the window as this format, without moving the input. `name` is as --from gave it, or NULL. */
+struct text_trial text_try(const struct format *format, const char *name, const struct input *input);
 
 /* The start of a line, fit to quote in a message. */
 struct text_quote {

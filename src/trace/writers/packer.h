@@ -1,4 +1,4 @@
-/* An output file, compressed as the ending of its name says: .gz, .xz, .zst or .bz2. */
+/* An output file, compressed as the ending of its name says: .gz, .xz, .zst or .bz2. Each has a checksum. */
 #pragma once
 
 #include "base/output.h"
@@ -6,6 +6,7 @@
 struct packer {
     struct output output;
     struct archive *archive;
+    struct ZSTD_CCtx_s *zstd; /* in place of the archive */
 };
 
 /* The length of the name's compression ending, or 0. */
