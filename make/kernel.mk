@@ -1,5 +1,4 @@
 $(BUILD)/fuzz/checkpoint: $(BUILD)/obj/tests/kernel/timer.o
-$(BUILD)/obj/src/run/saved_run.o: $(BUILD)/generated/model_digest.h
 
 # Runs a mix and a threaded program on several host threads under ThreadSanitizer, which fails a run that has a race.
 THREADS_BUILD := build/threads

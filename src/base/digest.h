@@ -23,6 +23,13 @@ struct digest digester_finish(struct digester *digester);
 bool digest_file(const char *path, const volatile sig_atomic_t *interrupted, struct digest *digest,
                  struct error *error);
 
+/* Of a file, or of the names and bytes of a folder's files as base/file_list.h lists them. */
+bool digest_path(const char *path, const volatile sig_atomic_t *interrupted, struct digest *digest,
+                 struct error *error);
+/* The same from each file's size and 64 KiB spread over it, first and last bytes included. It costs next to nothing and
+ * tells different recordings apart, but may miss an edit. The text is empty for a pipe or what cannot be read. */
+struct digest digest_path_sample(const char *path);
+
 /* A key for base/map.h. */
 uint64_t digest_number(const struct digest *digest);
 uint64_t digest_number_of(const char *text);

@@ -167,6 +167,13 @@ void component_fail(struct component *component, const struct error *error) {
     queue_shorten_run(queue, 0);
 }
 
+bool simulation_is_sound(struct simulation *simulation, struct error *error) {
+    const struct queue *failed = simulation_failed_queue(simulation);
+    if (failed)
+        *error = failed->failure;
+    return !failed;
+}
+
 tick_t component_ticks_from_picoseconds(const struct component *component, uint64_t picoseconds) {
     unsigned __int128 scaled = (unsigned __int128)picoseconds * component->simulation->ticks_per_second;
     return (tick_t)((scaled + PICOSECONDS_PER_SECOND / 2) / PICOSECONDS_PER_SECOND);

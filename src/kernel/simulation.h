@@ -55,6 +55,9 @@ bool simulation_is_busy(const struct simulation *simulation);
 /* In order of creation. */
 struct component *const *simulation_components(const struct simulation *simulation, size_t *count);
 
+/* Fails with the error that a component gave to component_fail, if one has. */
+bool simulation_is_sound(struct simulation *simulation, struct error *error);
+
 struct stat_group {
     struct component *owner;
     char name[64];

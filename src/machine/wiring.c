@@ -1,11 +1,12 @@
 /* Builds a machine from the cores outwards. Each step leaves a list of loose ends, the ports that look down, and the
  * next step joins them to its own parts: directly, or through the network. Components are created in the same order
  * for any number of host threads, since that order breaks ties between events. */
+#include "machine/wiring.h"
+
 #include "base/memory.h"
 #include "config/plan.h"
 #include "machine/junction.h"
 #include "machine/request_feeder.h"
-#include "run/attempt.h"
 
 #include <stdlib.h>
 
@@ -19,7 +20,7 @@ struct ends {
 };
 
 struct wiring {
-    struct attempt *attempt;
+    const struct machine_setup *setup;
     struct machine *machine;
     const struct machine_plan *plan;
     const struct hierarchy *hierarchy;
@@ -90,13 +91,13 @@ static struct cache *add_cache(struct wiring *wiring, const struct tile_plan *ti
 }
 
 static uint8_t space_of(const struct wiring *wiring, unsigned core) {
-    return wiring->attempt->seat + wiring->machine->inputs[core];
+    return wiring->setup->seat + wiring->machine->inputs[core];
 }
 
 static void create_core(struct wiring *wiring, const struct tile_plan *tile, unsigned core,
                         const struct placement *placement) {
     struct machine *machine = wiring->machine;
-    bool teamed = wiring->attempt->feeds.kind == FEED_THREADS;
+    bool teamed = wiring->setup->kind == FEED_THREADS;
     struct core_setup setup = {.config = &tile->core,
                                .branch = &tile->branch,
                                .mmu = &tile->mmu,
@@ -108,8 +109,8 @@ static void create_core(struct wiring *wiring, const struct tile_plan *tile, uns
                                .shares_space = teamed,
                                .team = teamed ? machine->cores : NULL,
                                .team_size = teamed ? machine->core_count : 0,
-                               .on_finish = timing_core_finished,
-                               .context = wiring->attempt};
+                               .on_finish = wiring->setup->on_finish,
+                               .context = wiring->setup->context};
     for (unsigned cache = wiring->hierarchy->split; cache < wiring->hierarchy->count; cache++)
         setup.level_names[hierarchy_level(wiring->hierarchy, cache)] = wiring->hierarchy->names[cache];
     if (!wiring->hierarchy->count) /* loads that a store supplies are charged to the first level */
@@ -124,7 +125,7 @@ static void create_stand_in(struct wiring *wiring, const struct tile_plan *tile,
     const struct trace_info *info = &wiring->machine->sources[wiring->machine->inputs[core]]->info;
     if (tile->mmu.tlbs || tile->mmu.placement != PLACEMENT_IDENTITY)
         stand_in->mmu =
-            mmu_create(placement, &tile->mmu, info, core, stand_in->space, wiring->attempt->feeds.kind == FEED_THREADS);
+            mmu_create(placement, &tile->mmu, info, core, stand_in->space, wiring->setup->kind == FEED_THREADS);
 }
 
 static void add_data_ends(struct wiring *wiring, unsigned core, unsigned node) {
@@ -138,7 +139,7 @@ static void add_data_ends(struct wiring *wiring, unsigned core, unsigned node) {
 
 static void add_tile(struct wiring *wiring, unsigned core) {
     const struct hierarchy *hierarchy = wiring->hierarchy;
-    unsigned seat = wiring->attempt->seat + core, node = wiring->networked ? seat : 0, first = wiring->loose.count;
+    unsigned seat = wiring->setup->seat + core, node = wiring->networked ? seat : 0, first = wiring->loose.count;
     const struct tile_plan *tile = plan_tile(wiring->plan, seat);
     struct placement placement = place(wiring, "core", (int)core, node, tile->core.frequency);
     (wiring->timed ? create_core : create_stand_in)(wiring, tile, core, &placement);
@@ -260,10 +261,18 @@ static void add_feeder(struct wiring *wiring) {
                                             machine->controller_count, plan_memory_line(wiring->plan), 0);
 }
 
+static void count_shared_parts_by_core(const struct machine *machine) {
+    for (size_t i = 0; i < machine->cache_count; i++)
+        if (machine_core_of(machine, cache_component(machine->caches[i])) == machine->core_count)
+            component_count_by_core(cache_component(machine->caches[i]), machine->core_count);
+    for (size_t i = 0; i < machine->controller_count; i++)
+        component_count_by_core(dram_port(machine->controllers[i])->owner, machine->core_count);
+}
+
 static void set_up_kernel(const struct wiring *wiring) {
     struct machine *machine = wiring->machine;
-    const struct run_request *request = wiring->attempt->request;
-    bool teamed = wiring->timed && wiring->attempt->feeds.kind == FEED_THREADS;
+    const struct machine_setup *setup = wiring->setup;
+    bool teamed = wiring->timed && wiring->setup->kind == FEED_THREADS;
     for (unsigned core = 0; teamed && core < machine->core_count; core++)
         machine->quantum = min_u64(machine->quantum, core_message_latency(machine->cores[core]));
     size_t count;
@@ -272,30 +281,30 @@ static void set_up_kernel(const struct wiring *wiring) {
     for (size_t i = 0; i < count; i++)
         slowest = max_u64(slowest, parts[i]->period);
     simulation_set_quantum(machine->simulation, machine->quantum);
-    simulation_set_watchdog(machine->simulation, WATCHDOG_CYCLES * slowest, request->dump);
-    simulation_set_debug(machine->simulation, &request->debug);
+    simulation_set_watchdog(machine->simulation, WATCHDOG_CYCLES * slowest, setup->dump);
+    simulation_set_debug(machine->simulation, setup->debug);
 }
 
 static unsigned partitions_for(const struct wiring *wiring) {
-    const struct run_request *request = wiring->attempt->request;
-    bool watched = request->observers || request->debug.flags || request->debug.on_break;
+    const struct machine_setup *setup = wiring->setup;
+    bool watched = setup->debug->flags || setup->debug->on_break;
     if (!wiring->timed || !wiring->networked || watched)
         return 1;
-    return max_u64(min_u64(request->threads, wiring->machine->core_count), 1);
+    return max_u64(min_u64(setup->host_threads, wiring->machine->core_count), 1);
 }
 
 static bool lay_out(struct wiring *wiring, struct error *error) {
-    const struct attempt *attempt = wiring->attempt;
+    const struct machine_setup *setup = wiring->setup;
     const struct machine_plan *plan = wiring->plan;
     struct machine *machine = wiring->machine;
-    enum feed_kind kind = attempt->feeds.kind;
-    machine->core_count = kind == FEED_REQUESTS ? 0 : attempt->feeds.count;
-    machine->tile_count = plan->machine.cores ? plan->machine.cores : max_u64(attempt->seats, attempt->feeds.count);
-    for (unsigned core = 0; core < attempt->feeds.count; core++) {
-        machine->sources[core] = attempt->feeds.sources[core];
+    enum feed_kind kind = setup->kind;
+    machine->core_count = kind == FEED_REQUESTS ? 0 : setup->source_count;
+    machine->tile_count = plan->machine.cores ? plan->machine.cores : max_u64(setup->seats, setup->source_count);
+    for (unsigned core = 0; core < setup->source_count; core++) {
+        machine->sources[core] = setup->sources[core];
         machine->inputs[core] = kind == FEED_MIX ? core : 0;
     }
-    wiring->timed = attempt->request->mode == RUN_TIMING;
+    wiring->timed = setup->timed;
     wiring->slices = plan_slices(plan, machine->tile_count);
     /* With no timing, a network has only to find the slice. */
     wiring->networked = plan->machine.network && machine->core_count && (wiring->timed || wiring->slices > 1);
@@ -304,7 +313,7 @@ static bool lay_out(struct wiring *wiring, struct error *error) {
         return error_set(error,
                          "%s has threads, and no shared cache would keep their cores coherent; name one in "
                          "machine.shared_caches, or set machine.cores to 1",
-                         attempt->request->inputs->path);
+                         setup->input_name);
     if (!wiring->timed && !plan->hierarchy.count)
         return error_set(error,
                          "the machine has no caches, so --mode cache has nothing to count; choose another with -c");
@@ -316,25 +325,26 @@ static bool lay_out(struct wiring *wiring, struct error *error) {
     return true;
 }
 
-static void warn_of_unused_settings(const struct attempt *attempt) {
-    for (unsigned core = attempt->machine.core_count; core < MACHINE_MAX_CORES; core++)
-        if (plan_core_differs(attempt->machine.plan, core))
-            warnings_add(&attempt->result->warnings,
-                         "core %u has settings of its own but nothing to run; cores are numbered from 0", core);
+static void warn_of_unused_settings(const struct machine *machine, struct warnings *warnings) {
+    for (unsigned core = machine->core_count; core < MACHINE_MAX_CORES; core++)
+        if (plan_core_differs(machine->plan, core))
+            warnings_add(warnings, "core %u has settings of its own but nothing to run; cores are numbered from 0",
+                         core);
 }
 
-bool machine_wire(struct attempt *attempt, struct error *error) {
-    struct machine *machine = &attempt->machine;
-    const struct machine_plan *plan = machine_config_plan(attempt->request->config);
+bool machine_wire(struct machine *machine, const struct machine_setup *setup, struct error *error) {
+    const struct machine_plan *plan = setup->plan;
     *machine = (struct machine){.plan = plan, .quantum = 1};
     struct wiring wiring = {
-        .attempt = attempt, .machine = machine, .plan = plan, .hierarchy = &plan->hierarchy, .nodes = 1};
+        .setup = setup, .machine = machine, .plan = plan, .hierarchy = &plan->hierarchy, .nodes = 1};
     if (!lay_out(&wiring, error))
         return false;
     if (!plan->machine.cores)
-        warn_of_unused_settings(attempt);
+        warn_of_unused_settings(machine, setup->warnings);
     machine->simulation = simulation_create(plan->machine.tick_frequency, wiring.partitions);
     (machine->core_count ? add_cores_and_caches : add_feeder)(&wiring);
+    if (setup->timed && setup->kind == FEED_MIX)
+        count_shared_parts_by_core(machine);
     set_up_kernel(&wiring);
     return true;
 }

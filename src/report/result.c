@@ -1,8 +1,10 @@
 #include "report/result.h"
 
 #include "base/memory.h"
+#include "report/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static json_t *setting_json(const struct setting *setting) {
@@ -69,6 +71,22 @@ static json_t *what_ifs_json(const struct run_result *result) {
     return list;
 }
 
+static json_t *endings_json(const struct run_result *result) {
+    json_t *list = json_array();
+    for (const struct input_ending *input = result->endings; input < result->endings + result->input_count; input++) {
+        const struct trace_ending *ending = &input->ending;
+        char *note = report_ending_note(ending);
+        json_array_append_new(list,
+                              json_pack("{ss sI so so sb sb sb ss? ss?}", "how", program_end_name(ending->how), "code",
+                                        (json_int_t)ending->code, "skipped", report_json_count(ending->skipped),
+                                        "beyond", report_json_count(ending->beyond), "cut", ending->cut, "only_regions",
+                                        ending->only_regions, "other_processes", ending->other_processes, "content",
+                                        *input->content.text ? input->content.text : NULL, "note", note));
+        free(note);
+    }
+    return list;
+}
+
 json_t *report_json_run(const struct run_result *result) {
     json_t *document = report_json_result(&(struct result_parts){.inputs = (const char *const *)result->inputs,
                                                                  .input_count = result->input_count,
@@ -82,6 +100,8 @@ json_t *report_json_run(const struct run_result *result) {
                         json_pack("{so so so}", "skip", report_json_count(region->skip), "warmup",
                                   report_json_count(region->warmup), "limit",
                                   region->limit ? report_json_count(region->limit) : json_null()));
+    if (result->endings)
+        json_object_set_new(document, "endings", endings_json(result));
     if (result->weighted_regions)
         json_object_set_new(document, "weighted_regions", report_json_count(result->weighted_regions));
     if (result->histogram_count)
@@ -132,6 +152,21 @@ static const char *text_of(const json_t *value) {
     return json_is_string(value) ? json_string_value(value) : "";
 }
 
+static struct input_ending read_ending(const json_t *object) {
+    struct input_ending input = {
+        .ending = {.code = (uint32_t)count_of(json_object_get(object, "code")),
+                   .skipped = count_of(json_object_get(object, "skipped")),
+                   .beyond = count_of(json_object_get(object, "beyond")),
+                   .cut = json_is_true(json_object_get(object, "cut")),
+                   .only_regions = json_is_true(json_object_get(object, "only_regions")),
+                   .other_processes = json_is_true(json_object_get(object, "other_processes"))}};
+    for (enum program_end how = 0; how < PROGRAM_END_COUNT; how++)
+        if (strcmp(text_of(json_object_get(object, "how")), program_end_name(how)) == 0)
+            input.ending.how = how;
+    snprintf(input.content.text, sizeof input.content.text, "%s", text_of(json_object_get(object, "content")));
+    return input;
+}
+
 bool report_result_from_json(const json_t *document, struct run_result *result, struct error *error) {
     *result = (struct run_result){0};
     json_t *schema = json_object_get(document, "schema"), *stats = json_object_get(document, "stats");
@@ -153,6 +188,10 @@ bool report_result_from_json(const json_t *document, struct run_result *result, 
     result->inputs = allocate(json_array_size(inputs), sizeof(char *));
     for (; result->input_count < json_array_size(inputs); result->input_count++)
         result->inputs[result->input_count] = text_copy(text_of(json_array_get(inputs, result->input_count)));
+    const json_t *endings = json_object_get(document, "endings");
+    result->endings = endings ? allocate(result->input_count, sizeof *result->endings) : NULL;
+    for (size_t i = 0; endings && i < result->input_count; i++)
+        result->endings[i] = read_ending(json_array_get(endings, i));
     const json_t *warnings = json_object_get(document, "warnings"), *region = json_object_get(document, "region");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         warnings_add(&result->warnings, "%s", text_of(json_array_get(warnings, i)));

@@ -243,10 +243,38 @@ static void print_what_ifs(const struct screen *screen) {
     }
 }
 
+char *report_ending_note(const struct trace_ending *ending) {
+    char *end = ending_describe_end(ending), *omissions = ending_describe_omissions(ending), *note = NULL;
+    bool unusual = program_failed(ending) || ending->how == PROGRAM_INTERRUPTED;
+    if (unusual && omissions)
+        note = text_format("The program %s. Left out: %s.", end, omissions);
+    else if (unusual)
+        note = text_format("The program %s.", end);
+    else if (omissions)
+        note = text_format("Left out: %s.", omissions);
+    free(end);
+    free(omissions);
+    return note;
+}
+
+void report_text_endings(const struct run_result *result, FILE *stream) {
+    for (size_t i = 0; result->endings && i < result->input_count; i++) {
+        char *note = report_ending_note(&result->endings[i].ending);
+        if (note && result->input_count > 1) {
+            print_name(stream, result->inputs[i]);
+            fputs(": ", stream);
+        }
+        if (note)
+            fprintf(stream, "%s\n", note);
+        free(note);
+    }
+}
+
 void report_text_run(const struct run_result *result, FILE *stream) {
     const struct screen screen = {result, stream};
     unsigned cores = instances(&screen, "core", "ipc");
     print_heading(&screen);
+    report_text_endings(result, stream);
     if (value(&screen, "", "ipc") > 0)
         print_cpi_stack(&screen);
     if (has_caches(&screen))

@@ -4,5 +4,9 @@
 #include "run/run.h"
 
 void report_text_run(const struct run_result *result, FILE *stream);
+/* A line for each input whose program failed, or of which something was left out. */
+void report_text_endings(const struct run_result *result, FILE *stream);
+/* Those sentences, which the caller frees; NULL for a whole program that ended well, or if nothing is known. */
+char *report_ending_note(const struct trace_ending *ending);
 /* Every statistic, one on a line. */
 void report_text_stats(const struct stat_list *stats, FILE *stream);

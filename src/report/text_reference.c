@@ -3,7 +3,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "config/sections.h"
-#include "run/attempt.h"
+#include "machine/wiring.h"
+#include "run/counters.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -155,9 +156,16 @@ bool report_statistics_reference(FILE *stream, struct error *error) {
                                      "cache1.classify = on\ncache1.optimal = on\ndram.standard = ddr4-2400\n";
     struct machine_config *config = machine_config_parse("reference", everything, strlen(everything), error);
     struct trace_source source = {.info.facts = TRACE_HAS_INSTRUCTIONS};
-    struct attempt attempt = {.request = &(struct run_request){.config = config},
-                              .feeds = {.kind = FEED_THREADS, .count = 2, .sources = {&source, &source}}};
-    bool done = config && machine_config_check(config, error) && machine_wire(&attempt, error);
+    struct machine machine = {0};
+    bool done = config && machine_config_check(config, error) &&
+                machine_wire(&machine,
+                             &(struct machine_setup){.plan = machine_config_plan(config),
+                                                     .timed = true,
+                                                     .kind = FEED_THREADS,
+                                                     .sources = (struct trace_source *[]){&source, &source},
+                                                     .source_count = 2,
+                                                     .debug = &(struct debug_setup){0}},
+                             error);
     if (done) {
         fputs("# Statistics\n\n`strata config --stats` prints this page. A machine reports only the parts that it has. "
               "CACHE stands for any\n"
@@ -165,10 +173,10 @@ bool report_statistics_reference(FILE *stream, struct error *error) {
               "`core.3.ipc` is\ncore 3's `ipc`.\n",
               stream);
         struct listing listing = {.stream = stream};
-        print_machine(&listing, &attempt.machine);
+        print_machine(&listing, &machine);
         stat_list_free(&listing.seen);
     }
-    machine_destroy(&attempt.machine);
+    machine_destroy(&machine);
     machine_config_free(config);
     return done;
 }

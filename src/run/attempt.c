@@ -1,10 +1,12 @@
 #include "run/attempt.h"
 
 #include "cache/cache.h"
+#include "run/cold_start.h"
 
 void attempt_note(struct attempt *attempt, unsigned window, enum window_edge edge, tick_t now) {
     const struct machine *machine = &attempt->machine;
     counters_note(attempt->result->counters, machine, window, edge, now);
+    cold_start_note(attempt, window, edge);
     for (size_t i = 0; edge == WINDOW_OPENS && i < machine->cache_count; i++)
         if (machine_core_of(machine, cache_component(machine->caches[i])) == window)
             cache_start_measuring(machine->caches[i]);

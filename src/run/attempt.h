@@ -20,10 +20,6 @@ struct attempt {
     size_t label_bytes;
 };
 
-/* Builds attempt->machine for its feeds. Destroy it whether or not this succeeds. */
-bool machine_wire(struct attempt *attempt, struct error *error);
-void machine_destroy(struct machine *machine);
-
 /* Each runs the region, leaving its counts in the result's counters. */
 bool run_with_timing(struct attempt *attempt, struct error *error);
 bool run_without_timing(struct attempt *attempt, struct error *error);

@@ -1,8 +1,9 @@
 /* Weighted regions as one result. */
 #include "base/memory.h"
-#include "run/counters.h"
+#include "run/cold_start.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool check_parts(const struct run_result *parts, const double *weights, size_t count, struct error *error) {
     double sum = 0;
@@ -38,16 +39,13 @@ static void weigh(const struct run_result *parts, const double *weights, size_t 
     }
 }
 
-/* Every part has its own word on unfilled caches, so only the heaviest is heard. */
-static void gather_warnings(const struct run_result *parts, const double *weights, size_t count,
-                            struct warnings *warnings) {
-    size_t heaviest = 0;
-    for (size_t i = 0; i < count; i++)
-        heaviest = weights[i] > weights[heaviest] ? i : heaviest;
-    for (size_t part = 0; part < count; part++)
-        for (size_t i = 0; i < parts[part].warnings.count; i++)
-            if (part == heaviest || !is_unfilled_warning(parts[part].warnings.messages[i]))
-                warnings_add(warnings, "%s", parts[part].warnings.messages[i]);
+/* Cold caches are judged again, for the whole. */
+static void gather_warnings(const struct run_result *parts, size_t count, struct run_result *whole) {
+    for (const struct run_result *part = parts; part < parts + count; part++)
+        for (size_t i = 0; i < part->warnings.count; i++)
+            if (!is_unfilled_warning(part->warnings.messages[i]))
+                warnings_add(&whole->warnings, "%s", part->warnings.messages[i]);
+    cold_start_warn(whole);
 }
 
 bool run_results_combine(const struct run_result *parts, const double *weights, size_t count, struct run_result *whole,
@@ -60,6 +58,8 @@ bool run_results_combine(const struct run_result *parts, const double *weights, 
     whole->inputs = allocate(parts->input_count, sizeof(char *));
     for (; whole->input_count < parts->input_count; whole->input_count++)
         whole->inputs[whole->input_count] = text_copy(parts->inputs[whole->input_count]);
+    whole->endings = allocate(parts->input_count, sizeof *whole->endings);
+    memcpy(whole->endings, parts->endings, parts->input_count * sizeof *whole->endings);
     whole->settings = settings_copy(&parts->settings);
     whole->counters = counters_copy(parts->counters);
     weigh(parts, weights, count, whole->counters);
@@ -69,6 +69,6 @@ bool run_results_combine(const struct run_result *parts, const double *weights, 
         whole->simulated += part->simulated;
         whole->host_seconds += part->host_seconds;
     }
-    gather_warnings(parts, weights, count, &whole->warnings);
+    gather_warnings(parts, count, whole);
     return true;
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WINDOW_INSTRUCTIONS, WINDOW_TICKS, WINDOW_VALUES };
+enum { WINDOW_INSTRUCTIONS, WINDOW_TICKS, WINDOW_FIRST_FILLS, WINDOW_VALUES = WINDOW_FIRST_FILLS + MAX_CACHES };
 
 static size_t words_of(const struct stat_table *table) {
     return table->bytes / sizeof(uint64_t);
@@ -87,15 +87,17 @@ struct counters *counters_create(const struct machine *machine) {
     const struct stat_group *live = simulation_stat_groups(machine->simulation, &counters->group_count);
     counters->groups = allocate(counters->group_count, sizeof *counters->groups);
     counters->core_count = machine->core_count;
+    counters->hierarchy = machine->plan->hierarchy;
     counters->ticks_per_second = machine->driver ? 0 : simulation_ticks_per_second(machine->simulation);
     for (size_t i = 0; i < counters->group_count; i++) {
         struct counter_group *group = &counters->groups[i];
         *group = (struct counter_group){.instance = live[i].owner->instance,
                                         .window = machine_core_of(machine, live[i].owner),
                                         .table = intern_table(counters, live[i].table),
-                                        .offset = counters->value_count};
+                                        .offset = counters->value_count,
+                                        .by_core = live[i].owner->counts_by_core};
         memcpy(group->name, live[i].name, sizeof group->name);
-        counters->value_count += words_of(live[i].table);
+        counters->value_count += (group->by_core ? 2 : 1) * words_of(live[i].table);
     }
     counters->value_count += (counters->core_count + 1) * WINDOW_VALUES;
     counters->values = allocate(counters->value_count, sizeof *counters->values);
@@ -150,6 +152,41 @@ static uint64_t counter_named(const struct stat_table *table, const uint64_t *va
     return 0;
 }
 
+static void add_words(uint64_t *sums, const void *live, const struct stat_table *table, enum window_edge edge) {
+    const uint64_t *words = live;
+    for (size_t word = 0; word < words_of(table); word++)
+        sums[word] += edge == WINDOW_OPENS ? -words[word] : words[word];
+}
+
+static void note_group(struct counters *counters, const struct counter_group *group, const struct stat_group *live,
+                       enum window_edge edge) {
+    uint64_t *counts = counters->values + group->offset, *load = counts + words_of(live->table);
+    add_words(counts, live->counters, live->table, edge);
+    if (!group->by_core)
+        return;
+    add_words(load, live->counters, live->table, edge);
+    for (unsigned core = 0; core < counters->core_count; core++)
+        add_words(load, component_core_counters(live->owner, live->counters, core), live->table, edge);
+}
+
+void counters_note_requests(struct counters *counters, const struct machine *machine, unsigned core,
+                            enum window_edge edge) {
+    size_t count;
+    const struct stat_group *live = simulation_stat_groups(machine->simulation, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!counters->groups[i].by_core)
+            continue;
+        if (live[i].owner->ops->settle)
+            live[i].owner->ops->settle(live[i].owner);
+        add_words(counters->values + counters->groups[i].offset,
+                  component_core_counters(live[i].owner, live[i].counters, core), live[i].table, edge);
+    }
+}
+
+uint64_t *counters_first_fills(const struct counters *counters, unsigned window) {
+    return window_values(counters, window) + WINDOW_FIRST_FILLS;
+}
+
 void counters_note(struct counters *counters, const struct machine *machine, unsigned window, enum window_edge edge,
                    tick_t now) {
     uint64_t sign = edge == WINDOW_OPENS ? UINT64_MAX : 1, *span = window_values(counters, window);
@@ -162,8 +199,8 @@ void counters_note(struct counters *counters, const struct machine *machine, uns
             live[i].owner->ops->settle(live[i].owner);
         if (sets_span)
             span[WINDOW_INSTRUCTIONS] += sign * counter_named(live[i].table, live[i].counters, "instructions");
-        for (size_t word = 0; inside && word < words_of(live[i].table); word++)
-            counters->values[counters->groups[i].offset + word] += sign * ((const uint64_t *)live[i].counters)[word];
+        if (inside)
+            note_group(counters, &counters->groups[i], &live[i], edge);
     }
     span[WINDOW_TICKS] += sign * now;
 }
@@ -193,6 +230,27 @@ static struct stat_span span_of(const struct counters *counters, unsigned window
                               ratio((double)values[WINDOW_TICKS], (double)counters->ticks_per_second)};
 }
 
+static size_t words_in(const struct counters *counters, const struct counter_group *group) {
+    return (group->by_core ? 2 : 1) * words_of(&counters->tables[group->table]);
+}
+
+static bool is_rate(const struct stat_formula *formula) {
+    return strcmp(formula->unit, "GB/s") == 0 || strcmp(formula->unit, "W") == 0;
+}
+
+/* Adds the statistics of a group, or of a sum of its twins. */
+static void add_group(const struct counters *counters, const struct counter_group *group, const char *name,
+                      const uint64_t *values, struct stat_span span, struct stat_list *stats) {
+    const struct stat_table *table = &counters->tables[group->table];
+    if (group->by_core)
+        span.instructions = (double)counters_instructions(counters);
+    stat_list_add_table(stats, name, table, values, &span);
+    struct stat_value *results = stats->values + stats->count - formula_count(table);
+    for (size_t i = 0; group->by_core && table->formulas[i].name; i++)
+        if (is_rate(&table->formulas[i]))
+            results[i].value = table->formulas[i].value(values + words_of(table), &span);
+}
+
 /* The sum of the groups that have one name and table. */
 struct total {
     uint64_t *values;
@@ -200,7 +258,7 @@ struct total {
 };
 
 static bool are_twins(const struct counter_group *first, const struct counter_group *second) {
-    return first->table == second->table && strcmp(first->name, second->name) == 0;
+    return first->table == second->table && first->by_core == second->by_core && strcmp(first->name, second->name) == 0;
 }
 
 static bool leads_its_twins(const struct counters *counters, const struct counter_group *group) {
@@ -212,7 +270,7 @@ static bool leads_its_twins(const struct counters *counters, const struct counte
 
 /* Private parts' instructions add up, and their time is the mean, so that their rates add up too. */
 static struct total total_of(const struct counters *counters, const struct counter_group *leader) {
-    size_t words = words_of(&counters->tables[leader->table]), twins = 0;
+    size_t words = words_in(counters, leader), twins = 0;
     struct total total = {.values = allocate(words, sizeof *total.values)};
     for (const struct counter_group *group = leader; group < counters->groups + counters->group_count; group++) {
         if (!are_twins(group, leader))
@@ -250,8 +308,7 @@ static void merge_repeated_names(struct stat_list *stats, size_t from) {
 static void add_total(const struct counters *counters, const struct counter_group *leader, struct stat_list *stats) {
     struct total total = total_of(counters, leader);
     size_t before = stats->count;
-    stat_list_add_table(stats, is_core_group(leader->name) ? "" : leader->name, &counters->tables[leader->table],
-                        total.values, &total.span);
+    add_group(counters, leader, is_core_group(leader->name) ? "" : leader->name, total.values, total.span, stats);
     if (counters->core_count > 1)
         merge_repeated_names(stats, before);
     free(total.values);
@@ -288,8 +345,7 @@ static bool has_siblings(const struct counters *counters, const struct counter_g
 
 static void add_instance(const struct counters *counters, const struct counter_group *group, struct stat_list *stats) {
     char *name = instance_name(group);
-    struct stat_span span = span_of(counters, group->window);
-    stat_list_add_table(stats, name, &counters->tables[group->table], counters->values + group->offset, &span);
+    add_group(counters, group, name, counters->values + group->offset, span_of(counters, group->window), stats);
     free(name);
 }
 

@@ -2,9 +2,13 @@
  *
  * Counters are measured over windows: one for each core with its private parts, and one for the shared parts. A window
  * opens by subtracting the live counters from the array and closes by adding them. The array ends with each window's
- * instructions and ticks, so that sums and differences of whole arrays are meaningful too. */
+ * instructions, ticks and first fills, so that sums and differences of whole arrays are meaningful too.
+ *
+ * In a mix, shared caches and DRAM count by core. Their counts are then each core's requests over that core's window.
+ * A second copy holds all that they did over the shared window, repeats included, and gives their rates. */
 #pragma once
 
+#include "config/plan.h"
 #include "run/run.h"
 
 struct counter_group {
@@ -13,6 +17,7 @@ struct counter_group {
     unsigned window;
     size_t table;  /* in `tables` */
     size_t offset; /* in `values` */
+    bool by_core;  /* then the second copy follows the first */
 };
 
 struct counters {
@@ -22,6 +27,7 @@ struct counters {
     size_t group_count;
     unsigned core_count;       /* also the number of the shared window */
     uint64_t ticks_per_second; /* 0 in cache-only mode */
+    struct hierarchy hierarchy;
     uint64_t *values;
     size_t value_count;
 };
@@ -37,6 +43,11 @@ bool counters_match(const struct counters *first, const struct counters *second)
 /* Settles the window's parts and notes their counters. A core's window touches nothing outside its partition. */
 void counters_note(struct counters *counters, const struct machine *machine, unsigned window, enum window_edge edge,
                    tick_t now);
+/* Notes what the shared parts have counted for one core. Every partition must be stopped. */
+void counters_note_requests(struct counters *counters, const struct machine *machine, unsigned core,
+                            enum window_edge edge);
+/* For each cache of the hierarchy, the lines that the window filled for the first time; see cold_start.h. */
+uint64_t *counters_first_fills(const struct counters *counters, unsigned window);
 /* Of the cores' windows together. */
 uint64_t counters_instructions(const struct counters *counters);
 /* Whether they hold any instruction, load or store. */

@@ -54,7 +54,7 @@ static uint64_t region_length(const struct region *region) {
 
 bool input_can_repeat(const struct run_input *input) {
     struct stat status;
-    return input->copy || (!input->source && strcmp(input->path, "-") != 0 &&
+    return input->copy || (!input->source && !input->is_live && strcmp(input->path, "-") != 0 &&
                            (stat(input->path, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)));
 }
 
@@ -77,6 +77,7 @@ static bool open_input(struct feeds *feeds, unsigned input, struct error *error)
         *source = view_marked_regions(*source);
     if ((*source)->info.facts & TRACE_IS_FILTERED)
         *source = trace_only_accesses(*source);
+    feeds->whole_ending = trace_ending(*source);
     uint64_t length = (*source)->info.length;
     if (length && length <= request->region.skip + request->region.warmup)
         return error_set(error, "%s: it ends after %ju instructions, before any is counted; lower --skip or --warmup",
@@ -262,7 +263,8 @@ bool feeds_keep_copies(struct feeds *feeds, const struct run_request *request, s
                 trace_slice(feeds->sources[input], 0, request->region.skip + region_length(&request->region));
         if (!spool(feeds, input, error))
             return false;
-        inputs[input] = (struct run_input){.path = name_of(feeds, input), .copy = feeds->spools[input]};
+        inputs[input] = (struct run_input){
+            .path = name_of(feeds, input), .copy = feeds->spools[input], .is_live = inputs[input].source};
     }
     return true;
 }

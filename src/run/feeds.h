@@ -2,14 +2,8 @@
  * input that must be read more than once, or whose threads are not known yet, goes through a temporary native file. */
 #pragma once
 
+#include "machine/wiring.h"
 #include "run/run.h"
-
-enum feed_kind {
-    FEED_ONE,      /* one core runs all of one input */
-    FEED_THREADS,  /* the threads of one input are spread over several cores */
-    FEED_MIX,      /* each core has an input of its own, which repeats for ever */
-    FEED_REQUESTS, /* one input of requests that have already passed caches */
-};
 
 struct feeds {
     enum feed_kind kind;
@@ -18,6 +12,7 @@ struct feeds {
     /* An input's units after the skip, up to the region's end; 0 if that is not known yet. */
     uint64_t lengths[MACHINE_MAX_CORES];
     uint64_t thread_warmups[MACHINE_MAX_CORES]; /* each core's part of a warm-up without timing, for FEED_THREADS */
+    struct trace_ending whole_ending;           /* of a single input, before it was cut to the region */
     /* The rest is private. */
     const struct run_request *request;
     struct warnings *warnings;

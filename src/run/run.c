@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "config/plan.h"
 #include "run/attempt.h"
+#include "run/cold_start.h"
 #include "run/saved_run.h"
 #include "run/what_if.h"
 
@@ -21,6 +22,7 @@ void run_result_free(struct run_result *result) {
     for (size_t i = 0; i < result->input_count; i++)
         free(result->inputs[i]);
     free(result->inputs);
+    free(result->endings);
     for (size_t i = 0; i < result->histogram_count; i++) {
         free(result->histograms[i].name);
         free(result->histograms[i].buckets);
@@ -55,41 +57,31 @@ static bool finish_observers(struct attempt *attempt, struct error *error) {
     return true;
 }
 
-#define UNFILLED_WARNING "never filled: "
-
-bool is_unfilled_warning(const char *message) {
-    return strncmp(message, UNFILLED_WARNING, strlen(UNFILLED_WARNING)) == 0;
-}
-
-/* Sets fill unevenly, so a cache that is nearly full counts as filled. */
-static void warn_of_unfilled_caches(const struct attempt *attempt) {
-    static const double FILLED = 0.9;
-    const struct machine *machine = &attempt->machine;
-    const struct hierarchy *hierarchy = &machine->plan->hierarchy;
-    char list[MAX_CACHES * (CACHE_NAME_MAX + 16)] = "";
-    for (unsigned name = 0; name < hierarchy->count; name++) {
-        double most = -1;
-        for (size_t i = 0; i < machine->cache_count; i++)
-            if (strcmp(cache_component(machine->caches[i])->name, hierarchy->names[name]) == 0)
-                most = fmax(most, cache_filled_share(machine->caches[i]));
-        size_t length = strlen(list);
-        if (most >= 0 && most < FILLED)
-            snprintf(list + length, sizeof list - length, "%s%s (%.0f%%)", length ? ", " : "", hierarchy->names[name],
-                     floor(100 * most));
+static void describe_inputs(const struct attempt *attempt) {
+    const struct run_request *request = attempt->request;
+    struct run_result *result = attempt->result;
+    result->inputs = allocate(request->input_count, sizeof(char *));
+    result->endings = allocate(request->input_count, sizeof *result->endings);
+    result->input_count = request->input_count;
+    for (size_t i = 0; i < request->input_count; i++) {
+        const struct run_input *input = &request->inputs[i];
+        struct input_ending *ending = &result->endings[i];
+        result->inputs[i] = text_copy(input->path);
+        ending->ending = request->region_count ? attempt->feeds.whole_ending : trace_ending(attempt->feeds.sources[i]);
+        if (!input->source && !input->is_live)
+            ending->content = digest_path_sample(input->path);
+        if (program_failed(&ending->ending)) {
+            char *end = ending_describe_end(&ending->ending);
+            warnings_add(&result->warnings, "%s: the program %s, so it may not have done its work", input->path, end);
+            free(end);
+        }
     }
-    if (*list)
-        warnings_add(&attempt->result->warnings,
-                     UNFILLED_WARNING
-                     "%s; misses there are mostly first touches, so the run says little about size or policy",
-                     list);
 }
 
 static void describe(const struct attempt *attempt) {
     const struct run_request *request = attempt->request;
     struct run_result *result = attempt->result;
-    result->inputs = allocate(request->input_count, sizeof(char *));
-    for (; result->input_count < request->input_count; result->input_count++)
-        result->inputs[result->input_count] = text_copy(request->inputs[result->input_count].path);
+    describe_inputs(attempt);
     result->mode = request->mode;
     result->region = request->region;
     result->settings = plan_settings(attempt->machine.plan, attempt->machine.tile_count);
@@ -97,10 +89,7 @@ static void describe(const struct attempt *attempt) {
     counters_add_histograms(result->counters, result);
     if (request->mode == RUN_TIMING)
         simulation_add_queue_stats(attempt->machine.simulation, &result->host);
-    warn_of_unfilled_caches(attempt);
-    if (attempt->feeds.kind == FEED_MIX && request->mode == RUN_TIMING)
-        warnings_add(&result->warnings, "cores that finished early repeated their region to keep up the load; a core's "
-                                        "own figures cover only its first pass");
+    cold_start_warn(result);
 }
 
 static bool simulate(struct attempt *attempt, struct error *error) {
@@ -113,6 +102,7 @@ static bool simulate(struct attempt *attempt, struct error *error) {
     bool timed = attempt->request->mode == RUN_TIMING;
     if (!(timed ? run_with_timing : run_without_timing)(attempt, error))
         return false;
+    cold_start_settle(attempt);
     describe(attempt);
     return finish_observers(attempt, error);
 }
@@ -122,12 +112,31 @@ static void add_warnings(struct warnings *warnings, const struct warnings *more)
         warnings_add(warnings, "%s", more->messages[i]);
 }
 
+static bool wire(struct attempt *attempt, struct error *error) {
+    const struct run_request *request = attempt->request;
+    struct machine_setup setup = {.plan = machine_config_plan(request->config),
+                                  .timed = request->mode == RUN_TIMING,
+                                  .kind = attempt->feeds.kind,
+                                  .sources = attempt->feeds.sources,
+                                  .source_count = attempt->feeds.count,
+                                  .input_name = request->inputs->path,
+                                  .seat = attempt->seat,
+                                  .seats = attempt->seats,
+                                  .host_threads = request->observers ? 1 : request->threads,
+                                  .debug = &request->debug,
+                                  .dump = request->dump,
+                                  .on_finish = timing_core_finished,
+                                  .context = attempt,
+                                  .warnings = &attempt->result->warnings};
+    return machine_wire(&attempt->machine, &setup, error);
+}
+
 static bool make_attempt(struct attempt *attempt, struct error *error) {
     struct warnings *warnings = &attempt->result->warnings;
     add_warnings(warnings, machine_config_warnings(attempt->request->config));
     bool done =
         feeds_open(&attempt->feeds, attempt->request, attempt->seats ? 1 : MACHINE_MAX_CORES, warnings, error) &&
-        machine_wire(attempt, error) && simulate(attempt, error);
+        wire(attempt, error) && simulate(attempt, error);
     sampler_free(&attempt->sampler);
     machine_destroy(&attempt->machine);
     feeds_close(&attempt->feeds);
@@ -179,6 +188,8 @@ struct run_request run_request_plain(const struct run_request *request) {
 }
 
 static bool run_regions(const struct run_request *request, struct run_result *result, struct error *error) {
+    if (!identity_check(&request->regions_identity, request, error))
+        return false;
     struct run_result *parts = allocate(request->region_count, sizeof *parts);
     double *weights = allocate(request->region_count, sizeof *weights);
     struct run_request one = *request;
@@ -288,8 +299,7 @@ bool machine_run(const struct run_request *request, struct run_result *result, s
         close_sources(request);
         return false;
     }
-    bool reads_again =
-        needs_symbols(request) || request->run_alone_too || request->what_if || request->region_count > 1;
+    bool reads_again = needs_symbols(request) || request->run_alone_too || request->what_if || request->region_count;
     bool done = (reads_again ? run_from_copies : run_all)(request, result, error);
     result->host_seconds = host_clock() - started;
     return done;

@@ -1,9 +1,11 @@
 /* One run: a machine, inputs and a region in, statistics out. Runs share nothing, so many can go on in one process. */
 #pragma once
 
+#include "base/digest.h"
 #include "base/stats.h"
 #include "config/config.h"
 #include "machine/machine.h"
+#include "run/identity.h"
 
 #include <signal.h>
 
@@ -25,6 +27,7 @@ struct run_input {
     const char *path;            /* opened, unless there is a source; then it is only a name */
     struct trace_source *source; /* unread; the run closes it, also when it fails */
     const char *copy;            /* a native file to read in place of `path`, or NULL */
+    bool is_live;                /* `path` names a program, not a trace */
 };
 
 /* How an analysis watches a run. Any hook may be NULL. A watched run uses one host thread. */
@@ -62,7 +65,8 @@ struct run_request {
     /* Instead of `region`: each of these is run on a fresh machine, and the results are combined. */
     const struct weighted_region *regions;
     size_t region_count;
-    bool only_marked; /* leaves out whatever lies outside the regions that the program marked */
+    struct trace_identity regions_identity; /* that the input must have; zero if there is nothing to check */
+    bool only_marked;                       /* leaves out whatever lies outside the regions that the program marked */
     bool warm_without_timing;
     bool run_alone_too; /* for a mix: adds weighted speed-up and fairness */
     bool what_if;       /* runs again with each limit lifted in turn */
@@ -95,12 +99,19 @@ struct what_if {
     double ipc, speedup;
 };
 
-/* Whether this is the warning that some caches never filled, which differs a little from run to run. */
+/* How an input's program ended, and what of it the recording and the run left out. */
+struct input_ending {
+    struct trace_ending ending;
+    struct digest content; /* digest_path_sample of the trace; empty for a pipe or a live program */
+};
+
+/* Whether this is the warning that some caches were cold, which differs a little from run to run. */
 bool is_unfilled_warning(const char *message);
 
 /* A zeroed result is empty. All but the host's figures is the same on every run. */
 struct run_result {
     char **inputs;
+    struct input_ending *endings; /* one for each input; NULL in a result that release 0.1 wrote */
     size_t input_count;
     enum run_mode mode;
     struct region region;

@@ -1,11 +1,12 @@
 #include "run/saved_run.h"
 
-#include "base/fingerprint.h"
+#include "base/digest.h"
 #include "base/memory.h"
-#include "model_digest.h"
+#include "run/model_revision.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct fact {
     const char *kind, *key, *value;
@@ -19,11 +20,12 @@ static void put_option(FILE *stream, const char *key, uint64_t value) {
     fprintf(stream, "option%c%s%c%ju%c", 0, key, 0, (uintmax_t)value, 0);
 }
 
-static bool put_file(FILE *stream, const char *kind, const char *key, const char *path, struct error *error) {
-    struct fingerprint fingerprint;
-    if (!fingerprint_path(path, &fingerprint, error))
+static bool put_file(FILE *stream, const char *kind, const char *key, const char *path,
+                     const struct run_request *request, struct error *error) {
+    struct digest digest;
+    if (!digest_path(path, request->interrupted, &digest, error))
         return false;
-    put(stream, kind, key, fingerprint.text);
+    put(stream, kind, key, digest.text);
     return true;
 }
 
@@ -36,7 +38,7 @@ bool label_describe(struct label *label, const struct run_request *request, stru
         return error_from_errno(error, "checkpoint", "describe the run");
     bool done = true;
     for (size_t i = 0; done && i < request->input_count; i++)
-        done = put_file(stream, "input", request->inputs[i].path, request->inputs[i].path, error);
+        done = put_file(stream, "input", request->inputs[i].path, request->inputs[i].path, request, error);
     put_option(stream, "the number of inputs", request->input_count);
     put_option(stream, "--skip", request->region.skip);
     put_option(stream, "--warmup", request->region.warmup);
@@ -50,11 +52,11 @@ bool label_describe(struct label *label, const struct run_request *request, stru
         put(stream, "setting", settings.items[i].key, settings.items[i].text);
     for (size_t i = 0; done && i < settings.count; i++)
         if (settings.items[i].is_file)
-            done = put_file(stream, "plugin", settings.items[i].key, settings.items[i].text, error);
+            done = put_file(stream, "plugin", settings.items[i].key, settings.items[i].text, request, error);
     const struct warnings *warnings = machine_config_warnings(request->config);
     for (size_t i = 0; i < warnings->count; i++)
         put(stream, "warning", warnings->messages[i], "");
-    put(stream, "models", MODEL_DIGEST, "");
+    put(stream, "models", MODEL_REVISION, "");
     settings_free(&settings);
     fclose(stream);
     return done;
@@ -101,11 +103,25 @@ static bool check_own_settings(const struct label *having, const struct label *o
     return true;
 }
 
+/* Release 0.1 wrote "SIZE-CRC" in place of a digest. Its runs are always replayed, so no state can meet the wrong file,
+ * and the size is enough to catch a slip. Its size of a folder is not to be trusted. */
+static bool has_same_value(const struct label *label, const struct fact *was, const struct fact *is) {
+    bool is_plugin = is_kind(was, "plugin");
+    if (!(is_plugin || is_kind(was, "input")) || !strchr(was->value, '-'))
+        return strcmp(was->value, is->value) == 0;
+    struct fact setting = {.value = ""};
+    struct stat status;
+    if (is_plugin)
+        find_counterpart(label, &(struct fact){"setting", is->key, ""}, 0, &setting);
+    return stat(is_plugin ? setting.value : is->key, &status) == 0 &&
+           (S_ISDIR(status.st_mode) || status.st_size == strtoll(was->value, NULL, 10));
+}
+
 bool label_matches(const struct label *label, const struct checkpoint *checkpoint, struct error *error) {
     const struct label saved = {checkpoint->label, checkpoint->label_bytes};
     struct fact was, is;
     for (size_t cursor = 0, position = 0; next_fact(saved.bytes, saved.size, &cursor, &was); position++) {
-        if (!find_counterpart(label, &was, position, &is) || strcmp(was.value, is.value) == 0)
+        if (!find_counterpart(label, &was, position, &is) || has_same_value(label, &was, &is))
             continue;
         if (is_kind(&was, "input"))
             return error_set(error, "%s: it was saved from %.500s, and %.500s has other content; give the same trace",
@@ -125,7 +141,7 @@ bool label_matches(const struct label *label, const struct checkpoint *checkpoin
 bool label_names_these_models(const struct checkpoint *checkpoint, struct error *error) {
     const struct label saved = {checkpoint->label, checkpoint->label_bytes};
     struct fact found;
-    return find_counterpart(&saved, &(struct fact){"models", MODEL_DIGEST, ""}, 0, &found) ||
+    return find_counterpart(&saved, &(struct fact){"models", MODEL_REVISION, ""}, 0, &found) ||
            error_set(error, "%s comes from a version of strata with other models", checkpoint->path);
 }
 

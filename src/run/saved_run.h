@@ -10,7 +10,7 @@ struct label {
     size_t size;
 };
 
-/* Reads every input, which must be a file or a folder, to fingerprint it. */
+/* Reads every input, which must be a file or a folder, for its digest. */
 bool label_describe(struct label *label, const struct run_request *request, struct error *error);
 /* Names the first difference. A setting that only one of the two knows of is none. */
 bool label_matches(const struct label *label, const struct checkpoint *checkpoint, struct error *error);

@@ -31,6 +31,8 @@ void sampler_free(struct sampler *sampler) {
 static void note_all(struct sampler *sampler, enum window_edge edge, tick_t now) {
     for (unsigned window = 0; window <= sampler->machine->core_count; window++)
         counters_note(sampler->stretch, sampler->machine, window, edge, now);
+    for (unsigned core = 0; core < sampler->machine->core_count; core++)
+        counters_note_requests(sampler->stretch, sampler->machine, core, edge);
 }
 
 void sampler_begin(struct sampler *sampler, tick_t now) {

@@ -39,6 +39,7 @@ struct conductor {
         bool timed;             /* any warming without timing is over */
         bool counting;          /* the shared window is open */
         uint64_t next_sample;
+        uint8_t edges_noted[MACHINE_MAX_CORES]; /* of each core's window, in the shared parts of a mix */
     } state;
 };
 
@@ -81,6 +82,21 @@ static void open_shared_window(struct attempt *attempt, tick_t now) {
 static void begin_core(struct meter *meter, tick_t now) {
     meter->at.began = now;
     attempt_note(meter->attempt, meter->core, WINDOW_OPENS, now);
+}
+
+/* The shared parts lie in other partitions, so they open and close a core's window one quantum after the core does. */
+static tick_t next_shared_edge(const struct attempt *attempt, unsigned core) {
+    const struct meter *meter = attempt->conductor->meters[core];
+    uint8_t noted = attempt->conductor->state.edges_noted[core];
+    tick_t edge = noted == 0 ? meter->at.began : noted == 1 ? meter->at.ended : TICK_NEVER;
+    return edge == TICK_NEVER || attempt->feeds.kind != FEED_MIX ? TICK_NEVER : edge + attempt->machine.quantum;
+}
+
+static void note_shared_edges(struct attempt *attempt, tick_t now) {
+    for (unsigned core = 0; core < attempt->machine.core_count; core++)
+        while (next_shared_edge(attempt, core) <= now)
+            counters_note_requests(attempt->result->counters, &attempt->machine, core,
+                                   attempt->conductor->state.edges_noted[core]++ ? WINDOW_CLOSES : WINDOW_OPENS);
 }
 
 static void begin_all(struct attempt *attempt, tick_t now) {
@@ -211,8 +227,10 @@ static bool start_timing(struct attempt *attempt, struct error *error) {
     bool untimed = request->warm_without_timing && kind != FEED_REQUESTS;
     if (untimed && !warm_without_timing(attempt, error))
         return false;
-    if (untimed || !request->region.warmup)
+    if (untimed || !request->region.warmup) {
         begin_all(attempt, 0);
+        note_shared_edges(attempt, attempt->machine.quantum); /* nothing runs yet, so there is no need to wait */
+    }
     for (unsigned core = 0; core < attempt->machine.core_count && kind != FEED_THREADS; core++) {
         if (!attempt->conductor->state.counting)
             schedule_commit_event(attempt->conductor->meters[core], METER_BEGIN, request->region.warmup);
@@ -268,6 +286,8 @@ static tick_t next_stop(const struct attempt *attempt) {
         (simulation_now(attempt->machine.simulation) / conductor->period + max_u64(cycles, 1)) * conductor->period;
     if (attempt->machine.feeder) /* a trace's times may leave long gaps */
         edge = max_u64(edge, request_feeder_resumes(attempt->machine.feeder) / conductor->period * conductor->period);
+    for (unsigned core = 0; core < attempt->machine.core_count; core++)
+        edge = min_u64(edge, next_shared_edge(attempt, core));
     return min_u64(edge, min_u64(shared_opening(attempt), after_all_cores(attempt, WINDOW_CLOSES)));
 }
 
@@ -292,6 +312,7 @@ static bool run_region(struct attempt *attempt, struct error *error) {
         if (reason == STOP_FAILED || reason == STOP_IDLE)
             return reason == STOP_IDLE;
         tick_t now = simulation_now(simulation);
+        note_shared_edges(attempt, now);
         if (reason == STOP_LIMIT && now == shared_opening(attempt))
             open_shared_window(attempt, now);
         if (reason == STOP_LIMIT && now % attempt->conductor->period == 0)

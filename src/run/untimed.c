@@ -44,6 +44,8 @@ bool run_without_timing(struct attempt *attempt, struct error *error) {
     if (!take_counted(attempt, error))
         return false;
     cache_only_finish(machine->driver);
+    if (!simulation_is_sound(machine->simulation, error))
+        return false;
     simulation_finish(machine->simulation);
     attempt_note_all(attempt, WINDOW_CLOSES, 0);
     sampler_end(&attempt->sampler, 0, &attempt->result->warnings);

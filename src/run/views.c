@@ -28,6 +28,10 @@ static bool view_symbols(struct trace_source *source, const struct symbols **sym
     return !inner->ops->symbols || inner->ops->symbols(inner, symbols, error);
 }
 
+static struct trace_ending view_ending(const struct trace_source *source) {
+    return trace_ending(view_of(source)->inner);
+}
+
 static void view_close(struct trace_source *source) {
     trace_close(view_of(source)->inner);
     kept_pass_free(&view_of(source)->kept);
@@ -58,8 +62,15 @@ static bool next_marked(struct trace_source *source, struct batch *batch, struct
            error_set(error, "%s: it marks no region; mark one with strata/roi.h, or leave --roi out", source->name);
 }
 
+static struct trace_ending marked_ending(const struct trace_source *source) {
+    struct trace_ending ending = view_ending(source);
+    ending.only_regions = true;
+    return ending;
+}
+
 struct trace_source *view_marked_regions(struct trace_source *whole) {
-    static const struct trace_source_ops ops = {.next = next_marked, .symbols = view_symbols, .close = view_close};
+    static const struct trace_source_ops ops = {
+        .next = next_marked, .ending = marked_ending, .symbols = view_symbols, .close = view_close};
     return &view_create(whole, &ops)->source;
 }
 
@@ -90,7 +101,8 @@ static bool next_repeating(struct trace_source *source, struct batch *batch, str
 }
 
 struct trace_source *view_repeating(struct trace_source *first, const char *path, uint64_t skip, uint64_t length) {
-    static const struct trace_source_ops ops = {.next = next_repeating, .symbols = view_symbols, .close = view_close};
+    static const struct trace_source_ops ops = {
+        .next = next_repeating, .ending = view_ending, .symbols = view_symbols, .close = view_close};
     struct view *view = view_create(first, &ops);
     view->path = path;
     view->skip = skip;

@@ -4,10 +4,12 @@ import random
 import shutil
 import signal
 import subprocess
+import zlib
 
 import pytest
 from conftest import ROOT, Strata
 from machines import overrides, write_accesses, write_champsim
+from test_formats import drmemtrace
 
 SEEDS = int(os.environ.get("STRATA_CHECKPOINT_SEEDS", 4))
 CHOICES = {
@@ -73,11 +75,38 @@ def test_a_checkpoint_can_fall_inside_a_warm_up_without_timing(strata, inputs, k
     assert outcome(strata, "--restore", "c") == unbroken
 
 
-def test_a_checkpoint_of_an_earlier_release_is_replayed():
+@pytest.mark.parametrize("name, copies", [("v1.checkpoint", 1), ("v1-mix.checkpoint", 2)])
+def test_a_checkpoint_of_an_earlier_release_is_replayed(name, copies):
+    """Its label names every setting of its machine, so this also fails if one of those is no longer understood."""
     strata = Strata(ROOT / "tests/fixtures/machine")
-    restored = strata.result("run", "--restore", "v1.checkpoint")
-    assert (restored["stats"]["loads"], restored["stats"]["stores"], restored["config"]["l2.ways"]) == (12, 4, 8)
+    restored = strata.result("run", "--restore", name)
+    assert (restored["stats"]["loads"], restored["stats"]["stores"]) == (12 * copies, 4 * copies)
     assert any("replayed from its start" in warning for warning in restored["warnings"])
+    assert "other content" in strata("run", "--restore", name, *["v1.ini"] * copies, status=1).stderr
+    words = (strata.folder / name).read_bytes()[56:].split(b"\0")
+    saved = {words[at + 1].decode(): words[at + 2].decode() for at, word in enumerate(words) if word == b"setting"}
+    assert len(saved) > 100 and all(restored["config"][key] == int(saved[key]) for key in saved if key.endswith("ways"))
+
+
+def test_a_checkpoint_of_another_model_revision_is_replayed(strata, program):
+    whole = strata.result("run", "--checkpoint", "c", "--checkpoint-at", "1K", "--limit", "2K", program)
+    content = bytearray((strata.folder / "c").read_bytes())
+    content[content.index(b"\0models\0") + 8] = ord("x")
+    content[48:52] = zlib.crc32(content[56:]).to_bytes(4, "little")
+    content[52:56] = zlib.crc32(content[:52]).to_bytes(4, "little")
+    (strata.folder / "c").write_bytes(content)
+    replayed = strata.result("run", "--restore", "c")
+    assert replayed["stats"] == whole["stats"] and "replayed from its start" in replayed["warnings"][0]
+
+
+def test_a_checkpoint_tells_folders_apart_by_their_trace_subfolders(strata):
+    for name, stride in (("a", 8), ("b", 4096)):
+        (strata.folder / name / "trace").mkdir(parents=True)
+        rows = [row for n in range(200) for row in ((10, 4, 0x400 + 4 * n), (0, 8, 0x9000 + stride * n))]
+        (strata.folder / name / "trace/drmemtrace.app.1.0.trace").write_bytes(drmemtrace(1, 1, *rows))
+    whole = strata.stats("run", "--checkpoint", "c", "--checkpoint-at", 100, "a")
+    assert strata.stats("run", "--restore", "c") == whole
+    assert "other content" in strata("run", "--restore", "c", "b", status=1).stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
@@ -100,8 +129,7 @@ def test_a_signal_saves_a_checkpoint(strata, program, number):
 def test_a_restored_run_repeats_the_warnings_about_its_machine(strata, program, words, expected):
     (strata.folder / "machine.json").write_text('{"L1D": {"prefetcher": "berti"}}')
     whole = strata.result("run", *words, "--checkpoint", "c", "--checkpoint-at", "1K", "--limit", "2K", program)
-    about_machine = [warning for warning in whole["warnings"] if "never filled" not in warning]
-    assert len(about_machine) == len(expected) and all(map(str.__contains__, about_machine, expected))
+    assert len(whole["warnings"]) == len(expected) and all(map(str.__contains__, whole["warnings"], expected))
     assert strata.result("run", "--restore", "c")["warnings"] == whole["warnings"]
 
 

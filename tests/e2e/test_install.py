@@ -177,7 +177,9 @@ def test_a_plugin_can_be_cxx_and_a_wild_victim_is_a_clear_error(prefix, installe
             [](const strata_context *context, const strata_access *) { return context->ways; }};
         STRATA_PLUGIN(wild);""")
     run("c++", "-shared", "-fPIC", f"-I{prefix}/include", "wild.cc", "-o", "wild.so", cwd=installed.folder)
-    assert "wild chose way 12 of 12" in installed("run", "-s", "l1d.replacement=wild.so", trace, status=1).stderr
+    for mode in ("timing", "cache"):
+        done = installed("run", "--mode", mode, "-s", "l1d.replacement=wild.so", trace, status=1)
+        assert "wild chose way 12 of 12" in done.stderr
 
 
 def test_a_file_that_is_no_whole_plugin_is_a_clear_error(prefix, installed, trace):

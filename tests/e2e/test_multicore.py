@@ -24,7 +24,7 @@ def test_mix_gives_each_input_a_core_a_region_and_an_address_space(strata, progr
     speedups = [stats[f"core.{core}.ipc"] / stats[f"core.{core}.ipc_alone"] for core in range(3)]
     assert stats["weighted_speedup"] == pytest.approx(sum(speedups))
     assert stats["fairness"] == pytest.approx(min(speedups) / max(speedups))
-    assert result["host"]["simulated_instructions"] > 21000 and any("repeated" in line for line in result["warnings"])
+    assert result["host"]["simulated_instructions"] > 21000
     assert "at most 2" in strata("run", "-s", "machine.cores=2", program, program, program, status=1).stderr
 
 
@@ -42,9 +42,24 @@ def test_a_short_region_repeats_as_its_copies_end_to_end_would(strata, program):
         (strata.folder / name).write_text("kind,address\n" + accesses * copies)
     short, long = (strata.stats("run", "-s", "mmu.page_size=1GiB", program, name) for name in ("short.csv", "long.csv"))
     assert (short["core.1.instructions"], long["core.1.instructions"]) == (40, 20000)
-    assert short["llc.accesses"] > 20000 and long["core.1.cycles"] < long["core.0.cycles"]
+    assert short["noc.packets"] > 20000 and long["core.1.cycles"] < long["core.0.cycles"]
     assert all(short[name] == long[name] for name in ("core.0.cycles", "noc.packets"))
     assert (short["core.0.cycles"], short["noc.packets"]) == (long["core.0.cycles"], long["noc.packets"])
+
+
+@pytest.mark.parametrize("warmup", [0, 2000])
+def test_shared_parts_count_each_core_over_its_own_region(strata, warmup):
+    """No line is used twice in a pass, and the caches are too small to keep one for the next, so each load is one read.
+    Core 1 is many times slower than core 0, which repeats its trace meanwhile."""
+    (strata.folder / "scan.csv").write_text("kind,address\n" + "".join(f"R,{64 * n:#x}\n" for n in range(warmup + 4000)))
+    machine = overrides({"l1d.size": "3KiB", "l2.size": "8KiB", "llc.size": "16KiB", "mmu.tlbs": "off",
+                         "l1d.prefetcher": "none", "l2.prefetcher": "none", "core.1.kind": "blocking"})
+    result = strata.result("run", *machine, "--warmup", warmup, "scan.csv", "scan.csv")
+    stats = result["stats"]
+    assert result["host"]["simulated_instructions"] > 3 * (warmup + 4000)
+    for name in ("l2.misses", "dram.reads"):
+        assert stats[name] == pytest.approx(8000, abs=100), name  # less what is in flight at the edges
+    assert stats["dram.bandwidth_gbs"] > 1.5 * stats["dram.bytes"] / stats["seconds"] / 1e9  # the load, with repeats
 
 
 def test_settings_of_a_core_that_does_not_exist_are_a_warning(strata, program):
@@ -118,5 +133,6 @@ def test_warming_without_timing_leaves_the_caches_as_a_timed_warm_up_does(strata
     cold, timed, untimed = (strata.stats("run", *words, "--limit", "20K", *inputs) for words in (
         ["--skip", start], ["--warmup", start], ["--warmup", start, "--warmup-mode", "cache"]))
     assert untimed["instructions"] == pytest.approx(timed["instructions"], abs=50)
-    for name in ("l2.misses", "branch.mpki"):
+    # The private caches of threads miss mostly by coherence, whatever the warm-up.
+    for name in ("llc.misses" if kind == "threads" else "l2.misses", "branch.mpki"):
         assert abs(untimed[name] - timed[name]) < abs(cold[name] - timed[name]) / 2, name

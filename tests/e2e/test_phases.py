@@ -5,6 +5,8 @@ import random
 from pathlib import Path
 
 import pytest
+from conftest import ROOT
+from machines import write_champsim
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 
@@ -24,9 +26,11 @@ def test_regions_stand_for_the_whole_in_either_format(strata, trace, tmp_path):
     assert sum(region["weight"] for region in picked["phases"]["regions"]) == pytest.approx(1)
     assert picked["stats"]["phases.simulated"] < 0.2 * picked["stats"]["instructions"]
     result = strata.result("run", "--regions", "regions", trace)
-    estimate = result["stats"]
-    assert len(result["warnings"]) == 1 and result["weighted_regions"] == picked["stats"]["phases.regions"]
-    assert 1 / estimate["ipc"] == pytest.approx(cpi(strata, trace), rel=0.03)
+    assert len(result["warnings"]) == 1 and "raise --region-warmup" in result["warnings"][0]
+    assert result["endings"][0]["how"] == "exited" and not result["endings"][0]["note"]
+    assert result["weighted_regions"] == picked["stats"]["phases.regions"]
+    warm = strata.result("run", "--regions", "regions", "--region-warmup", "30M", trace)
+    assert 1 / warm["stats"]["ipc"] == pytest.approx(cpi(strata, trace), rel=0.01) and not warm["warnings"]
     words = ["--region-warmup", "20K", trace]  # the usual one goes by lengths, which SimPoint's files do not hold
     assert strata.stats("run", "--regions", "regions", *words) == strata.stats(
         "run", "--regions", f"regions/{trace.name}.simpoints", "--region-length",
@@ -45,8 +49,9 @@ def test_written_vectors_give_the_same_regions(strata, trace, tmp_path):
     direct = strata.result("simpoint", "--code-only", "--bb", "t.bb", trace)["phases"]
     text = (tmp_path / "t.bb").read_text()
     (tmp_path / "t.bb.gz").write_bytes(gzip.compress(text.encode()))
-    assert strata.result("simpoint", "t.bb.gz")["phases"] == direct
-    assert json.loads(strata("simpoint", "--json", "-", "-", input=text).stdout)["phases"] == direct
+    for read in (strata.result("simpoint", "t.bb.gz"),
+                 json.loads(strata("simpoint", "--json", "-", "-", input=text).stdout)):
+        assert all(read["phases"][name] == direct[name] for name in ("regions", "labels"))
 
 
 def test_one_loop_over_small_and_large_data_is_two_phases(strata):
@@ -76,3 +81,59 @@ def test_failures_say_why_and_leave_no_files(strata, trace, tmp_path):
     assert "one region" in strata("run", "--regions", "a.simpoints", "--miss-stream", "m", trace, status=2).stderr
     beyond = strata("run", "--regions", "a.simpoints", "--region-length", "1M", trace, status=1)
     assert "the region at instruction 900000000" in beyond.stderr
+
+
+@pytest.fixture
+def namesakes(tmp_path):
+    """Two traces of one name and one length."""
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        write_champsim(tmp_path / folder / "t.champsim", ord(folder), 4000)
+    return "a/t.champsim", "b/t.champsim"
+
+
+def test_regions_fit_only_their_own_trace_in_whatever_file(strata, namesakes):
+    own, other = namesakes
+    strata("simpoint", "--interval", 500, "-o", "r", own)
+    run = ["run", "--regions", "r.regions.json"]
+    strata("convert", "-o", "same.strata", own)
+    strata("convert", "--limit", 3999, "-o", "short.strata", own)
+    assert strata.stats(*run, "same.strata") == strata.stats(*run, own)
+    assert "runs other code" in strata(*run, other, status=1).stderr
+    assert "4000 instructions, and short.strata has 3999" in strata(*run, "short.strata", status=1).stderr
+    strata(*run, "-", input=(strata.folder / own).read_bytes(), text=False)
+    assert b"another trace" in strata(*run, "-", input=(strata.folder / other).read_bytes(), text=False,
+                                      status=1).stderr
+    listed = ["run", "--regions", "r.simpoints", "--region-length"]
+    assert "another trace" in strata(*listed, 500, other, status=1).stderr
+    assert "are 500 instructions long" in strata(*listed, 100, own, status=1).stderr
+
+
+def test_regions_of_a_whole_program_do_not_fit_its_marked_part(strata):
+    marked = ROOT / "traces/matrix_walk-rows.strata"
+    strata("simpoint", "-o", "r", marked)
+    assert "under --roi" in strata("run", "--roi", "--regions", "r.regions.json", marked, status=1).stderr
+
+
+def test_traces_of_one_name_share_a_folder_of_regions(strata, namesakes):
+    (strata.folder / "regions").mkdir()
+    for number, path in [*enumerate(namesakes)] * 2:
+        strata("simpoint", "--interval", 500, "-k", 2 + number, "-o", "regions", path)
+    assert len(list((strata.folder / "regions").glob("*.json"))) == 2
+    assert [strata.result("run", "--regions", "regions", path)["weighted_regions"] for path in namesakes] == [2, 3]
+    own = "regions/t.champsim.regions.json"
+    assert "also an input" in strata("run", "--regions", "regions", "--json", own, namesakes[0], status=1).stderr
+
+
+def test_regions_of_the_first_release_are_checked_as_far_as_they_can_be(strata, namesakes):
+    """That release wrote the trace's name and length alone."""
+    own, other = namesakes
+    old = strata.result("simpoint", "--interval", 500, own)
+    del old["phases"]["trace"], old["host"]["trace_path"]
+    (strata.folder / "old.json").write_text(json.dumps(old))
+    run = ["run", "--regions", "old.json"]
+    strata(*run, own)
+    assert "runs other code" in strata(*run, other, status=1).stderr
+    (strata.folder / own).rename(strata.folder / "moved")
+    strata(*run, "moved")
+    assert "with 4000 instructions" in strata(*run, ROOT / "traces/demo.strata", status=1).stderr

@@ -70,6 +70,52 @@ def test_short_trace_warns_and_an_empty_region_fails(strata, foreign, mode):
         assert "before any" in strata("run", "--mode", mode, option, "8K", foreign, status=1).stderr
 
 
+@pytest.mark.parametrize("mode", ["timing", "cache"])
+def test_cold_caches_are_a_warning_only_where_they_could_change_the_answer(strata, mode):
+    """Each of 20 passes reads the same 2000 lines, which fit in the second level."""
+    lines = "".join(f"I  400000,4\n L {0x100000 + 64 * line:x},8\n" for line in range(2000))
+    (strata.folder / "passes").write_text(lines * 20)
+
+    def cold(*words):
+        warnings = strata.result("run", "--mode", mode, "-s", "mmu.tlbs=off", *words, "passes")["warnings"]
+        return "".join(warning for warning in warnings if "never filled" in warning)
+
+    assert not cold() and not cold("--limit", 3000) and not cold("--warmup", 500) and not cold("--skip", 10)
+    assert "l2 (100%)" in cold("--skip", 4000) and "raise --warmup" in cold("--skip", 4000, "--warmup", 1000)
+    assert "l1d" not in cold("--skip", 4000)  # it misses every time anyway
+    assert not cold("--skip", 4000, "--warmup", 2500)
+
+
+def test_the_demo_runs_with_no_warning(strata):
+    assert not strata("run", "--mode", "cache", ROOT / "traces/demo.strata").stderr
+
+
+def test_a_result_says_how_the_program_ended_and_what_was_left_out(strata, compiled):
+    (strata.folder / "fails.c").write_text("int main(void) { return 3; }")
+    failing = compiled(str(strata.folder / "fails.c"))
+    strata("record", "-o", "t.strata", failing, status=3)
+    strata("record", "-o", "part.strata", "--skip", 100, "--limit", 500, failing)
+    length = strata.stats("info", "t.strata")["instructions"]
+
+    def endings(*words):
+        return [(each["how"], each["code"], each["skipped"], each["beyond"], each["cut"], bool(each["content"]))
+                for each in strata.result("run", *words)["endings"]]
+
+    assert endings("t.strata") == [("exited", 3, 0, 0, False, True)]
+    assert endings("--", failing) == endings("--what-if", "--", failing) == [("exited", 3, 0, 0, False, False)]
+    region = ["--skip", 10, "--warmup", 20, "--limit", 30]
+    for mode in ("timing", "cache"):
+        assert endings("--mode", mode, *region, "t.strata", "part.strata") == [
+            ("exited", 3, 10, length - 60, True, True), ("stopped", 0, 110, 0, True, True)]
+    for cores in (0, 1):
+        [(how, _, skipped, _, cut, _)] = endings("-s", f"machine.cores={cores}", *region, "--", failing)
+        assert how != "exited" and (skipped, cut) == (10, True)
+    done = strata("run", *region, "t.strata")
+    assert f"exited with status 3. Left out: the first 10 instructions, and the last {length - 60} " in done.stdout
+    assert "t.strata: the program exited with status 3" in done.stderr
+    assert strata.result("run", "--roi", "--limit", 100, ROOT / "traces/matrix_walk-rows.strata")["endings"][0]["only_regions"]
+
+
 def test_program_runs_as_its_trace_does(strata, compiled, threaded):
     shutil.copy(compiled(PROGRAM, "-pthread"), strata.folder)
     strata("record", "-o", "t.strata", "--", "./varied", "threads")

@@ -1,11 +1,7 @@
 #include "strata/phase_options.h"
 
-#include "analysis/phases/phases.h"
-#include "base/memory.h"
+#include "analysis/phases/origin.h"
 #include "strata/command.h"
-
-#include <stdlib.h>
-#include <sys/stat.h>
 
 enum { OPTION_REGIONS = 768, OPTION_LENGTH, OPTION_WARMUP };
 
@@ -43,27 +39,6 @@ static const struct argp_option rows[] = {
 
 const struct argp phase_argp = {.options = rows, .parser = parse_option};
 
-char *phase_prefix_in(const char *folder, const char *trace) {
-    size_t end = strlen(trace), folder_end = strlen(folder);
-    while (end && trace[end - 1] == '/')
-        end--;
-    size_t start = end;
-    while (start && trace[start - 1] != '/')
-        start--;
-    const char *slash = folder_end && folder[folder_end - 1] == '/' ? "" : "/";
-    return text_format("%s%s%.*s", folder, slash, (int)(end - start), trace + start);
-}
-
-static char *file_for(const struct phase_options *options, const char *trace) {
-    struct stat status;
-    if (stat(options->regions, &status) != 0 || !S_ISDIR(status.st_mode))
-        return text_copy(options->regions);
-    char *prefix = phase_prefix_in(options->regions, trace);
-    char *file = text_format("%s%s", prefix, options->length ? ".simpoints" : PHASES_ENDING);
-    free(prefix);
-    return file;
-}
-
 bool phase_options_apply(const struct phase_options *options, struct run_request *request, struct error *error) {
     if (!options->regions)
         return true;
@@ -73,14 +48,12 @@ bool phase_options_apply(const struct phase_options *options, struct run_request
     if (request->region.skip || request->region.warmup || request->region.limit)
         return error_set(error, "--regions says what to run, so --skip, --warmup and --limit do not apply; use "
                                 "--region-warmup to set each region's warm-up");
-    char *file = file_for(options, request->inputs[0].path);
     struct phases phases = {0};
-    bool done = phases_read(file, options->length, &phases, error);
+    bool done = phases_read_for(request, options->regions, options->length, &phases, error);
     if (done) {
         request->regions = phases_regions(&phases, options->has_warmup ? options->warmup : PHASES_USUAL_WARMUP);
         request->region_count = phases.count;
     }
     phases_free(&phases);
-    free(file);
     return done;
 }

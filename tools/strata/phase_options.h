@@ -16,7 +16,3 @@ extern const struct argp phase_argp;
 
 /* Sets the request's regions to those of its one input, if the options name any. The caller frees request->regions. */
 bool phase_options_apply(const struct phase_options *options, struct run_request *request, struct error *error);
-
-/* Where a folder keeps the files of a trace: FOLDER/NAME, to which an ending is added. Release with free. */
-char *phase_prefix_in(const char *folder, const char *trace);
-#define PHASES_ENDING ".regions.json"

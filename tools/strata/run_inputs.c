@@ -19,6 +19,7 @@ static error_t parse_input(int key, char *text, struct argp_state *state) {
     case ARGP_KEY_ARG:
         run_inputs_add(inputs, text);
         if (state->quoted && state->next > state->quoted) {
+            inputs->items[inputs->count - 1].is_live = true;
             inputs->record.argv = state->argv + state->next - 1;
             state->next = state->argc;
         }
@@ -34,6 +35,12 @@ static error_t parse_input(int key, char *text, struct argp_state *state) {
 const struct argp run_inputs_argp = {.parser = parse_input,
                                      .children = (const struct argp_child[]){{.argp = &record_argp}, {0}}};
 
+void run_inputs_apply(const struct run_inputs *inputs, struct run_request *request) {
+    request->inputs = inputs->items;
+    request->input_count = inputs->count;
+    request->only_marked = inputs->record.only_regions && (!inputs->record.argv || inputs->count > 1);
+}
+
 static void show_progress(void *bar, uint64_t instructions, double share) {
     progress_update(bar, instructions, share);
 }
@@ -43,9 +50,7 @@ static bool run_with_progress(const struct run_inputs *inputs, struct run_reques
     struct progress bar = progress_start("instructions");
     bar.on_terminal &=
         !(inputs->record.argv && isatty(STDOUT_FILENO)) && !request->debug.flags; /* it would garble them */
-    request->inputs = inputs->items;
-    request->input_count = inputs->count;
-    request->only_marked = inputs->record.only_regions && (!inputs->record.argv || inputs->count > 1);
+    run_inputs_apply(inputs, request);
     request->progress = show_progress;
     request->progress_context = &bar;
     request->dump = stderr;
@@ -66,8 +71,6 @@ bool run_inputs_run(struct run_inputs *inputs, const struct run_request *request
     record.warnings = &warnings;
     bool done = (!record.argv || (inputs->items[inputs->count - 1].source = recorder_open(&record, error))) &&
                 run_with_progress(inputs, &complete, result, error);
-    if (record.argv && outcome.status)
-        warnings_add(&warnings, "%s ended with status %d", record.argv[0], outcome.status);
     for (size_t i = 0; i < warnings.count; i++)
         warnings_add(&result->warnings, "%s", warnings.messages[i]);
     warnings_free(&warnings);

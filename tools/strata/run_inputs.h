@@ -14,6 +14,8 @@ struct run_inputs {
 extern const struct argp run_inputs_argp;
 
 void run_inputs_add(struct run_inputs *inputs, const char *path);
+/* Names them in the request. */
+void run_inputs_apply(const struct run_inputs *inputs, struct run_request *request);
 
 /* Runs the request on these inputs, catching interrupts and showing progress. Free the result either way. */
 bool run_inputs_run(struct run_inputs *inputs, const struct run_request *request, struct run_result *result,

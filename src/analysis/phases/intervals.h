@@ -1,6 +1,7 @@
 /* A trace cut into intervals, each reduced to a point whose distance from another says how differently they behave. */
 #pragma once
 
+#include "run/identity.h"
 #include "trace/input.h"
 #include "trace/sink.h"
 
@@ -26,6 +27,7 @@ struct interval {
 struct intervals {
     struct interval *items;
     size_t count, capacity;
+    struct trace_identity identity; /* zero if they came from vectors */
 };
 
 /* Adds `count` instructions of a basic block to an interval that is being made. */

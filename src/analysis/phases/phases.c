@@ -25,6 +25,7 @@ void phases_sort(struct phases *phases) {
 
 void phases_free(struct phases *phases) {
     free(phases->items);
+    free(phases->trace_path);
     *phases = (struct phases){0};
 }
 
@@ -34,7 +35,11 @@ json_t *phases_to_json(const struct phases *phases) {
         json_array_append_new(regions, json_pack("{sI sI sI sf}", "interval", (json_int_t)phase->interval, "start",
                                                  (json_int_t)phase->start, "length", (json_int_t)phase->length,
                                                  "weight", phase->weight));
-    return json_pack("{si so}", "version", PHASES_FORMAT_VERSION, "regions", regions);
+    const struct trace_identity *identity = &phases->identity;
+    char hash[17];
+    snprintf(hash, sizeof hash, "%016" PRIx64, identity->pc_hash);
+    return json_pack("{si so s{ss ss sb}}", "version", PHASES_FORMAT_VERSION, "regions", regions, "trace", "content",
+                     identity->content.text, "pc_hash", hash, "approximate", identity->approximate);
 }
 
 void phases_write_simpoints(const struct phases *phases, FILE *stream) {
@@ -63,6 +68,23 @@ static bool finish_reading(struct phases *phases, const char *name, struct error
     return true;
 }
 
+/* Release 0.1 wrote neither phases.trace nor host.trace_path. */
+static void take_identity(const json_t *document, struct phases *phases) {
+    const json_t *trace = json_object_get(json_object_get(document, "phases"), "trace");
+    const char *name = json_string_value(json_array_get(json_object_get(document, "inputs"), 0));
+    const char *path =
+        trace ? json_string_value(json_object_get(json_object_get(document, "host"), "trace_path")) : name;
+    const char *content = json_string_value(json_object_get(trace, "content"));
+    const char *hash = json_string_value(json_object_get(trace, "pc_hash"));
+    json_int_t instructions = json_integer_value(json_object_get(json_object_get(document, "stats"), "instructions"));
+    phases->identity = (struct trace_identity){
+        .instructions = instructions > 0 ? (uint64_t)instructions : 0,
+        .pc_hash = hash ? strtoull(hash, NULL, 16) : 0,
+        .approximate = trace ? json_is_true(json_object_get(trace, "approximate")) : name && strstr(name, ".bb")};
+    snprintf(phases->identity.content.text, sizeof phases->identity.content.text, "%s", content ? content : "");
+    phases->trace_path = path ? text_copy(path) : NULL;
+}
+
 static bool take_regions(const json_t *document, const char *name, struct phases *phases, struct error *error) {
     const json_t *member = json_object_get(document, "phases"), *regions = json_object_get(member, "regions");
     json_int_t version = json_integer_value(json_object_get(member, "version"));
@@ -84,6 +106,7 @@ static bool take_regions(const json_t *document, const char *name, struct phases
                 name, i);
         APPEND(phases->items, phases->count, phases->capacity) = (struct phase){interval, start, length, weight};
     }
+    take_identity(document, phases);
     return finish_reading(phases, name, error);
 }
 

@@ -18,6 +18,8 @@ struct phase {
 struct phases {
     struct phase *items;
     size_t count, capacity;
+    struct trace_identity identity; /* of the trace that they were picked from */
+    char *trace_path;               /* where that was; NULL if it is not known */
 };
 
 void phases_sort(struct phases *phases);

@@ -145,6 +145,7 @@ static bool count_source(struct profiler *profiler, struct trace_source *source,
             return false;
         if (!count_batch(profiler, &source->info, &batch, error))
             return error_prefix(error, "%s", source->name);
+        identity_add(&profiler->intervals->identity, &source->info, &batch);
         uint64_t units = (profiler->intervals->count + 1) * options->interval_length - profiler->room;
         if (options->watcher && !options->watcher(options->context, units, error))
             return false;

@@ -1,3 +1,5 @@
+#include "analysis/phases/origin.h"
+#include "base/file_list.h"
 #include "report/html.h"
 #include "report/text.h"
 #include "run/saved_run.h"
@@ -150,6 +152,17 @@ static bool run_and_report(struct arguments *arguments, bool quietly, struct err
     return done;
 }
 
+static bool spare_regions(struct run_outputs outputs, const struct phase_options *phases, struct error *error) {
+    struct file_list files = {0};
+    if (phases->regions)
+        file_list_of(phases->regions, &files, error); /* a fault is for their reader to report */
+    bool spared = true;
+    for (size_t i = 0; spared && i < files.count; i++)
+        spared = !strstr(files.paths[i], PHASES_ENDING) || run_outputs_spare(outputs, files.paths[i], error);
+    file_list_free(&files);
+    return spared && run_outputs_spare(outputs, phases->regions, error);
+}
+
 static bool run(struct arguments *arguments, struct error *error) {
     struct run_request *request = &arguments->request;
     const char *const *logs = arguments->logs.paths;
@@ -165,14 +178,12 @@ static bool run(struct arguments *arguments, struct error *error) {
     /* Only a newer checkpoint may replace the one that is being restored. */
     struct run_outputs outputs = {paths, kinds, COUNT_OF(paths)},
                        but_checkpoint = {paths + 1, kinds + 1, COUNT_OF(paths) - 1};
-    request->inputs = arguments->inputs.items;
-    request->input_count = arguments->inputs.count;
-    command_catch_interrupts();
-    return phase_options_apply(&arguments->phases, request, error) &&
-           run_outputs_spare(outputs, arguments->phases.regions, error) &&
+    run_inputs_apply(&arguments->inputs, request);
+    request->interrupted = command_catch_interrupts();
+    return spare_regions(outputs, &arguments->phases, error) &&
            run_outputs_spare(but_checkpoint, request->checkpoint.restore, error) &&
            run_outputs_check(outputs, &arguments->inputs, request->config, error) &&
-           debug_options_open(&arguments->debug, error) &&
+           phase_options_apply(&arguments->phases, request, error) && debug_options_open(&arguments->debug, error) &&
            run_and_report(arguments, run_outputs_take_stdout(outputs), error);
 }
 

@@ -1,9 +1,9 @@
 #include "analysis/phases/cluster.h"
+#include "analysis/phases/origin.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "report/json.h"
 #include "strata/command.h"
-#include "strata/phase_options.h"
 #include "strata/progress.h"
 #include "strata/run_outputs.h"
 #include "strata/trace_options.h"
@@ -73,7 +73,8 @@ static void name_files(struct job *job) {
         return;
     struct stat status;
     bool folder = stat(arguments->prefix, &status) == 0 && S_ISDIR(status.st_mode);
-    char *prefix = folder ? phase_prefix_in(arguments->prefix, arguments->trace.path) : text_copy(arguments->prefix);
+    char *prefix =
+        folder ? phases_prefix_for_writing(arguments->prefix, arguments->trace.path) : text_copy(arguments->prefix);
     job->paths[FILE_REGIONS] = text_format("%s" PHASES_ENDING, prefix);
     job->paths[FILE_SIMPOINTS] = text_format("%s.simpoints", prefix);
     job->paths[FILE_WEIGHTS] = text_format("%s.weights", prefix);
@@ -200,6 +201,8 @@ static json_t *describe(const struct job *job, double seconds) {
         json_array_append_new(labels, json_integer(job->labels[i]));
     json_object_set_new(phases, "labels", labels);
     json_object_set_new(result, "phases", phases);
+    if (job->phases.trace_path)
+        json_object_set_new(json_object_get(result, "host"), "trace_path", report_json_text(job->phases.trace_path));
     return result;
 }
 
@@ -220,6 +223,16 @@ static bool write_files(struct job *job, double seconds, struct error *error) {
     return done;
 }
 
+static void note_origin(struct job *job) {
+    const struct trace_arguments *trace = &job->arguments->trace;
+    struct trace_identity *identity = &job->phases.identity;
+    *identity = job->intervals.identity;
+    identity->approximate = !identity->instructions;
+    if (!identity->approximate && !trace->options.lanes) /* one thread's regions do not fit the whole file */
+        identity->content = digest_path_sample(trace->path);
+    job->phases.trace_path = realpath(trace->path, NULL);
+}
+
 static bool find_phases(struct job *job, struct error *error) {
     const struct arguments *arguments = job->arguments;
     struct progress clock = progress_start("");
@@ -231,6 +244,7 @@ static bool find_phases(struct job *job, struct error *error) {
                          arguments->trace.path);
     job->labels = allocate(job->intervals.count, 1);
     intervals_cluster(&job->intervals, &arguments->cluster, &job->phases, job->labels);
+    note_origin(job);
     if (!command_not_interrupted(error) || !write_files(job, progress_seconds(&clock), error))
         return false;
     if (!run_outputs_take_stdout(outputs_of(job)))
