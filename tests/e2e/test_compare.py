@@ -97,7 +97,7 @@ def mix(strata, name, cycles, alone=None):
 
 
 def test_the_gate_judges_a_mix_by_its_weighted_speedup(strata):
-    """It falls from 0.5 + 1 to 1 + 0.25, while the sum of the IPCs rises, as does the speed-up over its own alone runs."""
+    """It falls from 0.5 + 1 to 1 + 0.25. The sum of the IPCs rises, and so does the figure of each run by itself."""
     pair = mix(strata, "before", [1000, 2000], [500, 2000]), mix(strata, "after", [500, 8000], [500, 8000])
     assert strata.result("compare", "--threshold", "20%", *pair)["speedup"] == pytest.approx(1.25 / 1.5)
     assert "time rose by 20%" in strata("compare", "--threshold", "19%", *pair, status=1).stderr

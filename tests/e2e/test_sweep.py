@@ -106,7 +106,8 @@ def test_rows_equal_runs_for_every_format_and_region(strata, case):
     region = ["--skip", 7, "--warmup", 20, "--limit", 31]
     ran = 0
     for options in [[], ["--limit", 50], ["--limit", "1M"], ["--skip", 60], region, [*region, "--mode", "cache"],
-                    [*region, "--warmup-mode", "cache"], ["--roi"], ["--regions", "a.simpoints", "--region-length", 20]]:
+                    [*region, "--warmup-mode", "cache"], ["--roi"],
+                    ["--regions", "a.simpoints", "--region-length", 20]]:
         words = [*options, "trace"]
         single = subprocess.run([strata.path, "run", "-c", "small", "--json", "-", *map(str, words)], cwd=strata.folder,
                                 capture_output=True)
