@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "report/comparable.h"
 #include "report/document.h"
 #include "report/mix.h"
 #include "report/result.h"
@@ -164,7 +165,7 @@ static json_t *functions_that_changed(struct pair profiles) {
 /* The two results, with what is worked out from them once. */
 struct sides {
     struct pair documents;
-    struct run_result before, after;
+    struct warnings obstacles;
     struct mix mix_before, mix_after;
 };
 
@@ -240,11 +241,15 @@ static bool judge(const struct threshold *threshold, const struct compare_reques
 }
 
 static json_t *side_of(const char *path, const json_t *document) {
+    static const char *const totals[] = {"instructions", "cycles", "ipc", "seconds", "weighted_speedup"};
     const json_t *stats = json_object_get(document, "stats");
-    return json_pack("{so sO? sO? sO? sO? sO?}", "file", report_json_text(path), "inputs",
-                     json_object_get(document, "inputs"), "instructions", json_object_get(stats, "instructions"),
-                     "cycles", json_object_get(stats, "cycles"), "ipc", json_object_get(stats, "ipc"), "seconds",
-                     json_object_get(stats, "seconds"));
+    json_t *side = json_pack("{so sO? sO?}", "file", report_json_text(path), "inputs",
+                             json_object_get(document, "inputs"), "endings", json_object_get(document, "endings"));
+    for (size_t i = 0; i < COUNT_OF(totals); i++) {
+        json_t *total = json_object_get(stats, totals[i]);
+        json_object_set(side, totals[i], total ? total : json_null());
+    }
+    return side;
 }
 
 static json_t *cautions(const struct sides *sides) {
@@ -272,28 +277,37 @@ static json_t *compare_sides(const struct compare_request *request, const struct
             return NULL;
         }
     }
+    json_t *warnings = cautions(sides), *obstacles = json_array();
+    for (size_t i = 0; i < sides->obstacles.count; i++)
+        json_array_append_new(request->threshold_count && !request->as_is ? obstacles : warnings,
+                              report_json_text(sides->obstacles.messages[i]));
+    for (size_t i = 0; json_array_size(obstacles) && i < json_array_size(verdicts); i++)
+        json_object_set_new(json_array_get(verdicts, i), "holds", json_false());
     struct pair stats = members(documents, "stats");
-    return json_pack("{si so so so so so so so so so}", "comparison", RESULT_SCHEMA, "before",
+    return json_pack("{si so so so so so so so so so so}", "comparison", RESULT_SCHEMA, "before",
                      side_of(request->paths[0], documents.before), "after", side_of(request->paths[1], documents.after),
                      "speedup", real_or_null(speedup_of(sides)), "settings", settings_that_differ(documents), "stats",
                      stats_that_moved(stats), "cpi", cpi_stacks(stats), "functions",
-                     functions_that_changed(members(documents, "profile")), "thresholds", verdicts, "warnings",
-                     cautions(sides));
+                     functions_that_changed(members(documents, "profile")), "thresholds", verdicts, "obstacles",
+                     obstacles, "warnings", warnings);
 }
 
 /* The documents have been checked, so they can be read. */
 static json_t *compare(const struct compare_request *request, struct pair documents, struct error *error) {
     struct sides sides = {.documents = documents};
-    report_result_from_json(documents.before, &sides.before, error);
-    report_result_from_json(documents.after, &sides.after, error);
-    sides.mix_before = mix_of(&sides.before);
-    sides.mix_after = mix_of(&sides.after);
+    struct run_result results[2];
+    report_result_from_json(documents.before, &results[0], error);
+    report_result_from_json(documents.after, &results[1], error);
+    sides.mix_before = mix_of(&results[0]);
+    sides.mix_after = mix_of(&results[1]);
+    comparable_find_obstacles(results, request->paths, json_equal(documents.before, documents.after), &sides.obstacles);
+    run_result_free(&results[0]);
+    run_result_free(&results[1]);
     rebase_weighted_speedup(&sides);
     json_t *comparison = compare_sides(request, &sides, error);
     free(sides.mix_before.programs);
     free(sides.mix_after.programs);
-    run_result_free(&sides.before);
-    run_result_free(&sides.after);
+    warnings_free(&sides.obstacles);
     return comparison;
 }
 
@@ -307,6 +321,9 @@ json_t *report_compare(const struct compare_request *request, struct error *erro
 }
 
 bool report_comparison_holds(const json_t *comparison, struct error *error) {
+    const char *obstacle = json_string_value(json_array_get(json_object_get(comparison, "obstacles"), 0));
+    if (obstacle)
+        return error_set(error, "%s; --as-is judges the figures all the same", obstacle);
     size_t i;
     const json_t *verdict;
     json_array_foreach(json_object_get(comparison, "thresholds"), i, verdict) {

@@ -66,15 +66,26 @@ static void print_side(const json_t *comparison, const char *which, FILE *stream
         report_plain_name(json_string_value(input), "", stream);
     }
     fputc('\n', stream);
+    json_array_foreach(json_object_get(side, "endings"), i, input) {
+        const char *note = json_string_value(json_object_get(input, "note"));
+        if (!note)
+            continue;
+        fprintf(stream, "%-7s ", "");
+        report_plain_name(note, "", stream);
+        fputc('\n', stream);
+    }
 }
 
 static void print_totals(const json_t *comparison, FILE *stream) {
-    static const char *const names[] = {"instructions", "cycles", "ipc", "seconds"};
+    /* A mix lasts as long as its slowest program, so its time says little. */
+    bool is_mix = json_array_size(json_object_get(json_object_get(comparison, "before"), "inputs")) > 1;
+    const char *const names[] = {"instructions", "cycles", "ipc", is_mix ? "weighted_speedup" : "seconds"};
     double speedup = number_in(comparison, "speedup");
     if (speedup == 1)
         fputs("\nBoth take the same time.\n", stream);
     else if (speedup > 0)
-        fprintf(stream, "\nAfter is %.3f times as %s.\n", fmax(speedup, 1 / speedup), speedup > 1 ? "fast" : "slow");
+        fprintf(stream, "\nAfter is %.3f times as %s%s.\n", fmax(speedup, 1 / speedup), speedup > 1 ? "fast" : "slow",
+                is_mix ? ", by weighted speed-up" : "");
     print_heading("Totals", "change", stream);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const json_t *before = json_object_get(json_object_get(comparison, "before"), names[i]),
@@ -135,7 +146,7 @@ static bool is_crowded_out(const json_t *shown, const char *name) {
         same_part += strncmp(name_of(row), name, strcspn(name, ".") + 1) == 0;
     }
     return same_part >= MOST_OF_ONE_PART ||
-           fnmatch("@(*.+([0-9]).*|instructions|cycles|ipc|seconds)", name, FNM_EXTMATCH) == 0;
+           fnmatch("@(*.+([0-9]).*|instructions|cycles|ipc|seconds|weighted_speedup)", name, FNM_EXTMATCH) == 0;
 }
 
 static void print_stats(const json_t *stats, size_t rows, FILE *stream) {
@@ -194,4 +205,11 @@ void report_comparison_text(const json_t *comparison, size_t rows, FILE *stream)
     print_stats(json_object_get(comparison, "stats"), rows, stream);
     print_functions(json_object_get(comparison, "functions"), rows, stream);
     print_thresholds(json_object_get(comparison, "thresholds"), stream);
+    size_t i;
+    const json_t *obstacle;
+    json_array_foreach(json_object_get(comparison, "obstacles"), i, obstacle) {
+        fputs(i ? "  " : "\nNo threshold can hold:\n  ", stream);
+        report_plain_name(json_string_value(obstacle), "", stream);
+        fputc('\n', stream);
+    }
 }

@@ -2,6 +2,7 @@
 import copy
 import json
 import re
+import subprocess
 
 import pytest
 from conftest import ROOT
@@ -120,11 +121,61 @@ def test_a_threshold_that_is_no_percentage_is_a_wrong_call(strata, pair, thresho
 def test_the_gain_of_a_fixed_loop_is_traced_to_its_function_and_its_cause(strata):
     for order in ("columns", "rows"):
         strata("profile", "--roi", "--limit", "100K", "--json", order, TRACES / f"matrix_walk-{order}.strata")
-    comparison = strata.result("compare", "--threshold", "0", "columns", "rows")
+    comparison = strata.result("compare", "columns", "rows")
     assert comparison["speedup"] == pytest.approx(comparison["before"]["cycles"] / comparison["after"]["cycles"], 0.01)
     assert comparison["speedup"] > 2 and comparison["settings"] == []
     assert [row["name"] for row in comparison["functions"][:2]] == ["sum_by_columns", "sum_by_rows"]
     assert max(comparison["cpi"], key=lambda row: row["before"] - row["after"])["name"] in ("llc", "dram")
+
+
+def gate(strata, before, after, *options, status=0):
+    return strata("compare", "--threshold", "2%", *options, before, after, status=status)
+
+
+@pytest.mark.parametrize("argument, cause", [("fail", "exited with status 3"), ("abort", "signal")])
+def test_the_gate_fails_a_program_that_failed(strata, compiled, argument, cause):
+    program = compiled("tests/e2e/programs/gate.c")
+    strata("run", "--json", "good", "--", program, 1)
+    subprocess.run([strata.path, "record", "-o", "bad.strata", "--", program, "1", argument], cwd=strata.folder,
+                   capture_output=True)
+    strata("run", "--json", "bad", "bad.strata")
+    for pair in (["good", "bad"], ["bad", "bad"]):
+        done = gate(strata, *pair, status=1)
+        assert cause in done.stderr and cause in done.stdout.split("Totals")[0] and "FAILS" in done.stdout
+    assert cause in strata("compare", "good", "bad").stderr
+    assert cause in gate(strata, "good", "bad", "--as-is").stderr
+
+
+def test_the_gate_sees_doubled_work_whatever_the_limit(strata, compiled):
+    program = compiled("tests/e2e/programs/gate.c")
+    for name, passes in (("once", 1), ("again", 1), ("twice", 2)):
+        strata("record", "-o", f"{name}.strata", "--", program, passes)
+        strata("record", "--limit", "8K", "-o", f"{name}-cut.strata", "--", program, passes)
+        strata("run", "--roi", "--json", f"{name}-whole", f"{name}.strata")
+        strata("run", "--roi", "--limit", "1G", "--json", f"{name}-unreached", f"{name}.strata")
+        strata("run", "--roi", "--limit", "2K", "--json", f"{name}-run", f"{name}.strata")
+        strata("run", "--roi", "--limit", "2K", "--json", f"{name}-live", "--", program, passes)
+    for way in ("whole", "unreached"):
+        gate(strata, f"once-{way}", f"again-{way}")
+        assert "time rose" in gate(strata, f"once-{way}", f"twice-{way}", status=1).stderr
+    for way in ("run", "live"):
+        assert "after a --limit" in gate(strata, f"once-{way}", f"twice-{way}", status=1).stderr
+    strata("run", "--json", "twice-record", "twice-cut.strata")
+    strata("run", "--json", "once-all", "once.strata")
+    assert "after a --limit" in gate(strata, "once-all", "twice-record", status=1).stderr
+    assert "same --skip, --warmup and --roi" in gate(strata, "once-all", "once-whole", status=1).stderr
+
+
+def test_two_machines_may_be_gated_on_the_same_part_of_one_trace(strata):
+    for name, options in (("a", []), ("b", ["-s", "l2.ways=4"]), ("shorter", ["--limit", "1K"])):
+        strata("run", "--limit", "2K", *options, "--json", name, TRACES / "demo.strata")
+    gate(strata, "a", "b")
+    gate(strata, "a", "shorter", status=1)
+
+
+def test_a_version_1_result_that_reached_its_limit_was_cut(strata):
+    (strata.folder / "later").write_bytes(changed(["host", "seconds"], 9))
+    assert "after a --limit" in gate(strata, STORED, "later", status=1).stderr
 
 
 def test_a_stored_result_equals_itself(strata):

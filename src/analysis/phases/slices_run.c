@@ -11,7 +11,8 @@ bool slices_run(const struct run_request *request, const struct sliced_program *
     *result = (struct run_result){0};
     for (size_t i = 0; done && i < program->count; i++) {
         struct run_request one = *request;
-        one.inputs = &(struct run_input){.path = program->slices[i].path};
+        one.inputs = &(struct run_input){.path = program->slices[i].path,
+                                         .copy = request->inputs ? request->inputs[i].copy : NULL};
         one.input_count = 1;
         weights[i] = program->slices[i].weight;
         done = machine_run(&one, &parts[i], error);

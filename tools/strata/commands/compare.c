@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_THRESHOLD = 256, KEY_TOP, KEY_JSON, DEFAULT_ROWS = 12 };
+enum { KEY_THRESHOLD = 256, KEY_AS_IS, KEY_TOP, KEY_JSON, DEFAULT_ROWS = 12 };
 
 struct arguments {
     struct compare_request request;
@@ -39,6 +39,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
             parse_threshold(text, state);
         request->thresholds = arguments->thresholds;
         return 0;
+    case KEY_AS_IS: request->as_is = true; return 0;
     case KEY_TOP: arguments->rows = command_count(state, "--top", text); return 0;
     case KEY_JSON: arguments->json = text; return 0;
     case ARGP_KEY_ARG:
@@ -84,6 +85,7 @@ static int compare_main(int argc, char **argv) {
          "Exit with status 1 if the time rises by more than this. With a statistic: +5% limits its rise, -5% its fall, "
          "and 5% both. May be repeated",
          0},
+        {"as-is", KEY_AS_IS, NULL, 0, "Judge the thresholds even if a program failed, or a run left part of it out", 0},
         {"top", KEY_TOP, "N", 0, "Statistics and functions to print (12)", 0},
         {"json", KEY_JSON, "FILE", 0, "Write the whole comparison as JSON; with -, in place of the tables", 0},
         {0}};
