@@ -13,9 +13,13 @@ static struct input_ending ending_of(const struct run_result *result, size_t inp
         .ending = {.skipped = result->region.skip, .cut = result->region.limit && !ended_sooner}};
 }
 
+/* Two recordings that a limit stopped may be equal though their programs then differ, so those must share a name too.
+ */
 static bool is_same_part_of_one_trace(const struct run_result results[2], size_t input) {
     struct input_ending before = ending_of(&results[0], input), after = ending_of(&results[1], input);
     return *before.content.text && strcmp(before.content.text, after.content.text) == 0 &&
+           before.ending.beyond == after.ending.beyond &&
+           (before.ending.how != PROGRAM_STOPPED || strcmp(results[0].inputs[input], results[1].inputs[input]) == 0) &&
            results[0].region.limit == results[1].region.limit &&
            results[0].weighted_regions == results[1].weighted_regions;
 }

@@ -4,8 +4,8 @@
 #include "base/spelling.h"
 #include "report/comparable.h"
 #include "report/document.h"
-#include "report/mix.h"
 #include "report/result.h"
+#include "run/mix.h"
 
 #include <fnmatch.h>
 #include <math.h>

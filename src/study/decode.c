@@ -81,7 +81,7 @@ struct copy {
 static bool make_copy(const struct study *study, const struct study_trace *trace, struct decoded_trace *decoded,
                       const struct copy *copy) {
     struct error error;
-    struct trace_options options = {.format = study->request.format, .warnings = &decoded->warnings};
+    struct trace_options options = study_trace_options(study, &decoded->warnings);
     struct trace_source *source = trace_open(trace->path, &options, &error);
     if (!source)
         return false;
@@ -115,8 +115,8 @@ static bool find_copy(struct decoded_trace *decoded, const struct copy *copy) {
 
 static bool is_slow(const struct study *study, const struct study_trace *trace) {
     struct error ignored;
-    struct trace_source *source =
-        trace_open(trace->path, &(struct trace_options){.format = study->request.format}, &ignored);
+    struct trace_options options = study_trace_options(study, NULL);
+    struct trace_source *source = trace_open(trace->path, &options, &ignored);
     bool slow = source && !(source->reopenable && source->info.length);
     trace_close(source);
     return slow;
@@ -125,8 +125,8 @@ static bool is_slow(const struct study *study, const struct study_trace *trace) 
 static void find_or_make_copy(const struct study *study, const struct study_trace *trace,
                               struct decoded_trace *decoded) {
     struct digester digester = digester_start();
-    digester_add(&digester, "%s %s %" PRIu64 " %s", MODEL_REVISION, trace->digest.text, decoded->length,
-                 study->request.format ? study->request.format : "");
+    digester_add(&digester, "%s %s %" PRIu64 " %d %s", MODEL_REVISION, trace->digest.text, decoded->length,
+                 study->request.mode, study->request.format ? study->request.format : "");
     struct digest name = digester_finish(&digester);
     struct copy copy = {store_path(study, STORE_DECODED, name.text, "strata"),
                         store_path(study, STORE_DECODED, name.text, "json"),

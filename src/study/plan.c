@@ -1,10 +1,10 @@
 #include "study/plan.h"
 
+#include "base/file_list.h"
 #include "base/memory.h"
 #include "base/workers.h"
 #include "run/model_revision.h"
 #include "study/axes.h"
-#include "study/corpus.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -142,35 +142,22 @@ bool plan_baseline(struct study *study, const char *const *assignments, size_t c
     return done || error_prefix(error, "--baseline");
 }
 
-/* The files that make up a trace. Those of a folder may lie in its "trace" subfolder. */
-static bool list_files(const char *path, bool top, struct texts *files, struct error *error) {
+static bool list_files(const char *path, struct file_list *files, struct error *error) {
     struct stat status = {0};
     if (strcmp(path, "-") != 0 && stat(path, &status) != 0)
         return error_from_errno(error, path, "open");
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         return error_set(
             error, "%s: a sweep reads a trace many times, so it must be a file; save it with strata convert", path);
-    if (S_ISREG(status.st_mode))
-        texts_add(files, path);
-    if (S_ISREG(status.st_mode) || !(top || strcmp(strrchr(path, '/'), "/trace") == 0))
-        return true;
-    struct texts names = {0};
-    bool done = corpus_list_folder(path, &names, error);
-    for (size_t i = 0; done && i < names.count; i++) {
-        char *inner = text_format("%s/%s", path, names.items[i]);
-        done = list_files(inner, false, files, error);
-        free(inner);
-    }
-    texts_free(&names);
-    return done;
+    return file_list_of(path, files, error);
 }
 
-static struct digest stamp_of(const struct texts *files, uint64_t *bytes) {
+static struct digest stamp_of(const struct file_list *files, uint64_t *bytes) {
     struct digester digester = digester_start();
     *bytes = 0;
     for (size_t i = 0; i < files->count; i++) {
         struct stat status = {0};
-        stat(files->items[i], &status);
+        stat(files->paths[i], &status);
         *bytes += (uint64_t)status.st_size;
         digester_add(&digester, "%jd %ju %jd.%ld %jd.%ld", (intmax_t)status.st_size, (uintmax_t)status.st_ino,
                      (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec, (intmax_t)status.st_ctim.tv_sec,
@@ -180,28 +167,13 @@ static struct digest stamp_of(const struct texts *files, uint64_t *bytes) {
 }
 
 bool plan_trace_is_unchanged(const struct study_trace *trace, struct error *error) {
-    struct texts files = {0};
+    struct file_list files = {0};
     uint64_t bytes;
-    bool same = list_files(trace->path, true, &files, error) &&
+    bool same = list_files(trace->path, &files, error) &&
                 (strcmp(stamp_of(&files, &bytes).text, trace->stamp.text) == 0 ||
                  error_set(error, "%s: it changed while the sweep ran; run the sweep again", trace->path));
-    texts_free(&files);
+    file_list_free(&files);
     return same;
-}
-
-static bool digest_trace(const struct study *study, struct study_trace *trace, const struct texts *files,
-                         struct error *error) {
-    if (files->count == 1 && strcmp(files->items[0], trace->path) == 0)
-        return digest_file(trace->path, study->pool.interrupted, &trace->digest, error);
-    struct digester digester = digester_start();
-    for (size_t i = 0; i < files->count; i++) {
-        struct digest digest;
-        if (!digest_file(files->items[i], study->pool.interrupted, &digest, error))
-            return false;
-        digester_add(&digester, "%s %s", strrchr(files->items[i], '/'), digest.text);
-    }
-    trace->digest = digester_finish(&digester);
-    return true;
 }
 
 struct reading {
@@ -215,14 +187,15 @@ static bool read_trace(void *context, size_t number, struct worker *worker, stru
     struct study_trace *trace = &reading->study->traces[number];
     if (!reading->needed[number])
         return true;
-    struct texts files = {0};
-    bool done = list_files(trace->path, true, &files, error);
+    struct file_list files = {0};
+    bool done = list_files(trace->path, &files, error);
     struct digest stamp = stamp_of(&files, &trace->bytes);
-    done = done && (strcmp(stamp.text, trace->stamp.text) == 0 || digest_trace(reading->study, trace, &files, error));
+    done = done && (strcmp(stamp.text, trace->stamp.text) == 0 ||
+                    digest_path(trace->path, reading->study->pool.interrupted, &trace->digest, error));
     trace->stamp = done ? stamp : (struct digest){0};
     if (!done)
         trace->problem = text_copy(error->message);
-    texts_free(&files);
+    file_list_free(&files);
     return true;
 }
 

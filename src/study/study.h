@@ -8,7 +8,7 @@
 #include "base/digest.h"
 #include "base/map.h"
 #include "base/workers.h"
-#include "report/mix.h"
+#include "run/mix.h"
 #include "run/run.h"
 
 #include <pthread.h>
@@ -129,6 +129,12 @@ static inline const struct study_point *study_outcome(const struct study *study,
 
 static inline const struct study_point *study_point_at(const struct study *study, size_t input, size_t configuration) {
     return study_outcome(study, input * study->configuration_count + configuration);
+}
+
+/* Those with which a run of the study opens its traces. `warnings` may be NULL. */
+static inline struct trace_options study_trace_options(const struct study *study, struct warnings *warnings) {
+    return (struct trace_options){
+        .format = study->request.format, .warnings = warnings, .for_caches = study->request.mode == RUN_CACHE_ONLY};
 }
 
 /* Whether the point also runs each program of its mix alone. The baseline's always do, as speed-ups rest on them. */

@@ -22,8 +22,8 @@ static const double instructions_per_packed_byte = 8, instructions_per_plain_byt
 
 static double estimated_length(const struct study *study, const struct study_trace *trace) {
     struct error ignored;
-    struct trace_source *source =
-        trace_open(trace->path, &(struct trace_options){.format = study->request.format}, &ignored);
+    struct trace_options options = study_trace_options(study, NULL);
+    struct trace_source *source = trace_open(trace->path, &options, &ignored);
     double length = source ? (double)source->info.length : 0;
     if (source && length == 0) {
         struct input *input = input_open(trace->path, &ignored);

@@ -155,14 +155,13 @@ def test_the_gate_sees_doubled_work_whatever_the_limit(strata, compiled):
         strata("run", "--roi", "--limit", "1G", "--json", f"{name}-unreached", f"{name}.strata")
         strata("run", "--roi", "--limit", "2K", "--json", f"{name}-run", f"{name}.strata")
         strata("run", "--roi", "--limit", "2K", "--json", f"{name}-live", "--", program, passes)
+        strata("run", "--json", f"{name}-record", f"{name}-cut.strata")
     for way in ("whole", "unreached"):
         gate(strata, f"once-{way}", f"again-{way}")
         assert "time rose" in gate(strata, f"once-{way}", f"twice-{way}", status=1).stderr
-    for way in ("run", "live"):
+    for way in ("run", "live", "record"):
         assert "after a --limit" in gate(strata, f"once-{way}", f"twice-{way}", status=1).stderr
-    strata("run", "--json", "twice-record", "twice-cut.strata")
     strata("run", "--json", "once-all", "once.strata")
-    assert "after a --limit" in gate(strata, "once-all", "twice-record", status=1).stderr
     assert "same --skip, --warmup and --roi" in gate(strata, "once-all", "once-whole", status=1).stderr
 
 

@@ -78,6 +78,9 @@ def test_each_row_equals_its_single_run(strata, corpus, options):
     assert len(list((strata.folder / "study" / "decoded").glob("*.strata"))) == 2
 
 
+OTHER_CASES = ["stf wrapped", "gem5 below a cache", "pinatrace with threads", "lackey of the cache lab"]
+
+
 def long_trace(case):
     """The small trace of a format, made long enough to have regions."""
     content = {**BINARY, **TEXT}[case][0]
@@ -96,8 +99,7 @@ def long_trace(case):
 
 # Every format that can be read has a case of its own name. STF's plain case cannot simply be repeated.
 @pytest.mark.parametrize("case", [case for case in [*BINARY, *TEXT]
-                                  if case != "stf" and (" " not in case or case.startswith(("stf", "gem5"))
-                                                        or "threads" in case)])
+                                  if case != "stf" and (" " not in case or case in OTHER_CASES)])
 def test_rows_equal_runs_for_every_format_and_region(strata, case):
     """A sweep reads a foreign trace through a copy that it cuts short, and `run` does not."""
     (strata.folder / "trace").write_bytes(long_trace(case))
@@ -138,7 +140,7 @@ def test_the_table_gives_speedups_and_their_geometric_mean(strata, corpus):
     assert "l1d.misses relative to #1" in report
     done = strata("sweep", "-o", "study", "corpus")
     batch = done.stdout.splitlines()
-    assert done.stderr.count("never filled") == 1 and "in 3 points" in done.stderr
+    assert done.stderr.count("never filled") == 1 and "in 2 points" in done.stderr
     assert batch[1].split()[:3] == [corpus[0], "3000", f"{float(rows(strata)[0]['ipc']):.3f}"]
 
 

@@ -1,5 +1,5 @@
 // A sweep's points as numbers: its axes, its metrics, and their means over the inputs. The rules are those of
-// study/metric.c and report/mix.c.
+// study/metric.c and run/mix.c.
 "use strict";
 
 const geometricMean = values => Math.exp(sum(values.map(Math.log)) / values.length);

@@ -1,4 +1,4 @@
-#include "report/mix.h"
+#include "run/mix.h"
 
 #include "base/memory.h"
 
