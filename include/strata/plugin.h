@@ -36,9 +36,20 @@ struct strata_context {
     uint32_t sets, ways, line_bytes, page_bytes;
 };
 
-/* Bytes of state; the last two are for replacement policies. */
+/* Accesses that a replacement policy or a prefetcher would do nothing with. A cache is faster for not showing them. */
+enum strata_ignored {
+    STRATA_IGNORES_HITS = 1,   /* a prefetcher still sees the first use of a prefetched line */
+    STRATA_IGNORES_STORES = 2, /* a replacement policy: hits by stores and write-backs; a prefetcher: all stores */
+    /* For a prefetcher: a hit by an instruction on the line that it last hit, or each such hit after the first. A cache
+     * may still show some. */
+    STRATA_IGNORES_REPEATS = 4,
+    STRATA_IGNORES_LATER_REPEATS = 8,
+};
+
+/* What a policy needs from its owner. It is zeroed before `plan`. */
 struct strata_sizes {
-    size_t state, per_set, per_line;
+    size_t state, per_set, per_line; /* bytes of state; the last two are for replacement policies */
+    uint32_t ignores;                /* enum strata_ignored */
 };
 
 struct strata_policy {
@@ -61,7 +72,7 @@ struct strata_access {
     uint32_t set, way; /* the way is set for a hit, a fill and an eviction */
     uint8_t cause;     /* enum strata_cause */
     uint8_t core;
-    bool hit;
+    bool hit;        /* in an exclusive cache's fill: the line hit there before it moved up */
     bool prefetched; /* a hit that is the first use of a prefetched line, or a fill by a prefetch */
 };
 

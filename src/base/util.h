@@ -22,6 +22,13 @@
 #define DEBUG_ASSERT(condition) assert(condition)
 #endif
 
+/* The same, and the release flavour lets the compiler rely on it. */
+#ifdef NO_DEBUG_ASSERTS
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+#else
+#define ASSUME(condition) assert(condition)
+#endif
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }

@@ -1,14 +1,20 @@
 /* What the files of the cache model share.
  *
- * lines.c decides what an access does to the contents, for both modes. timing.c adds MSHRs, queues and latencies;
- * functional.c does the same work at once. A request is looked up when it is accepted, and a line is installed when
- * it arrives; the latencies delay only the packets that follow. snoop.c and directory.c are the two sides of MESI. */
+ *   probe.c      a first-level hit that a core asks for by a call
+ *   hit_log.c    puts those hits in time order for observers.h: replacement, prefetcher and yardsticks
+ *   access.c     a request that comes as a packet: hit, merge or miss
+ *   fill.c       a line comes in, and a victim leaves
+ *   links.c      the queues between levels, and the cache's events
+ *   coherence/   the two sides of MESI
+ *
+ * Timed and untimed requests take the same path. A timed one is looked up when it is accepted, and its line is filled
+ * when it arrives; the latencies delay only the packets that follow. An untimed one calls the level below instead. */
 #pragma once
 
 #include "cache/cache.h"
-#include "cache/classify.h"
+#include "cache/classify/classify.h"
+#include "cache/hit_log.h"
 #include "cache/mshr.h"
-#include "kernel/leases.h"
 
 enum { DEFAULT_PAGE_BYTES = 4096 };
 
@@ -21,36 +27,81 @@ enum cache_queue {
     QUEUE_ACKS,     /* down, to a directory */
     QUEUE_COUNT,
 };
-enum { EVENT_WAKE = QUEUE_COUNT, CACHE_EVENT_COUNT };
+enum { EVENT_WAKE = QUEUE_COUNT, EVENT_HIT_ALARM, CACHE_EVENT_COUNT };
+
+/* Who must see a hit. */
+enum observer {
+    OBSERVER_ORDER = 1,       /* the tags' own order of use */
+    OBSERVER_REPLACEMENT = 2, /* a policy's `on_hit` */
+    OBSERVER_PREFETCHER = 4,
+    OBSERVER_FIRST_USES = 8, /* the prefetcher, for a miss or the first use of a prefetched line */
+    OBSERVER_YARDSTICKS = 16,
+};
+
+enum { FRONT_HINTS = 4096, FRONT_REPEATS = 4096, BOOKED_CYCLES = 256, BOOKING_COUNT_BITS = 7 };
+
+/* What only a first-level cache has. */
+struct front {
+    struct hit_log log;
+    /* By the low bits of a line's number, the slot in which such a line was last seen. The probe checks the slot's tag,
+     * so a stale hint costs a search and changes nothing. */
+    uint32_t hints[FRONT_HINTS];
+    /* By the low bits of a PC, a hash of that PC and the line that it last hit, for a prefetcher that ignores repeats.
+     */
+    uint32_t repeats[FRONT_REPEATS];
+    uint64_t bookings[BOOKED_CYCLES]; /* see lookups.h */
+};
+
+struct upper {
+    struct port port;
+    struct {
+        uint64_t hits[CAUSE_COUNT]; /* of the probe, not yet in the statistics */
+        uint8_t core, space;        /* of the last packet; the probe names neither */
+    } state;
+};
+
+/* The request that brought a line in. A victim tells it to an exclusive cache, which never saw that request fill. */
+struct line_origin {
+    uint64_t pc;
+    uint8_t core, cause;
+    uint8_t level; /* that served it */
+};
 
 struct cache_state {
-    uint64_t requests[CAUSE_COUNT], missed[CAUSE_COUNT];
-    uint64_t waited_cycles;      /* of demand accesses, beyond what `latency` for each hit covers */
+    tick_t skew; /* of stamps from the clock; each untimed use adds one, so that such uses too have an order */
     uint64_t prefetches_carried; /* counted twice by cache_start_measuring */
     uint64_t spanning_id;        /* the last access over several lines, and whether it has missed */
     bool spanning_missed;
     tick_t link_down_free, link_up_free;
     tick_t next_lookup, last_departure;
-    uint32_t lookups_started;      /* at that edge */
-    uint8_t last_core, last_space; /* for the prefetches of a fast hit, which names neither */
-    uint32_t writes_waiting;       /* entries of the write buffer in use */
-    uint32_t next_retry;           /* the upper port that is offered room first */
-    uint8_t stalled;               /* a bit for each queue that waits for a retry */
-    bool wants_wake;               /* something waits for an MSHR, a write buffer or a place in a queue */
+    uint32_t lookups_started; /* at that edge */
+    uint32_t writes_waiting;  /* entries of the write buffer in use */
+    uint32_t next_retry;      /* the upper port that is offered room first */
+    uint8_t stalled;          /* a bit for each queue that waits for a retry */
+    bool wants_wake;          /* something waits for an MSHR, a write buffer or a place in a queue */
+};
+
+/* How the probe treats a hit with one cause. */
+struct probe_rule {
+    tick_t *stamps;        /* where its time is noted: the tags' own stamps, or `holds` */
+    uint16_t checks;       /* the line flags that it must look at */
+    uint8_t logged;        /* the observers for which it is logged */
+    uint8_t repeats_shown; /* 0 unless it is logged for the prefetcher alone */
 };
 
 struct cache {
     struct component component;
     struct tags tags;
     unsigned line_shift;
-    bool plain; /* a hit on a line that is not newly prefetched needs only its count and the LRU order */
-    bool plain_but_for_classes; /* the same, except that a classifier may watch it */
-    bool grants_leases;         /* if it is plain; a leased hit always refreshes its line, and is never logged */
-    bool quick;                 /* it takes the short cuts of quick.c */
-    bool blocked;               /* it refuses even hits */
-    bool refreshes[CAUSE_COUNT];
-    tick_t *held_until;    /* for each line of a first-level cache */
-    struct leases *leases; /* NULL below the first level */
+    uint8_t observers[CAUSE_COUNT]; /* of a hit with each cause */
+    uint8_t demand_causes;          /* a bit for each */
+    bool blocked;                   /* it refuses even hits */
+    bool untimed;                   /* inside an untimed request */
+    struct front *front;            /* NULL below the first level */
+    struct probe_rule probe_rules[CAUSE_COUNT];
+    uint8_t repeats_shown; /* how many successive hits of one PC on one line the prefetcher must see; 0 for all */
+    tick_t *holds; /* for each slot of a first-level cache: the latest hit that left the order alone, as a stamp */
+    struct line_origin *origins; /* for each slot, if the cache below is exclusive */
     struct cache_state state;
 
     struct cache_config config;
@@ -61,141 +112,35 @@ struct cache {
     tick_t latency, miss_latency, fill_latency;
     tick_t line_transfer; /* how long a line occupies the link below */
     uint32_t prefetch_mshrs;
-    bool untimed; /* inside a functional call */
-    bool watched; /* by a classifier or the optimum */
-    bool coherent, under_directory, above_cache, above_exclusive;
-    bool needs_grants; /* the level below says what may be written, or must know what is held here */
+    bool coherent, under_directory, above_cache;
+    bool policies_see_fills;
+    bool clean_victims_matter; /* to a cache above or below, or to a directory */
+    bool needs_grants;         /* the level below says what may be written, or must know what is held here */
 
-    struct mshr_file mshrs;
     struct packet_queue queues[QUEUE_COUNT];
     struct event events[CACHE_EVENT_COUNT];
     struct port lower;
     const struct cache *below; /* if it is wired straight to one */
-    struct port *uppers;
+    struct port_ops upper_ops;
+    struct upper *uppers;
     unsigned upper_count;
 
-    const struct strata_replacement *replacement; /* NULL for LRU and FIFO, which the tags' own order gives */
+    const struct strata_replacement *replacement; /* NULL evicts the oldest in the tags' own order */
     const struct strata_prefetcher *prefetcher;
     struct strata_context replacement_context, prefetcher_context;
-    struct packet_queue prefetches;
+    struct packet_queue prefetches; /* that wait for an MSHR, or for the end of an untimed request */
 
     struct cache *agent;  /* this core's cache that talks to a directory, if any; perhaps this one */
     struct map departing; /* an agent's evictions that the directory has yet to acknowledge, and whether dirty */
     struct map contested; /* lines that another core took or downgraded, and which bytes it wanted */
     struct directory *directory;
 
+    struct mshr_file mshrs;
     struct classifier classifier;
     struct optimum optimum;
     struct cache_stats stats;
     struct sharing_stats sharing;
 };
-
-static inline struct cache *cache_of(struct component *component) {
-    return CONTAINER_OF(component, struct cache, component);
-}
-
-static inline bool cache_is_under_directory(const struct cache_setup *setup) {
-    return setup->place == CACHE_LAST_PRIVATE && setup->below &&
-           (setup->coherent || setup->below->inclusion == INCLUSION_INCLUSIVE);
-}
-
-static inline uint64_t line_number(const struct cache *cache, const struct packet *packet) {
-    return packet->address >> cache->line_shift;
-}
-
-static inline bool is_demand(const struct cache *cache, const struct packet *packet) {
-    return packet->cause <= CAUSE_STORE || (packet->cause >= CAUSE_WRONG_FETCH && cache->config.counts_wrong_path);
-}
-
-static inline bool is_store(const struct packet *packet) {
-    return packet->kind == PACKET_WRITE || (packet->flags & PACKET_PARTIAL);
-}
-
-/* A whole line, or word of one, from a cache above that no longer holds it. */
-static inline bool is_victim(const struct packet *packet) {
-    return packet->cause == CAUSE_WRITEBACK && packet_channel(packet) == CHANNEL_REQUEST;
-}
-
-/* A prefetch that this cache treats as its own. */
-static inline bool is_prefetch_order(const struct cache *cache, const struct packet *packet) {
-    return packet->cause == CAUSE_PREFETCH && (cache->level == 0 || (packet->flags & PACKET_UNANSWERED));
-}
-
-static inline bool needs_right_to_write(const struct cache *cache, const struct packet *packet) {
-    return packet->kind == PACKET_READ_EXCLUSIVE || (is_store(packet) && cache->config.write_policy != WRITE_THROUGH);
-}
-
-static inline bool satisfies(const struct cache *cache, const struct line *line, const struct packet *packet) {
-    return line && (LIKELY(line->flags & LINE_WRITABLE) || !needs_right_to_write(cache, packet));
-}
-
-/* Whether the cache gives the line up to this request. */
-static inline bool hands_over(const struct cache *cache, const struct packet *packet) {
-    return cache->config.inclusion == INCLUSION_EXCLUSIVE && !is_store(packet) && !(packet->flags & PACKET_SHARED);
-}
-
-/* Between caches, `tag` carries the size of the access that started it all. */
-static inline uint32_t access_bytes(const struct cache *cache, const struct packet *packet) {
-    return cache->level ? packet->tag : packet->size;
-}
-
-/* The first edge of the cache's clock that is not before now. */
-static inline tick_t cache_edge(const struct cache *cache) {
-    return component_cycle(&cache->component) * cache->component.period;
-}
-
-static inline void note_wait(struct cache *cache, const struct packet *packet, tick_t ticks) {
-    if (ticks && is_demand(cache, packet))
-        cache->state.waited_cycles += component_cycles_in(&cache->component, ticks);
-}
-
-/* Starts the host's own cache misses for the look-up that the packet will cause below. */
-static ALWAYS_INLINE void expect_below(const struct cache *cache, const struct packet *packet) {
-    if (cache->below)
-        tags_expect(&cache->below->tags, line_number(cache->below, packet));
-}
-
-/* Whether it keeps the lines that it is asked for, in LRU or FIFO order, with no regard to other caches. */
-static inline bool cache_is_simple(const struct cache *cache) {
-    const struct cache_config *config = &cache->config;
-    return cache->plain_but_for_classes && !cache->needs_grants && !cache->directory &&
-           config->inclusion == INCLUSION_NEITHER && config->write_allocate && config->full_writes_fetch &&
-           !config->eviction_notices && !config->dirty_moves_up;
-}
-
-static inline bool writes_are_full(const struct cache *cache) {
-    return cache->state.writes_waiting >= cache->config.write_buffers;
-}
-
-static inline void cache_update_blocked(struct cache *cache) {
-    if (cache->config.blocking != BLOCK_ALL)
-        return;
-    cache->blocked = cache->mshrs.busy == cache->mshrs.size || writes_are_full(cache);
-    if (cache->leases && UNLIKELY(cache->leases->suspended != cache->blocked)) {
-        cache->leases->suspended = cache->blocked;
-        leases_review(cache->leases);
-    }
-}
-
-/* Before the line leaves, or loses a right or its dirt. */
-static inline void revoke_lease(struct cache *cache, const struct line *line) {
-    if (cache->leases)
-        lease_revoke(cache->leases, line->number);
-}
-
-/* Whether a plain cache can serve the access with plain_hit. */
-static ALWAYS_INLINE bool line_is_ready(const struct line *line, enum packet_cause cause) {
-    uint32_t needed = cause == CAUSE_STORE ? LINE_WRITABLE : 0;
-    return (line->flags & (needed | LINE_PREFETCHED)) == needed;
-}
-
-static ALWAYS_INLINE void plain_hit(struct cache *cache, struct line *line, uint32_t set, unsigned way,
-                                    enum packet_cause cause) {
-    cache->state.requests[cause]++;
-    line->flags |= cause == CAUSE_STORE ? LINE_DIRTY : 0;
-    if (LIKELY(cache->refreshes[cause]))
-        narrow_touch(&cache->tags.narrow[set], way);
-}
 
 /* config.c */
 struct strata_context cache_policy_geometry(const struct cache_setup *setup);
@@ -205,88 +150,71 @@ struct strata_context cache_policy_geometry(const struct cache_setup *setup);
 struct cache *cache_above(const struct cache *cache, unsigned port);
 const char *packet_kind_name(const struct packet *packet);
 
-/* lines.c */
-/* Shows an access to the classifier, and returns the class it has if it missed. */
-enum miss_class cache_classify(struct cache *cache, uint64_t number, bool is_store);
-struct strata_access policy_view(const struct cache *cache, const struct packet *packet, uint64_t number);
-/* `line` is the line if it is present, though perhaps without the right to write. */
-void count_miss(struct cache *cache, const struct packet *packet, const struct line *line);
-void count_merge(struct cache *cache, const struct packet *packet);
-/* Counts a hit and tells the replacement policy. Returns whether it is the first use of a prefetched line. */
-bool count_hit(struct cache *cache, const struct packet *packet, struct line *line);
-/* Does the read or store to the line, and turns the packet into its answer. */
-void serve(struct cache *cache, struct line *line, struct packet *packet, tick_t when);
-/* The same for a line in the tags, which an exclusive cache then gives up. */
-void serve_resident(struct cache *cache, struct line *line, struct packet *packet, tick_t when);
-/* Whether a store that misses can be served with no read from below. */
-bool skips_fetch(const struct cache *cache, const struct packet *packet, const struct line *line);
-void serve_without_fetch(struct cache *cache, struct packet *packet, tick_t when);
-/* The read that brings in the line for a request. */
-void make_request(const struct cache *cache, struct packet *request, const struct packet *origin, bool present);
-/* The line flags that an answer from below grants. */
-uint32_t granted_flags(const struct cache *cache, const struct packet *data);
-/* Adds the flags to the line, bringing it in if it is absent. */
-struct line *install(struct cache *cache, const struct packet *packet, uint32_t flags);
-void remove_line(struct cache *cache, struct line *line);
-/* Sends below whatever must follow the line's leaving. */
-void send_victim(struct cache *cache, struct line victim, const struct packet *origin, tick_t when);
-/* A directory lists exactly the lines that a core holds, so it hears when the last copy goes. */
-void report_if_last(struct cache *cache, uint64_t number, const struct packet *origin, tick_t when);
-void absorb_victim(struct cache *cache, const struct packet *packet);
-void address_below(const struct cache *cache, struct packet *packet);
-void note_sent_down(struct cache *cache, const struct packet *packet);
+/* observers.c */
+void observers_init(struct cache *cache, const struct cache_setup *setup);
 
-/* timing.c */
+/* probe.c */
+/* For a first-level cache, after its observers. */
+void probe_init(struct cache *cache);
+/* Once the cache is wired, and after a restore. */
+void probe_review(struct cache *cache);
+/* Brings the statistics up to date with the probe's hits. */
+void probe_settle(struct cache *cache);
+
+/* hit_log.c */
+void hit_log_drain(struct cache *cache, tick_t until);
+/* Drains only past hits that train no prefetcher, which nothing outside the cache can notice. */
+void hit_log_drain_quiet(struct cache *cache);
+/* The log can still be full afterwards, of hits that lie ahead. */
+void hit_log_make_room(struct cache *cache);
+/* Drains the hits that lie ahead too. */
+void hit_log_drain_all(struct cache *cache);
+void hit_log_set_alarm(struct cache *cache, tick_t when);
+void hit_log_alarm_rings(struct cache *cache);
+
+/* access.c */
 bool cache_receive_from_above(struct port *port, const struct packet *packet);
-bool cache_receive_from_below(struct port *port, const struct packet *packet);
+void cache_functional_from_above(struct port *port, struct packet *packet);
 /* Takes a request that any directory has cleared, or refuses it and changes nothing. */
 bool cache_accept(struct cache *cache, const struct packet *packet, uint32_t port);
-bool cache_refuse(struct cache *cache);
-void cache_take_line(struct cache *cache, const struct packet *data);
+/* The same with no timing. The packet becomes its answer. */
+void cache_perform(struct cache *cache, struct packet *packet);
+bool cache_refuse(struct cache *cache, const struct packet *packet);
 void cache_answer(struct cache *cache, const struct packet *answer, uint32_t port, tick_t when);
-void cache_close_mshr(struct cache *cache, struct mshr_place *place, const struct packet *data, tick_t done);
 /* Opens an MSHR for the line and sends for it. */
 struct mshr *cache_send_for(struct cache *cache, const struct packet *origin, bool present, tick_t start);
+/* Reads the line from below with no timing; `data` becomes the answer. */
+void cache_fetch_now(struct cache *cache, const struct packet *origin, bool present, struct packet *data);
+/* A line has arrived: fills it, and answers the requests that waited. */
+void cache_take_line(struct cache *cache, const struct packet *data);
 
-/* quick.c */
-bool cache_can_be_quick(const struct cache *cache);
-bool cache_accept_quickly(struct cache *cache, const struct packet *packet, uint32_t port);
-void cache_take_line_quickly(struct cache *cache, const struct packet *data);
-
-/* hits.c */
-/* Shows the classifier the leased hits that it has not seen. */
-void cache_follow_trail(struct cache *cache);
-void cache_grant_lease(struct cache *cache, const struct line *line);
-bool cache_try_hit(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc, enum packet_cause cause,
-                   tick_t when);
+/* fill.c */
+/* Adds the flags to the line, bringing it in if it is absent. */
+struct line *cache_fill(struct cache *cache, const struct packet *packet, uint32_t flags);
+/* Evicts the line that the packet's fill would, if its set is full. */
+void cache_make_room(struct cache *cache, const struct packet *packet);
+/* Drops a line that nothing replaces. `cause` is the packet that takes it, or NULL. */
+void remove_line(struct cache *cache, struct line *line, const struct packet *cause);
+/* Sends below whatever must follow the line's leaving. */
+void send_victim(struct cache *cache, struct line victim, struct line_origin origin, const struct packet *cause,
+                 tick_t when);
+/* A directory lists exactly the lines that a core holds, so it hears when the last copy goes. */
+void report_if_last(struct cache *cache, uint64_t number, const struct packet *cause, tick_t when);
+void absorb_victim(struct cache *cache, const struct packet *packet);
 
 /* links.c */
+bool cache_receive_from_below(struct port *port, const struct packet *packet);
+void cache_functional_from_below(struct port *port, struct packet *packet);
 void cache_retry(struct port *port, enum channel channel);
 void cache_fire(struct component *component, struct event *event);
-/* Returns the queued copy, which the caller may still change. */
-struct packet *cache_enqueue(struct cache *cache, enum cache_queue queue, const struct packet *packet, uint32_t port,
-                             tick_t when);
-/* A place in the queue of requests, for the caller to fill in. */
-struct packet *cache_reserve_down(struct cache *cache, tick_t when);
-/* Sends a request or a victim below: at `when`, or at once inside a functional call. */
+/* Sends a write, a victim or an untimed read below: at `when`, or at once inside an untimed request. */
 void cache_send_down(struct cache *cache, struct packet *packet, tick_t when);
-/* Room appears at `when`: wakes whatever waits for it. */
-void cache_room_at(struct cache *cache, tick_t when);
-void cache_eviction_acknowledged(struct cache *cache, uint64_t number);
-
-/* functional.c */
-void cache_functional_from_above(struct port *port, struct packet *packet);
-void cache_functional_from_below(struct port *port, struct packet *packet);
-/* Does a request that any directory has cleared. */
-void cache_perform(struct cache *cache, struct packet *packet);
-void cache_fetch_now(struct cache *cache, const struct packet *origin, bool present, struct packet *data);
 
 /* prefetching.c */
-void prefetch_train(struct cache *cache, const struct packet *packet, bool hit, bool first_use, tick_t when);
 void prefetch_line(struct cache *cache, const struct packet *origin, uint64_t number, tick_t when);
-void prefetch_drain(struct cache *cache);
+void prefetch_issue_waiting(struct cache *cache);
 
-/* snoop.c */
+/* coherence/snoop.c */
 /* Takes the line from every cache above an inclusive one. Returns whether a copy was dirty. */
 bool snoop_back_invalidate(struct cache *cache, uint64_t number, tick_t *when);
 /* Applies a directory's snoop to all of the core's caches, turns it into its answer, and says when that may leave. */
@@ -296,7 +224,7 @@ bool snoop_finds(const struct cache *cache, uint64_t number);
 /* Counts the miss if it is one of coherence. */
 bool snoop_explains_miss(struct cache *cache, const struct packet *packet, bool upgrade);
 
-/* directory.c */
+/* coherence/directory.c */
 struct directory *directory_create(struct cache *cache);
 void directory_destroy(struct directory *directory);
 void directory_checkpoint(struct directory *directory, struct snapshot *snapshot);
@@ -312,3 +240,118 @@ void directory_recall(struct directory *directory, uint64_t number, const struct
 void directory_resume(struct directory *directory);
 /* What the directory believes that the agent at this port and endpoint holds. */
 enum line_state directory_state(struct directory *directory, uint64_t number, uint32_t port, uint16_t endpoint);
+
+static inline struct cache *cache_of(struct component *component) {
+    return CONTAINER_OF(component, struct cache, component);
+}
+
+static inline bool cache_is_under_directory(const struct cache_setup *setup) {
+    return setup->place == CACHE_LAST_PRIVATE && setup->below &&
+           (setup->coherent || setup->below->inclusion == INCLUSION_INCLUSIVE);
+}
+
+static inline uint64_t line_number(const struct cache *cache, const struct packet *packet) {
+    return packet->address >> cache->line_shift;
+}
+
+static inline bool is_demand(const struct cache *cache, enum packet_cause cause) {
+    return cache->demand_causes >> cause & 1;
+}
+
+static inline bool is_store(const struct packet *packet) {
+    return packet->kind == PACKET_WRITE || (packet->flags & PACKET_PARTIAL);
+}
+
+/* A whole line, or word of one, from a cache above that no longer holds it. */
+static inline bool is_victim(const struct packet *packet) {
+    return packet->cause == CAUSE_WRITEBACK && packet_channel(packet) == CHANNEL_REQUEST;
+}
+
+/* Whether the cache gives the line up to this request. */
+static inline bool hands_over(const struct cache *cache, const struct packet *packet) {
+    return cache->config.inclusion == INCLUSION_EXCLUSIVE && !is_store(packet) && !(packet->flags & PACKET_SHARED);
+}
+
+/* Between caches, a request's `tag` carries the size of the access that started it all. */
+static inline uint32_t access_bytes(const struct cache *cache, const struct packet *packet) {
+    return cache->level ? packet->tag : packet->size;
+}
+
+/* A victim's `tag` carries the cause that brought its line in. */
+static inline struct line_origin origin_in(const struct packet *packet) {
+    return (struct line_origin){packet->pc, packet->core, is_victim(packet) ? (uint8_t)packet->tag : packet->cause,
+                                packet->level};
+}
+
+/* Only an exclusive cache learns a line's origin; to any other, a victim is a write-back that `cause` forced out. */
+static inline struct line_origin origin_of(const struct cache *cache, const struct line *line,
+                                           const struct packet *cause) {
+    return cache->origins && line ? cache->origins[tags_slot(&cache->tags, line)]
+                                  : (struct line_origin){0, cause->core, CAUSE_WRITEBACK, LEVEL_MEMORY};
+}
+
+/* The line flags that an answer from below grants. */
+static inline uint32_t granted_flags(const struct cache *cache, const struct packet *data) {
+    return (!cache->needs_grants || data->state >= LINE_EXCLUSIVE ? LINE_WRITABLE : 0) |
+           (data->flags & PACKET_DIRTY ? LINE_DIRTY : 0);
+}
+
+/* The first edge of the cache's clock that is not before now. */
+static inline tick_t cache_edge(const struct cache *cache) {
+    return component_cycle(&cache->component) * cache->component.period;
+}
+
+static ALWAYS_INLINE struct cache_stats *stats_for(struct cache *cache, const struct packet *packet) {
+    return COUNTERS_FOR(&cache->component, &cache->stats, packet->core);
+}
+
+static inline bool writes_are_full(const struct cache *cache) {
+    return cache->state.writes_waiting >= cache->config.write_buffers;
+}
+
+static inline void cache_update_blocked(struct cache *cache) {
+    if (cache->config.blocking == BLOCK_ALL &&
+        cache->blocked != (mshr_file_is_full(&cache->mshrs) || writes_are_full(cache))) {
+        cache->blocked = !cache->blocked;
+        for (unsigned cause = 0; cause < CAUSE_COUNT; cause++)
+            cache->probe_rules[cause].checks ^= LINE_NEVER_WHILE_BLOCKED;
+    }
+}
+
+/* The stamp of a use at `when`, or of the next untimed one. */
+static ALWAYS_INLINE tick_t next_stamp(struct cache *cache, tick_t when, bool untimed) {
+    return untimed ? component_now(&cache->component) + cache->state.skew++ : when + cache->state.skew;
+}
+
+/* The time of the latest hit that has been promised on the line, or an earlier one if that is past. */
+static inline tick_t held_until(const struct cache *cache, const struct line *line) {
+    if (!cache->front)
+        return 0;
+    uint32_t slot = tags_slot(&cache->tags, line);
+    tick_t stamp = max_u64(cache->holds[slot], cache->tags.stamps ? cache->tags.stamps[slot] : 0);
+    return stamp - min_u64(stamp, cache->state.skew);
+}
+
+static ALWAYS_INLINE uint32_t *front_repeat(const struct cache *cache, uint64_t pc) {
+    return &cache->front->repeats[pc / 2 % FRONT_REPEATS];
+}
+
+static ALWAYS_INLINE struct line *front_hinted_line(const struct cache *cache, uint64_t number) {
+    return &cache->tags.lines[cache->front->hints[number % FRONT_HINTS]];
+}
+
+static inline void front_hint(struct cache *cache, const struct line *line) {
+    cache->front->hints[line->number % FRONT_HINTS] = tags_slot(&cache->tags, line);
+}
+
+/* Shows the observers the hits up to now. It comes first wherever a cache is entered, but for the probe. */
+static ALWAYS_INLINE void hit_log_catch_up(struct cache *cache) {
+    if (cache->front && hit_log_first_time(&cache->front->log) <= component_now(&cache->component))
+        hit_log_drain(cache, component_now(&cache->component));
+}
+
+/* An untimed request comes after every hit in the log. */
+static ALWAYS_INLINE void untimed_catch_up(struct cache *cache) {
+    if (cache->front && UNLIKELY(cache->front->log.tail != 1))
+        hit_log_drain_all(cache);
+}

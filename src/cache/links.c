@@ -1,32 +1,15 @@
-/* A cache's outgoing queues and its events. A queue's event is scheduled for its first packet unless it is stalled. */
-#include "cache/internal.h"
+/* What passes between a cache and the level below, and the cache's events. Packets wait in queues until their time,
+ * and a queue stalls while its receiver refuses. */
+#include "cache/links.h"
 
-static void schedule_by(struct event *event, tick_t when) {
-    if (LIKELY(!event_is_scheduled(event)))
-        event_schedule(event, when);
-    else if (when < event->when)
-        event_reschedule(event, when);
-}
+#include <inttypes.h>
 
-static ALWAYS_INLINE struct packet *reserve_place(struct cache *cache, enum cache_queue queue, uint32_t port,
-                                                  tick_t when) {
-    if (LIKELY(!(cache->state.stalled & 1U << queue)))
-        schedule_by(&cache->events[queue], when);
-    return &packet_queue_push(&cache->queues[queue], when, port)->packet;
-}
-
-struct packet *cache_enqueue(struct cache *cache, enum cache_queue queue, const struct packet *packet, uint32_t port,
-                             tick_t when) {
-    struct packet *place = reserve_place(cache, queue, port, when);
-    *place = *packet;
-    return place;
-}
-
-struct packet *cache_reserve_down(struct cache *cache, tick_t when) {
-    /* A directory must not see a request before the eviction that came ahead of it. */
-    if (UNLIKELY(cache->under_directory))
-        when = cache->state.last_departure = max_u64(when, cache->state.last_departure);
-    return reserve_place(cache, QUEUE_REQUESTS, 0, when);
+static ALWAYS_INLINE void note_sent_down(struct cache *cache, const struct packet *packet) {
+    if (packet->data_bytes)
+        stats_for(cache, packet)->bytes_to_below += packet->data_bytes;
+    DEBUG_LOG(&cache->component, DEBUG_CACHE, "sends %s 0x%" PRIx64, packet_kind_name(packet), packet->address);
+    if (UNLIKELY(cache->component.probes) && packet->kind != PACKET_EVICT && !(packet->flags & PACKET_UNANSWERED))
+        PROBE(&cache->component, sent_down, &cache->component, packet);
 }
 
 static bool takes_write_buffer(const struct packet *packet) {
@@ -42,18 +25,11 @@ void cache_send_down(struct cache *cache, struct packet *packet, tick_t when) {
             cache->lower.peer->ops->functional(cache->lower.peer, packet);
         return;
     }
-    if (takes_write_buffer(packet)) {
-        when = max_u64(when, cache_edge(cache) + cache->component.period);
-        cache->state.writes_waiting++;
-        cache_update_blocked(cache);
-    }
-    *cache_reserve_down(cache, when) = *packet;
+    DEBUG_ASSERT(takes_write_buffer(packet));
+    cache->state.writes_waiting++;
+    cache_update_blocked(cache);
+    cache_enqueue(cache, QUEUE_REQUESTS, packet, 0, when);
     expect_below(cache, packet);
-}
-
-void cache_room_at(struct cache *cache, tick_t when) {
-    if (UNLIKELY(cache->state.wants_wake))
-        schedule_by(&cache->events[EVENT_WAKE], when);
 }
 
 static void room_appears(struct cache *cache) {
@@ -68,7 +44,7 @@ static void release_write_buffer(struct cache *cache) {
     room_appears(cache);
 }
 
-void cache_eviction_acknowledged(struct cache *cache, uint64_t number) {
+static NEVER_INLINE void eviction_acknowledged(struct cache *cache, uint64_t number) {
     map_remove(&cache->departing, number);
     release_write_buffer(cache);
     if ((cache->state.stalled & 1U << QUEUE_REQUESTS) && !port_is_blocked(&cache->lower, CHANNEL_REQUEST)) {
@@ -110,7 +86,7 @@ static ALWAYS_INLINE bool deliver(struct cache *cache, enum cache_queue queue, c
     case QUEUE_REQUESTS: return send_request(cache, item);
     case QUEUE_ARRIVALS: cache_take_line(cache, &item->packet); return true;
     case QUEUE_ACKS: return port_send(&cache->lower, &item->packet);
-    default: return port_send(&cache->uppers[item->port], &item->packet);
+    default: return port_send(&cache->uppers[item->port].port, &item->packet);
     }
 }
 
@@ -160,6 +136,7 @@ void cache_retry(struct port *port, enum channel channel) {
     struct cache *cache = cache_of(port->owner);
     enum cache_queue queue = port == &cache->lower ? (channel == CHANNEL_REQUEST ? QUEUE_REQUESTS : QUEUE_ACKS)
                                                    : (channel == CHANNEL_SNOOP ? QUEUE_SNOOPS : QUEUE_ANSWERS);
+    hit_log_catch_up(cache);
     cache->state.stalled &= ~(1U << queue);
     drain(cache, queue);
     if (queue != QUEUE_REQUESTS)
@@ -175,17 +152,65 @@ static NEVER_INLINE void wake(struct cache *cache) {
     for (uint32_t i = 0; i < cache->upper_count; i++) {
         uint32_t index = (first + i) % cache->upper_count;
         uint64_t progress = cache->component.progress;
-        port_offer_retry(&cache->uppers[index], CHANNEL_REQUEST);
+        port_offer_retry(&cache->uppers[index].port, CHANNEL_REQUEST);
         if (progress != cache->component.progress)
             cache->state.next_retry = index + 1;
     }
     port_offer_retry(&cache->lower, CHANNEL_SNOOP);
-    prefetch_drain(cache);
+    prefetch_issue_waiting(cache);
 }
 
 void cache_fire(struct component *component, struct event *event) {
+    struct cache *cache = cache_of(component);
+    if (event->kind == EVENT_HIT_ALARM) {
+        hit_log_alarm_rings(cache);
+        return;
+    }
+    /* Sending a request can free a write buffer, which matters only to a prefetcher. */
+    if (event->kind != QUEUE_REQUESTS || cache->prefetcher)
+        hit_log_catch_up(cache);
     if (UNLIKELY(event->kind == EVENT_WAKE))
-        wake(cache_of(component));
+        wake(cache);
     else
-        drain(cache_of(component), event->kind);
+        drain(cache, event->kind);
+}
+
+static NEVER_INLINE void await_link(struct cache *cache, const struct packet *data, tick_t arrival) {
+    cache_enqueue(cache, QUEUE_ARRIVALS, data, 0, arrival);
+}
+
+static void receive_line(struct cache *cache, const struct packet *data) {
+    tick_t now = component_now(&cache->component);
+    tick_t arrival = max_u64(now, cache->state.link_up_free);
+    cache->state.link_up_free = arrival + cache->line_transfer;
+    if (UNLIKELY(arrival > now || cache->queues[QUEUE_ARRIVALS].count))
+        await_link(cache, data, arrival);
+    else
+        cache_take_line(cache, data);
+}
+
+static NEVER_INLINE bool receive_snoop(struct cache *cache, const struct packet *snoop) {
+    if (is_backed_up(cache, QUEUE_ACKS))
+        return cache_refuse(cache, snoop);
+    struct packet ack = *snoop;
+    tick_t when = snoop_apply(cache, &ack);
+    address_below(cache, &ack);
+    cache_enqueue(cache, QUEUE_ACKS, &ack, 0, when);
+    return true;
+}
+
+bool cache_receive_from_below(struct port *port, const struct packet *packet) {
+    struct cache *cache = cache_of(port->owner);
+    hit_log_catch_up(cache);
+    if (LIKELY(packet->kind == PACKET_DATA))
+        receive_line(cache, packet);
+    else if (packet->kind == PACKET_EVICT_ACK)
+        eviction_acknowledged(cache, line_number(cache, packet));
+    else
+        return receive_snoop(cache, packet);
+    return true;
+}
+
+void cache_functional_from_below(struct port *port, struct packet *packet) {
+    snoop_apply(cache_of(port->owner), packet);
 }

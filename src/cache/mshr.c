@@ -6,25 +6,22 @@
 #include <stdlib.h>
 
 void mshr_file_init(struct mshr_file *file, struct component *owner, uint32_t size) {
-    *file = (struct mshr_file){
-        .entries = allocate(size, sizeof *file->entries),
-        .places = component_state(owner, size, sizeof *file->places),
-        .size = size,
-    };
-    for (uint32_t i = 0; i < size; i++)
-        file->places[i].entry = i;
-    component_keep(owner, &file->busy, sizeof file->busy);
+    *file = (struct mshr_file){.entries = allocate(size + 1, sizeof *file->entries), .size = size};
+    for (uint32_t link = 1; link <= size; link++)
+        file->entries[link].state = (struct mshr_state){.number = NO_LINE, .next = link < size ? link + 1 : 0};
+    file->state.first_free = 1;
+    component_keep(owner, &file->state, sizeof file->state);
 }
 
 void mshr_file_checkpoint(struct mshr_file *file, struct snapshot *snapshot) {
-    for (uint32_t i = 0; i < file->size; i++) {
-        snapshot_bytes(snapshot, &file->entries[i].facts, sizeof file->entries[i].facts);
-        packet_queue_checkpoint(&file->entries[i].targets, snapshot);
+    for (uint32_t link = 1; link <= file->size; link++) {
+        snapshot_bytes(snapshot, &file->entries[link].state, sizeof file->entries[link].state);
+        packet_queue_checkpoint(&file->entries[link].targets, snapshot);
     }
 }
 
 void mshr_file_free(struct mshr_file *file) {
-    for (uint32_t i = 0; i < file->size; i++)
-        packet_queue_free(&file->entries[i].targets);
+    for (uint32_t link = 1; link <= file->size; link++)
+        packet_queue_free(&file->entries[link].targets);
     free(file->entries);
 }

@@ -25,9 +25,7 @@ static inline struct queued_packet *packet_queue_at(const struct packet_queue *q
     return &queue->items[(queue->head + position) & (queue->capacity - 1)];
 }
 
-static inline struct queued_packet *packet_queue_open(struct packet_queue *queue, uint32_t position, tick_t when,
-                                                      uint32_t port) {
-    struct queued_packet *item = packet_queue_at(queue, position);
+static inline struct queued_packet *packet_queue_open(struct queued_packet *item, tick_t when, uint32_t port) {
     item->when = when;
     item->port = port;
     item->cancelled = false;
@@ -35,20 +33,21 @@ static inline struct queued_packet *packet_queue_open(struct packet_queue *queue
 }
 
 /* Returns the new item, for the caller to fill in the packet. It lasts until the next push. */
-static inline struct queued_packet *packet_queue_push(struct packet_queue *queue, tick_t when, uint32_t port) {
+static ALWAYS_INLINE struct queued_packet *packet_queue_push(struct packet_queue *queue, tick_t when, uint32_t port) {
     if (UNLIKELY(queue->count == queue->capacity))
         packet_queue_grow(queue);
     uint32_t position = queue->count++;
     for (; position && UNLIKELY(packet_queue_at(queue, position - 1)->when > when); position--)
         *packet_queue_at(queue, position) = *packet_queue_at(queue, position - 1);
-    return packet_queue_open(queue, position, when, port);
+    return packet_queue_open(packet_queue_at(queue, position), when, port);
 }
 
-/* The same, for one that is known to be the latest. */
-static inline struct queued_packet *packet_queue_append(struct packet_queue *queue, tick_t when, uint32_t port) {
+/* The same for the latest item of a queue that is never popped, and so is a plain array. */
+static ALWAYS_INLINE struct queued_packet *packet_queue_append(struct packet_queue *queue, tick_t when, uint32_t port) {
+    DEBUG_ASSERT(!queue->head);
     if (UNLIKELY(queue->count == queue->capacity))
         packet_queue_grow(queue);
-    return packet_queue_open(queue, queue->count++, when, port);
+    return packet_queue_open(&queue->items[queue->count++], when, port);
 }
 
 static inline void packet_queue_pop(struct packet_queue *queue) {

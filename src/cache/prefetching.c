@@ -1,8 +1,10 @@
 /* From a prefetcher's wishes to reads. Each prefetch gets one outcome: dropped or redundant here, timely at a hit,
  * late at a merge, unused when its line goes. Until then it is resident. */
-#include "cache/internal.h"
+#include "cache/observers.h"
 
-static bool is_redundant(const struct cache *cache, uint64_t number) {
+static ALWAYS_INLINE bool is_redundant(const struct cache *cache, uint64_t number) {
+    if (cache->front && front_hinted_line(cache, number)->number == number)
+        return true;
     return cache->config.perfect || tags_find(&cache->tags, number) || mshr_find(&cache->mshrs, number);
 }
 
@@ -14,7 +16,7 @@ static bool is_waiting(const struct cache *cache, uint64_t number) {
 }
 
 static bool is_throttled(const struct cache *cache) {
-    return cache->mshrs.busy >= cache->prefetch_mshrs || writes_are_full(cache) ||
+    return cache->mshrs.state.busy >= cache->prefetch_mshrs || writes_are_full(cache) ||
            (cache->state.stalled & 1U << QUEUE_ACKS);
 }
 
@@ -22,27 +24,22 @@ static void issue(struct cache *cache, const struct packet *prefetch, tick_t whe
     if (cache->untimed) {
         struct packet data;
         cache_fetch_now(cache, prefetch, false, &data);
-        install(cache, prefetch, granted_flags(cache, &data) | LINE_PREFETCHED);
+        cache_fill(cache, &data, granted_flags(cache, &data) | LINE_PREFETCHED);
     } else {
-        cache_send_for(cache, prefetch, false, when)->facts.prefetch = true;
+        cache_send_for(cache, prefetch, false, when)->state.prefetch = true;
     }
 }
 
 static void hand_down(struct cache *cache, struct packet *prefetch, tick_t when) {
-    cache->stats.prefetches_dropped++;
+    stats_for(cache, prefetch)->prefetches_dropped++;
     if (!cache->above_cache || writes_are_full(cache))
         return;
-    cache->stats.prefetches_handed_down++;
+    stats_for(cache, prefetch)->prefetches_handed_down++;
     prefetch->flags = PACKET_UNANSWERED;
     cache_send_down(cache, prefetch, when + cache->miss_latency);
 }
 
-void prefetch_line(struct cache *cache, const struct packet *origin, uint64_t number, tick_t when) {
-    cache->stats.prefetches++;
-    if (is_redundant(cache, number) || is_waiting(cache, number)) {
-        cache->stats.prefetches_redundant++;
-        return;
-    }
+static NEVER_INLINE void make_prefetch(struct cache *cache, const struct packet *origin, uint64_t number, tick_t when) {
     uint64_t address = number << cache->line_shift;
     struct packet prefetch = {
         .address = address,
@@ -65,11 +62,24 @@ void prefetch_line(struct cache *cache, const struct packet *origin, uint64_t nu
         packet_queue_push(&cache->prefetches, 0, 0)->packet = prefetch;
         cache->state.wants_wake = true;
     } else {
-        cache->stats.prefetches_dropped++;
+        stats_for(cache, origin)->prefetches_dropped++;
     }
 }
 
-void prefetch_drain(struct cache *cache) {
+static ALWAYS_INLINE void ask_for(struct cache *cache, const struct packet *origin, uint64_t number, tick_t when) {
+    struct cache_stats *stats = stats_for(cache, origin);
+    stats->prefetches++;
+    if (is_redundant(cache, number) || is_waiting(cache, number))
+        stats->prefetches_redundant++;
+    else
+        make_prefetch(cache, origin, number, when);
+}
+
+void prefetch_line(struct cache *cache, const struct packet *origin, uint64_t number, tick_t when) {
+    ask_for(cache, origin, number, when);
+}
+
+void prefetch_issue_waiting(struct cache *cache) {
     while (cache->prefetches.count) {
         if (!cache->untimed && is_throttled(cache)) {
             cache->state.wants_wake = true;
@@ -78,7 +88,7 @@ void prefetch_drain(struct cache *cache) {
         struct packet prefetch = packet_queue_at(&cache->prefetches, 0)->packet;
         packet_queue_pop(&cache->prefetches);
         if (is_redundant(cache, line_number(cache, &prefetch)))
-            cache->stats.prefetches_redundant++;
+            stats_for(cache, &prefetch)->prefetches_redundant++;
         else
             issue(cache, &prefetch, cache_edge(cache));
     }
@@ -90,26 +100,18 @@ static uint64_t line_of_slice(uint64_t dense, uint64_t slices, uint64_t sibling)
     return first + (line_home(sibling, slices) + slices - line_home(first, slices)) % slices;
 }
 
-void prefetch_train(struct cache *cache, const struct packet *packet, bool hit, bool first_use, tick_t when) {
-    if (packet->cause == CAUSE_WALK || (packet->cause == CAUSE_STORE && !cache->config.prefetch_on_stores))
-        return;
+NEVER_INLINE void prefetch_wishes(struct cache *cache, const struct packet *packet, const uint64_t *wishes,
+                                  uint32_t count, tick_t when) {
     uint64_t number = line_number(cache, packet), slices = cache->tags.shape.slices;
-    struct strata_access access = policy_view(cache, packet, number);
-    access.line = slices == 1 ? number : number / slices;
-    access.hit = hit;
-    access.prefetched = first_use;
-    uint64_t wishes[STRATA_MAX_PREFETCHES];
-    uint64_t count =
-        min_u64(cache->prefetcher->on_access(&cache->prefetcher_context, &access, wishes), STRATA_MAX_PREFETCHES);
-    for (uint64_t i = 0; i < count; i++) {
+    for (uint64_t i = 0; i < min_u64(count, STRATA_MAX_PREFETCHES); i++) {
         uint64_t wish = slices == 1 ? wishes[i] : line_of_slice(wishes[i], slices, number);
         bool in_reach = cache->config.prefetch_across_pages ? wish <= UINT64_MAX >> cache->line_shift
                                                             : (wish ^ number) >> cache->page_shift == 0;
         if (in_reach) {
-            prefetch_line(cache, packet, wish, when);
+            ask_for(cache, packet, wish, when);
         } else {
-            cache->stats.prefetches++;
-            cache->stats.prefetches_dropped++;
+            stats_for(cache, packet)->prefetches++;
+            stats_for(cache, packet)->prefetches_dropped++;
         }
     }
 }

@@ -12,28 +12,28 @@ static const struct stat_counter cache_counters[] = {
 
 #define COUNTERS struct class_stats
 static const struct stat_counter class_counters[] = {
-#include "cache/class_stats.def"
+#include "cache/classify/class_stats.def"
     {0},
 };
 #undef COUNTERS
 
 #define COUNTERS struct optimal_stats
 static const struct stat_counter optimal_counters[] = {
-#include "cache/optimal_stats.def"
+#include "cache/classify/optimal_stats.def"
     {0},
 };
 #undef COUNTERS
 
 #define COUNTERS struct sharing_stats
 static const struct stat_counter sharing_counters[] = {
-#include "cache/sharing_stats.def"
+#include "cache/coherence/sharing_stats.def"
     {0},
 };
 #undef COUNTERS
 
 #define COUNTERS struct directory_stats
 static const struct stat_counter directory_counters[] = {
-#include "cache/directory_stats.def"
+#include "cache/coherence/directory_stats.def"
     {0},
 };
 #undef COUNTERS
@@ -72,7 +72,7 @@ FORMULA(miss_latency_p99, miss_percentile(stats, 0.99))
 FORMULA(bandwidth, ratio(1e-9 * (stats->bytes_from_below + stats->bytes_to_below), span->seconds))
 FORMULA(resident, issued_prefetches(stats) - useful_prefetches(stats) - stats->prefetches_unused)
 FORMULA(accuracy, ratio(useful_prefetches(stats), issued_prefetches(stats)))
-FORMULA(coverage, ratio(useful_prefetches(stats), useful_prefetches(stats) + stats->misses))
+FORMULA(coverage, ratio(useful_prefetches(stats), useful_prefetches(stats) + stats->total_misses))
 FORMULA(timeliness, ratio(stats->prefetches_timely, useful_prefetches(stats)))
 
 static const struct stat_formula cache_formulas[] = {
@@ -85,7 +85,7 @@ static const struct stat_formula cache_formulas[] = {
     {"bandwidth_gbs", bandwidth, "GB/s", "Data moved both ways on the link below"},
     {"prefetches_resident", resident, "prefetches", "Still unused at the end: waiting, on their way or in the cache"},
     {"prefetch_accuracy", accuracy, "ratio", "Timely and late prefetches over all that were not dropped or redundant"},
-    {"prefetch_coverage", coverage, "ratio", "Timely and late prefetches over those plus the misses"},
+    {"prefetch_coverage", coverage, "ratio", "Timely and late prefetches over those plus total_misses"},
     {"prefetch_timeliness", timeliness, "ratio", "Timely prefetches over the timely and the late"},
     {0},
 };

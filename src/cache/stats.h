@@ -11,16 +11,16 @@ struct cache_stats {
 #include "cache/stats.def"
 };
 struct class_stats {
-#include "cache/class_stats.def"
+#include "cache/classify/class_stats.def"
 };
 struct optimal_stats {
-#include "cache/optimal_stats.def"
+#include "cache/classify/optimal_stats.def"
 };
 struct sharing_stats {
-#include "cache/sharing_stats.def"
+#include "cache/coherence/sharing_stats.def"
 };
 struct directory_stats {
-#include "cache/directory_stats.def"
+#include "cache/coherence/directory_stats.def"
 };
 #undef STAT
 #undef STAT_ARRAY

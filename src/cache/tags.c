@@ -7,6 +7,8 @@ static void init_narrow(struct tags *tags, struct component *owner) {
     tags->narrow = component_state(owner, tags->shape.sets, sizeof *tags->narrow);
     for (uint32_t set = 0; set < tags->shape.sets; set++)
         tags->narrow[set] = empty;
+    if (tags->shape.stamped)
+        tags->stamps = component_state(owner, tags_count(tags), sizeof *tags->stamps);
 }
 
 static void init_wide(struct tags *tags, struct component *owner) {
@@ -90,6 +92,10 @@ void tags_wide_replace(struct tags *tags, struct line *line, uint64_t number) {
 }
 
 static void make_oldest(struct tags *tags, const struct line *line) {
+    if (tags->stamps) {
+        tags->stamps[tags_slot(tags, line)] = 0;
+        return;
+    }
     if (!tags->narrow) {
         tags_wide_touch(tags, line);
         tags->newest[line->set] = tags->links[tags_slot(tags, line)].older;

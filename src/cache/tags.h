@@ -1,8 +1,9 @@
 /* Which lines a cache holds, and in what order they were used.
  *
- * Each set keeps its ways in order from newest to oldest, with the empty ones oldest, so the oldest way is both the
- * free one and the LRU or FIFO victim. Sets of up to 16 ways are narrow sets. Wider sets use a hash table and a ring,
- * so no operation walks a set. */
+ * The oldest way of a set is an empty one if there is any, and otherwise the LRU or FIFO victim. Narrow sets, of up to
+ * 16 ways, rank their ways in a vector. Wider sets use a hash table and a ring, so that no operation walks a set. A
+ * first-level cache's narrow sets stamp each line with the time of its last use instead: its hits come out of order,
+ * and the latest of two times needs no sorting. */
 #pragma once
 
 #include "base/ways.h"
@@ -10,7 +11,14 @@
 
 #define NO_LINE UINT64_MAX
 
-enum line_flag { LINE_WRITABLE = 1, LINE_DIRTY = 2, LINE_PREFETCHED = 4 };
+enum line_flag {
+    LINE_WRITABLE = 1,
+    LINE_DIRTY = 2,
+    LINE_PREFETCHED = 4, /* and not used since */
+    /* No line has these, so the probe leaves its short way whenever its rule asks for one. */
+    LINE_NEVER = 8,
+    LINE_NEVER_WHILE_BLOCKED = 16,
+};
 
 struct line {
     uint64_t number; /* address / line size, or NO_LINE */
@@ -29,11 +37,13 @@ struct tags_shape {
     uint32_t sets, ways;
     uint32_t slices; /* the array sees one line in each run of this many */
     bool hashed;
+    bool stamped; /* if the sets are narrow */
 };
 
 struct tags {
     struct line *lines;        /* set * ways + way */
     struct narrow_set *narrow; /* NULL if the sets are wide */
+    tick_t *stamps;            /* for each slot, 0 while it is empty; NULL unless the sets are stamped */
     struct tags_shape shape;
     uint32_t way_mask;
     uint32_t set_mask, slice_shift;
@@ -106,29 +116,36 @@ static ALWAYS_INLINE void tags_expect(const struct tags *tags, uint64_t number) 
         __builtin_prefetch(line);
 }
 
-/* Makes it the newest of its set. */
-static ALWAYS_INLINE void tags_touch(struct tags *tags, const struct line *line) {
-    if (LIKELY(tags->narrow))
+/* Makes it the newest of its set. A stamped set takes the order from `stamp`, which is above 0; others ignore it. */
+static ALWAYS_INLINE void tags_touch(struct tags *tags, const struct line *line, tick_t stamp) {
+    if (tags->stamps)
+        tags->stamps[tags_slot(tags, line)] = max_u64(tags->stamps[tags_slot(tags, line)], stamp);
+    else if (LIKELY(tags->narrow))
         narrow_touch(&tags->narrow[line->set], line->way);
     else
         tags_wide_touch(tags, line);
 }
 
-static inline struct line *tags_oldest(const struct tags *tags, uint32_t set) {
+static ALWAYS_INLINE struct line *tags_oldest(const struct tags *tags, uint32_t set) {
+    if (tags->stamps) {
+        const tick_t *stamps = &tags->stamps[set * tags->shape.ways];
+        uint64_t oldest = UINT64_MAX; /* a stamp above its way */
+#pragma GCC unroll 16
+        for (unsigned way = 0; way < NARROW_WAYS; way++) {
+            oldest = min_u64(oldest, stamps[way] * NARROW_WAYS + way);
+            if (way + 1 == tags->shape.ways)
+                break;
+        }
+        return tags_line(tags, set, oldest % NARROW_WAYS);
+    }
     if (UNLIKELY(!tags->narrow))
         return &tags->lines[tags->links[tags->newest[set]].newer];
     return tags_line(tags, set, narrow_oldest(&tags->narrow[set], tags->shape.ways));
 }
 
-/* Gives the oldest way of a narrow set to a line that is absent, as the newest. The caller fills in the way. */
-static ALWAYS_INLINE struct line *narrow_renew(struct tags *tags, uint32_t set, uint64_t number) {
-    unsigned way = narrow_renew_oldest(&tags->narrow[set], (way_bytes){0} + (int8_t)(tags->shape.ways - 1));
-    tags->narrow[set].hashes[way] = narrow_hash(number);
-    return tags_line(tags, set, way);
-}
-
 /* Puts a line that is absent in this way of its set, as the newest. */
-static inline void tags_replace(struct tags *tags, struct line *line, uint64_t number, uint32_t flags) {
+static ALWAYS_INLINE void tags_replace(struct tags *tags, struct line *line, uint64_t number, uint32_t flags,
+                                       tick_t stamp) {
     if (LIKELY(tags->narrow))
         tags->narrow[line->set].hashes[line->way] = narrow_hash(number);
     else
@@ -136,5 +153,8 @@ static inline void tags_replace(struct tags *tags, struct line *line, uint64_t n
     line->number = number;
     line->flags = (uint16_t)flags;
     line->ever_filled = true;
-    tags_touch(tags, line);
+    if (tags->stamps)
+        tags->stamps[tags_slot(tags, line)] = stamp;
+    else
+        tags_touch(tags, line, stamp);
 }

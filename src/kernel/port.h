@@ -14,13 +14,24 @@ struct port_ops {
     void (*retry)(struct port *port, enum channel channel);
     /* The fast path of a first-level cache, for a fetch, load or store that will happen at `when`, now or soon. On a
      * hit it counts the access, holds the line until then and returns true; the data comes `hit_latency` after `when`.
-     * Otherwise it changes nothing. */
+     * Otherwise it changes nothing. Calls need not come in order of `when`. A hit may schedule an event. */
     bool (*try_hit)(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc, enum packet_cause cause,
                     tick_t when);
     /* If present, a cache hands its answers over as soon as it knows their time, which spares each an event. */
     void (*receive_at)(struct port *port, const struct packet *answer, tick_t when);
     /* Does all that the packet would do, at once and with no timing, and turns it into its answer. */
     void (*functional)(struct port *port, struct packet *packet);
+
+    /* The rest are a first-level cache's, and otherwise NULL. This is `try_hit` with no timing: a hit is complete when
+     * it returns. After a failure, which changes nothing, the caller gives the access to `functional`. Every hit that
+     * `try_hit` promised should be past. */
+    bool (*try_hit_untimed)(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc,
+                            enum packet_cause cause, unsigned core);
+    /* Once the simulation has started: a number of sets, a power of two, or 0. If it is not 0, then after an untimed
+     * hit, the same cause on the same line is a hit that changes nothing, until the next access to a line whose number
+     * is equal modulo the sets, or the next prefetch. The caller may skip such repeats, and report how many. */
+    uint32_t (*repeat_sets)(const struct port *port);
+    void (*count_repeats)(struct port *port, enum packet_cause cause, uint64_t count);
 };
 
 struct port {
@@ -30,7 +41,7 @@ struct port {
     uint32_t index;      /* the owner's own */
     uint32_t line_bytes; /* a request to this port stays within one such line */
     tick_t hit_latency;
-    struct leases *leases; /* NULL unless the owner is a first-level cache */
+    struct leases *leases; /* always NULL */
     uint8_t refused;       /* a bit for each channel on which this port owes its peer a retry */
 };
 

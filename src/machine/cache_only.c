@@ -1,7 +1,7 @@
 /* Where each trace has got to, and whose turn it is. Several traces take turns a unit at a time; the threads of one
  * trace run in the order in which they were recorded. */
 #include "base/memory.h"
-#include "cache/functional.h"
+#include "cache/upkeep.h"
 #include "machine/cache_only_planner.h"
 
 #include <stdlib.h>

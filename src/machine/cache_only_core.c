@@ -1,6 +1,6 @@
 #include "machine/cache_only_core.h"
 
-#include "cache/functional.h"
+#include "cache/upkeep.h"
 #include "machine/cache_only_planner.h"
 
 enum { SPACE_SHIFT = 48 };
@@ -27,6 +27,11 @@ static void fire(struct component *component, struct event *event) {
     (void)component, (void)event;
 }
 
+static struct entrance entrance_to(struct cache *cache) {
+    struct port *port = cache ? cache_upper_port(cache, 0) : NULL;
+    return (struct entrance){port, port ? log2_floor(port->line_bytes) : 0};
+}
+
 struct stand_in *stand_in_create(const struct placement *placement, const struct cache_only_setup *setup,
                                  const struct trace_info *info, unsigned number) {
     static const struct component_ops ops = {.startup = start_up, .fire = fire, .destroy = destroy};
@@ -38,6 +43,8 @@ struct stand_in *stand_in_create(const struct placement *placement, const struct
     core->number = (uint8_t)number;
     if (core->rules.fetches == FETCHES_NONE || !(info->facts & TRACE_HAS_PCS))
         core->parts.fetch = NULL;
+    core->fetch = entrance_to(core->parts.fetch);
+    core->data = entrance_to(core->parts.data);
     component_add_stats(&core->component, "core", &cache_only_stat_table, &core->stats);
     return core;
 }
@@ -49,7 +56,7 @@ static ALWAYS_INLINE uint64_t translate(struct stand_in *core, enum packet_cause
 }
 
 struct access {
-    struct cache *cache;
+    struct port *port;
     uint64_t pc;
     enum packet_cause cause;
     bool untrained;
@@ -64,45 +71,50 @@ static struct packet packet_for(struct stand_in *core, const struct access *acce
                            .core = core->number,
                            .space = core->parts.space,
                            .kind = access->cause == CAUSE_STORE ? PACKET_WRITE : PACKET_READ,
-                           .cause = (uint8_t)access->cause};
+                           .cause = (uint8_t)access->cause,
+                           .flags = access->untrained ? PACKET_UNTRAINED : 0};
 }
 
 static NEVER_INLINE void send(struct stand_in *core, const struct access *access, uint64_t address, uint64_t physical,
                               uint64_t size) {
     struct packet packet = packet_for(core, access, address, physical, size);
-    if (UNLIKELY(access->untrained))
-        cache_access_untrained(access->cache, &packet);
-    else
-        cache_access_now(access->cache, &packet);
+    access->port->ops->functional(access->port, &packet);
 }
 
-static uint64_t bytes_to_line_end(const struct cache *cache, uint64_t address) {
-    return cache->config.line - (address & (cache->config.line - 1));
+void stand_in_send(struct stand_in *core, struct port *port, uint64_t address, uint64_t size, uint64_t pc,
+                   enum packet_cause cause) {
+    struct packet packet = packet_for(core, &(struct access){port, pc, cause, false}, address, address, size);
+    port->ops->functional(port, &packet);
+}
+
+static uint64_t bytes_to_line_end(const struct port *port, uint64_t address) {
+    return port->line_bytes - (address & (port->line_bytes - 1));
 }
 
 /* If any of its lines misses, all of them are looked up in the level below. */
 static void access_once(struct stand_in *core, const struct access *access, uint64_t address, uint64_t size) {
-    struct cache *cache = access->cache;
-    uint64_t first_bytes = bytes_to_line_end(cache, address), id = component_new_packet_id(&core->component);
+    struct port *port = access->port;
+    struct cache *cache = access->cause == CAUSE_FETCH ? core->parts.fetch : core->parts.data;
+    uint64_t first_bytes = bytes_to_line_end(port, address), id = component_new_packet_id(&core->component);
     /* An access is no longer than a page, so it has at most two translations. */
     uint64_t last = address + size - 1, first_physical = translate(core, access->cause, address);
     uint64_t last_physical = translate(core, access->cause, last);
     bool any_missing = false;
     for (int pass = 0; pass < 2; pass++) {
-        for (uint64_t offset = 0, bytes = first_bytes; offset < size; offset += bytes, bytes = cache->config.line) {
+        for (uint64_t offset = 0, bytes = first_bytes; offset < size; offset += bytes, bytes = port->line_bytes) {
             bool first_page = ((address + offset) ^ address) <= MAX_ACCESS_SIZE;
             uint64_t physical = first_page ? first_physical + offset : last_physical - (size - 1 - offset);
-            bool present = cache->config.perfect || tags_find(&cache->tags, physical >> cache->line_shift);
+            bool present = cache_holds(cache, physical);
             if (pass == 0) {
                 any_missing |= !present;
                 continue;
             }
             struct packet packet = packet_for(core, access, address + offset, physical, min_u64(bytes, size - offset));
             packet.id = id;
-            packet.flags = PACKET_SPANNING;
+            packet.flags |= PACKET_SPANNING;
             if (present && any_missing)
                 cache_refetch(cache, &packet);
-            cache_access_now(cache, &packet);
+            port->ops->functional(port, &packet);
         }
     }
 }
@@ -114,7 +126,7 @@ static NEVER_INLINE void access_spanning(struct stand_in *core, const struct acc
         return;
     }
     do {
-        uint64_t bytes = min_u64(size, bytes_to_line_end(access->cache, address));
+        uint64_t bytes = min_u64(size, bytes_to_line_end(access->port, address));
         send(core, access, address, translate(core, access->cause, address), bytes);
         address += bytes;
         size -= bytes;
@@ -123,13 +135,13 @@ static NEVER_INLINE void access_spanning(struct stand_in *core, const struct acc
 
 static ALWAYS_INLINE void access_bytes_at(struct stand_in *core, struct access access, uint64_t address,
                                           uint64_t size) {
-    struct cache *cache = access.cache;
-    if (UNLIKELY(size > bytes_to_line_end(cache, address))) {
+    if (UNLIKELY(size > bytes_to_line_end(access.port, address))) {
         access_spanning(core, &access, address, size);
         return;
     }
     uint64_t physical = translate(core, access.cause, address);
-    if (access.cause == CAUSE_PREFETCH || !cache_quick_hit(cache, physical >> cache->line_shift, access.cause))
+    if (access.cause == CAUSE_PREFETCH || access.untrained ||
+        !stand_in_try_hit(core, access.port, physical, address, access.pc, access.cause))
         send(core, &access, address, physical, size);
 }
 
@@ -146,9 +158,9 @@ static void maintain(struct stand_in *core, enum cache_upkeep upkeep, uint64_t a
 }
 
 void stand_in_run_operand(struct stand_in *core, uint64_t pc, struct operand operand, uint64_t address) {
-    struct access access = {.cache = core->parts.data, .pc = pc, .cause = CAUSE_LOAD};
+    struct access access = {.port = core->data.port, .pc = pc, .cause = CAUSE_LOAD};
     uint64_t size = max_u64(operand.size, 1);
-    if (UNLIKELY(!access.cache))
+    if (UNLIKELY(!access.port))
         return;
     switch (operand.kind) {
     case ACCESS_STORE: access.cause = CAUSE_STORE; break;
@@ -173,8 +185,8 @@ void stand_in_run_operand(struct stand_in *core, uint64_t pc, struct operand ope
 }
 
 void stand_in_fetch(struct stand_in *core, const struct instruction *record) {
-    access_bytes_at(core, (struct access){.cache = core->parts.fetch, .pc = record->pc, .cause = CAUSE_FETCH},
-                    record->pc, max_u64(record->length, 1));
+    access_bytes_at(core, (struct access){.port = core->fetch.port, .pc = record->pc, .cause = CAUSE_FETCH}, record->pc,
+                    max_u64(record->length, 1));
 }
 
 const uint64_t *stand_in_run_record(struct stand_in *core, const struct instruction *record,

@@ -14,9 +14,16 @@ struct stand_in_stats {
 #undef STAT
 };
 
+/* A first-level cache's port, or NULL to leave such accesses out. */
+struct entrance {
+    struct port *port;
+    unsigned line_shift;
+};
+
 struct stand_in {
     struct component component;
     struct cache_only_core parts;
+    struct entrance fetch, data;
     const struct cache_only_setup *setup;
     struct counting_config rules;
     uint64_t space_bits;
@@ -32,6 +39,16 @@ struct stand_in *stand_in_create(const struct placement *placement, const struct
 /* Each returns the addresses that follow those it used. */
 const uint64_t *stand_in_run_record(struct stand_in *core, const struct instruction *record, const uint64_t *addresses);
 const uint64_t *stand_in_run_block(struct stand_in *core, const struct block *block, const uint64_t *addresses);
+
+/* Makes the access if it hits, and otherwise changes nothing. */
+static ALWAYS_INLINE bool stand_in_try_hit(const struct stand_in *core, struct port *port, uint64_t physical,
+                                           uint64_t address, uint64_t pc, enum packet_cause cause) {
+    return port->ops->try_hit_untimed(port, physical, address, pc, cause, core->number);
+}
+
+/* An untranslated access within one line, hit or miss. */
+void stand_in_send(struct stand_in *core, struct port *port, uint64_t address, uint64_t size, uint64_t pc,
+                   enum packet_cause cause);
 
 /* The parts of a record. They leave the core's own statistics alone. */
 void stand_in_fetch(struct stand_in *core, const struct instruction *record);

@@ -4,10 +4,11 @@
 #include "machine/cache_only_planner.h"
 
 #include "base/memory.h"
-#include "cache/functional.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define NO_LINE UINT64_MAX
 
 enum { RECENT_SETS = 128, LIST_STEPS = 1024, LIST_STRIDE = 8 };
 enum use { USE_READ, USE_WRITE, USE_OTHER, USE_COUNT };
@@ -16,7 +17,6 @@ enum use { USE_READ, USE_WRITE, USE_OTHER, USE_COUNT };
 struct recent_lines {
     uint64_t lines[USE_COUNT][RECENT_SETS];
     uint64_t mask;
-    bool simple; /* the cache's misses need no packets */
 };
 
 struct plan {
@@ -38,16 +38,13 @@ struct planner {
     struct recent_lines code, data;
     struct plan *plans; /* by block id */
     struct step *steps;
+    uint64_t uncounted_fetches; /* that the cache has yet to hear of, modulo 2^64 */
     size_t plan_capacity, step_count, step_capacity;
     uint32_t list[LIST_STEPS + MAX_BLOCK_LENGTH * MAX_OPERANDS + LIST_STRIDE]; /* steps that have yet to run */
 };
 
-static bool stands_alone(const struct cache *cache) {
-    return cache->plain && !cache->needs_grants && !cache->request_flags;
-}
-
-static uint64_t recent_mask(const struct cache *cache) {
-    return cache ? cache->tags.set_mask % RECENT_SETS : 0;
+static uint32_t repeat_sets(const struct port *port) {
+    return port ? port->ops->repeat_sets(port) : 1;
 }
 
 static void forget_all(struct planner *planner) {
@@ -56,13 +53,13 @@ static void forget_all(struct planner *planner) {
 }
 
 struct planner *planner_create(const struct stand_in *core) {
-    const struct cache *fetch = core->parts.fetch, *data = core->parts.data;
+    const struct port *fetch = core->fetch.port, *data = core->data.port;
     if (core->setup->core_count > 1 || core->space_bits || core->parts.mmu || !data || fetch == data ||
-        !stands_alone(data) || (fetch && !stands_alone(fetch)))
+        !repeat_sets(data) || !repeat_sets(fetch))
         return NULL;
     struct planner *planner = allocate(1, sizeof *planner);
-    planner->code.mask = recent_mask(fetch);
-    planner->data.mask = recent_mask(data);
+    planner->code.mask = (repeat_sets(fetch) - 1) % RECENT_SETS;
+    planner->data.mask = (repeat_sets(data) - 1) % RECENT_SETS;
     forget_all(planner);
     return planner;
 }
@@ -80,12 +77,12 @@ static uint16_t last_offset(const struct stand_in *core, unsigned size) {
 }
 
 static uint64_t last_line_of(const struct stand_in *core, const struct instruction *record) {
-    return (record->pc + last_offset(core, record->length)) >> core->parts.fetch->line_shift;
+    return (record->pc + last_offset(core, record->length)) >> core->fetch.line_shift;
 }
 
 /* Its lines must ascend with no gap, for one look-up of each to leave them in the order that its fetches would. */
 static bool plan_fetches(const struct stand_in *core, const struct block *block, struct plan *plan) {
-    unsigned shift = core->parts.fetch->line_shift;
+    unsigned shift = core->fetch.line_shift;
     plan->first_line = plan->last_line = block->code->pc >> shift;
     for (const struct instruction *record = block->code; record < block->code + block->length; record++) {
         uint64_t first = record->pc >> shift, last = last_line_of(core, record);
@@ -142,21 +139,21 @@ static void forget(struct recent_lines *recent, uint64_t first_line, uint64_t li
         *recent_entry(recent, USE_READ, line) = *recent_entry(recent, USE_WRITE, line) = NO_LINE;
 }
 
-/* Fails, and changes nothing, if the access needs more than that. */
-static ALWAYS_INLINE bool access_quickly(const struct recent_lines *recent, struct cache *cache, uint64_t line,
-                                         enum packet_cause cause) {
-    return LIKELY(recent->simple) ? cache_simple_access(cache, line, cause) : cache_quick_hit(cache, line, cause);
-}
-
 static NEVER_INLINE void run_step(struct stand_in *core, const struct step *step, uint64_t address) {
     struct recent_lines *recent = &core->planner->data;
-    struct cache *cache = core->parts.data;
-    uint64_t line = address >> cache->line_shift;
-    uint64_t more_lines = ((address & (cache->config.line - 1)) + step->last_offset) >> cache->line_shift;
-    if (more_lines || step->use == USE_OTHER ||
-        !access_quickly(recent, cache, line, step->use == USE_WRITE ? CAUSE_STORE : CAUSE_LOAD)) {
+    struct port *port = core->data.port;
+    uint64_t line = address >> core->data.line_shift;
+    uint64_t more_lines = ((address & (port->line_bytes - 1)) + step->last_offset) >> core->data.line_shift;
+    enum packet_cause cause = step->use == USE_WRITE ? CAUSE_STORE : CAUSE_LOAD;
+    if (more_lines || step->use == USE_OTHER) {
         stand_in_run_operand(core, step->pc, step->operand, address);
         forget(recent, line, 1 + more_lines);
+        return;
+    }
+    if (!stand_in_try_hit(core, port, address, address, step->pc, cause)) {
+        uint64_t room = port->line_bytes - (address & (port->line_bytes - 1));
+        stand_in_send(core, port, address, min_u64(max_u64(step->operand.size, 1), room), step->pc, cause);
+        forget(recent, line, 1);
         return;
     }
     uint64_t *other = recent_entry(recent, USE_READ + USE_WRITE - step->use, line);
@@ -166,9 +163,9 @@ static NEVER_INLINE void run_step(struct stand_in *core, const struct step *step
 
 static const uint64_t *run_steps(struct stand_in *core, const uint32_t *list, size_t count, const uint64_t *addresses) {
     struct planner *planner = core->planner;
-    struct cache *cache = core->parts.data;
+    struct port *port = core->data.port;
     const struct step *steps = planner->steps;
-    uint64_t shift = cache->line_shift, mask = planner->data.mask, repeats = count, repeated_writes = 0;
+    uint64_t shift = core->data.line_shift, mask = planner->data.mask, repeats = count, repeated_writes = 0;
     for (size_t i = 0; i < count; i++) {
         const struct step *step = &steps[list[i]];
         uint64_t line = addresses[i] >> shift, last_line = (addresses[i] + step->last_offset) >> shift;
@@ -179,8 +176,8 @@ static const uint64_t *run_steps(struct stand_in *core, const uint32_t *list, si
             repeats--;
         }
     }
-    cache->state.requests[CAUSE_LOAD] += repeats - repeated_writes;
-    cache->state.requests[CAUSE_STORE] += repeated_writes;
+    port->ops->count_repeats(port, CAUSE_LOAD, repeats - repeated_writes);
+    port->ops->count_repeats(port, CAUSE_STORE, repeated_writes);
     return addresses + count;
 }
 
@@ -188,8 +185,12 @@ static const uint64_t *run_steps(struct stand_in *core, const uint32_t *list, si
 static NEVER_INLINE bool touch_code(struct stand_in *core, const struct plan *plan) {
     for (uint64_t line = plan->first_line; line <= plan->last_line; line++) {
         uint64_t *entry = recent_entry(&core->planner->code, USE_READ, line);
-        if (*entry != line && !cache_quick_touch(core->parts.fetch, line))
+        uint64_t address = line << core->fetch.line_shift;
+        if (*entry == line)
+            continue;
+        if (!stand_in_try_hit(core, core->fetch.port, address, address, address, CAUSE_FETCH))
             return false;
+        core->planner->uncounted_fetches--; /* the plan counts it too */
         *entry = line;
     }
     return true;
@@ -201,18 +202,16 @@ static NEVER_INLINE const uint64_t *run_with_fetch_misses(struct stand_in *core,
                                                           const uint64_t *addresses) {
     const uint32_t *list = core->planner->list;
     struct recent_lines *recent = &core->planner->code;
-    struct cache *cache = core->parts.fetch;
     uint64_t line = NO_LINE;
     for (const struct instruction *record = block->code; record < block->code + block->length; record++) {
         if (last_line_of(core, record) == line) {
-            cache->state.requests[CAUSE_FETCH]++;
+            core->planner->uncounted_fetches++;
         } else {
             addresses = run_steps(core, list, waiting, addresses);
             list += waiting;
             waiting = 0;
             line = last_line_of(core, record);
-            if (record->pc >> cache->line_shift != line || !access_quickly(recent, cache, line, CAUSE_FETCH))
-                stand_in_fetch(core, record);
+            stand_in_fetch(core, record);
         }
         waiting += record->operand_count;
     }
@@ -270,15 +269,14 @@ static const struct block *run_planned(struct stand_in *core, const struct block
     core->stats.instructions += instructions;
     core->stats.loads += loads;
     core->stats.stores += stores;
-    if (core->parts.fetch)
-        core->parts.fetch->state.requests[CAUSE_FETCH] += fetches;
+    if (core->fetch.port)
+        core->fetch.port->ops->count_repeats(core->fetch.port, CAUSE_FETCH, fetches + planner->uncounted_fetches);
+    planner->uncounted_fetches = 0;
     return block;
 }
 
 const uint64_t *planner_run(struct stand_in *core, const struct block *blocks, size_t count,
                             const uint64_t *addresses) {
-    core->planner->code.simple = core->parts.fetch && cache_stack_is_simple(core->parts.fetch);
-    core->planner->data.simple = cache_stack_is_simple(core->parts.data);
     for (const struct block *block = blocks; block != blocks + count;) {
         if (plan_of(core, block)->state == PLAN_IMPOSSIBLE) {
             addresses = stand_in_run_block(core, block++, addresses);

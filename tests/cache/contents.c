@@ -128,3 +128,80 @@ Test(geometry, an_impossible_one_is_an_error) {
         cr_assert_not_null(strstr(error.message, cases[i].message), "%s", error.message);
     }
 }
+
+/* The string with which Belady, Nelson and Shedler showed that a larger FIFO cache can miss more. */
+Test(contents, fifo_shows_beladys_anomaly_and_lru_does_not) {
+    static const struct {
+        const char *settings, *outcomes;
+    } cases[] = {{"size=192 ways=3 replacement=fifo", "mmmmmmmHHmmH"},
+                 {"size=256 ways=4 replacement=fifo", "mmmmHHmmmmmm"},
+                 {"size=192 ways=3 replacement=lru", "mmmmmmmHHmmm"},
+                 {"size=256 ways=4 replacement=lru", "mmmmHHmHHmmm"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct column column = COLUMN(cases[i].settings);
+        char text[] = "abcdabeabcde";
+        for (char *letter = text; *letter; letter++)
+            *letter = do_now(column.core, load_of(64 * (uint64_t)*letter)) == 0 ? 'H' : 'm';
+        cr_assert_str_eq(text, cases[i].outcomes);
+        simulation_destroy(column.simulation);
+    }
+}
+
+/* L2 holds A and B. With the read first, C replaces A, and A's write-back then replaces B. */
+BOTH_PATHS(a_victim_is_written_back_after_the_read, TWO_LINES, TWO_LINES) {
+    STORE(A), LOAD(B), LOAD(C);
+    cr_assert_eq(stats_of(l2)->evictions, 2);
+    cr_assert(is_dirty(l2, A) && holds(l2, C));
+}
+
+/* With the write-back first, it hits in L2 and makes A the newest, so C replaces B. */
+BOTH_PATHS(a_victim_can_be_written_back_before_the_read, TWO_LINES "evict_first=on", TWO_LINES) {
+    STORE(A), LOAD(B), LOAD(C);
+    cr_assert_eq(stats_of(l2)->evictions, 1);
+    cr_assert(is_dirty(l2, A) && holds(l2, C) && holds(l1, B) && holds(l1, C));
+    cr_assert(stats_of(l1)->evictions == 1 && stats_of(l1)->writebacks == 1);
+}
+
+/* The first level asks for three lines: A, the next as a prefetch, and a far one as a prefetch. The second level's
+ * prefetcher covers only the second. */
+BOTH_PATHS(coverage_counts_the_prefetches_from_above_as_misses_too, "prefetcher=next_line",
+           "prefetcher=next_line prefetcher.tagged=on prefetcher.degree=1") {
+    LOAD(A), perform(column, timed, prefetch_of(100 * 64));
+    cr_assert(stats_of(l2)->misses == 1 && stats_of(l2)->prefetch_read_misses == 1);
+    cr_assert_eq(stats_of(l2)->prefetches_timely + stats_of(l2)->prefetches_late, 1);
+    cr_assert_eq(reported(l2, "prefetch_coverage"), 1 / 3.0);
+}
+
+/* Returns the hits of the exclusive level on four lines that one instruction loops over, between another's scans. */
+static uint64_t exclusive_hits_between_scans(const char *second_level, bool timed) {
+    struct column column = COLUMN(ONE_LINE, second_level);
+    uint64_t before = 0;
+    for (uint64_t round = 0, scanned = 100; round < 30; round++) {
+        before = round == 20 ? stats_of(column.levels[1])->hits : before;
+        for (uint64_t i = 0; i < 8 + 40; i++) {
+            struct packet load = load_of(64 * (i < 8 ? i % 4 : scanned++));
+            load.pc = i < 8 ? 0x400 : 0x800;
+            perform(&column, timed, load);
+        }
+    }
+    uint64_t hits = stats_of(column.levels[1])->hits - before;
+    simulation_destroy(column.simulation);
+    return hits;
+}
+
+/* SRRIP hits only on each round's second pass. SHiP keeps the lines through the scan, if it can tell the PCs apart. */
+Test(contents, an_exclusive_cache_learns_which_instruction_brought_a_line) {
+    for (int timed = 0; timed < 2; timed++) {
+        cr_assert_eq(exclusive_hits_between_scans("size=512 ways=8 inclusion=exclusive replacement=srrip", timed), 40);
+        cr_assert_eq(exclusive_hits_between_scans("size=512 ways=8 inclusion=exclusive replacement=ship", timed), 80);
+    }
+}
+
+/* A loop over twice the cache. SRRIP never hits, so a duel that sees the misses turns to bimodal insertion. */
+Test(contents, an_exclusive_cache_duels) {
+    struct column column = COLUMN(ONE_LINE, "size=32KiB ways=8 inclusion=exclusive replacement=drrip");
+    for (uint64_t i = 0; i < 10 * 1024; i++)
+        do_now(column.core, load_of(i % 1024 * 64));
+    cr_assert_gt(reported(column.levels[1], "bimodal_fills"), 3 * reported(column.levels[1], "static_fills"));
+    simulation_destroy(column.simulation);
+}

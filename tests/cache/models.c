@@ -1,7 +1,7 @@
 /* The tag arrays and the yardsticks against plain lists. */
 #include "base/memory.h"
-#include "cache/functional.h"
 #include "cache/rig.h"
+#include "cache/upkeep.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Seeded random hierarchies with tiny caches and queues, under random traffic to a few lines.
  * STRATA_CACHE_SEEDS=N runs N machines in place of the quick few. */
 #include "base/memory.h"
-#include "cache/functional.h"
 #include "cache/prefetch/registry.h"
 #include "cache/replace/registry.h"
 #include "cache/tiles.h"
+#include "cache/upkeep.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,17 +12,11 @@
 
 enum { QUICK_SEEDS = 250, LINES = 24, LINE = 64, WARM_ACCESSES = 150, TIMED_ACCESSES = 500, PATIENCE = 100000 };
 
-/* Which short cuts a run takes, and how many it did. */
-struct short_cuts {
-    bool leases, quick_caches;
-    uint64_t leased_hits, quick_misses;
-};
-
 struct tester {
     struct tiles *tiles;
     uint64_t seed, random;
     unsigned sent[MAX_CORES][2], accesses;
-    struct short_cuts *cuts;
+    bool disturbed;                      /* it does things that must change no result */
     tick_t last_store[MAX_CORES][LINES]; /* plus 1 */
 };
 
@@ -77,6 +71,7 @@ static struct cache_config random_config(unsigned level, uint64_t *random) {
     config.write_policy = one_in(random, 5) ? WRITE_THROUGH : WRITE_BACK;
     config.write_allocate = !one_in(random, 5);
     config.full_writes_fetch = one_in(random, 2);
+    config.evict_first = one_in(random, 5);
     config.eviction_notices = one_in(random, 3);
     config.dirty_moves_up = one_in(random, 3);
     config.prefetch_queue = few(random) - 1;
@@ -93,23 +88,6 @@ static struct cache_config random_config(unsigned level, uint64_t *random) {
     return config;
 }
 
-/* Only such a cache grants leases, and chance alone seldom makes one. */
-static void make_plain(struct cache_config *config) {
-    config->replacement = config->prefetcher = (struct policy_choice){0};
-    config->optimal = config->perfect = config->index = false;
-    config->write_policy = WRITE_BACK;
-    config->ways = 2;
-    config->size = 4 * config->ways * LINE;
-}
-
-/* Likewise for one that is quick. */
-static void make_simple(struct cache_config *config) {
-    make_plain(config);
-    config->inclusion = INCLUSION_NEITHER;
-    config->write_allocate = config->full_writes_fetch = true;
-    config->eviction_notices = config->dirty_moves_up = false;
-}
-
 static struct tiles_plan random_plan(uint64_t seed, uint64_t *random) {
     struct tiles_plan plan = {.seed = seed, .fabric = seed % FABRIC_COUNT, .coherent = !one_in(random, 5)};
     plan.cores = seed % 61 == 1 ? MAX_CORES : 1 + (unsigned)random_below(random, 5);
@@ -117,14 +95,6 @@ static struct tiles_plan random_plan(uint64_t seed, uint64_t *random) {
     plan.slices = plan.fabric == FABRIC_WIRES ? 1 : (unsigned)few(random);
     for (unsigned level = 0; level <= plan.private_levels; level++)
         plan.levels[level] = random_config(level, random);
-    if (one_in(random, 3))
-        make_plain(&plan.levels[0]);
-    if (one_in(random, 4)) {
-        plan.coherent = false;
-        for (unsigned level = 0; level <= plan.private_levels; level++)
-            if (!one_in(random, 4))
-                make_simple(&plan.levels[level]);
-    }
     return plan;
 }
 
@@ -132,14 +102,21 @@ static uint64_t address_of(const struct tester *tester, unsigned core, uint64_t 
     return (tester->tiles->plan.coherent ? 0 : (uint64_t)core << 32) + line * LINE;
 }
 
-static bool hits(struct tester *tester, struct port *port, const struct packet *packet, tick_t when) {
-    if (tester->cuts->leases && lease_is_denied(port->leases, packet->address))
-        return false;
-    if (tester->cuts->leases && lease_hit(port->leases, packet->address, packet->cause, when)) {
-        tester->cuts->leased_hits++;
-        return true;
+static bool hits(struct port *port, const struct packet *packet, tick_t when) {
+    return port->ops->try_hit(port, packet->address, packet->address, packet->pc, packet->cause, when);
+}
+
+static bool hits_untimed(struct port *port, const struct packet *packet) {
+    return port->ops->try_hit_untimed(port, packet->address, packet->address, packet->pc, packet->cause, packet->core);
+}
+
+/* Reads the statistics, and spoils the hints. */
+static void disturb(const struct tiles *tiles) {
+    for (unsigned i = 0; i < tiles->cache_count; i++) {
+        stats_of(tiles->caches[i]);
+        for (unsigned line = 0; tiles->caches[i]->front && line < LINES; line++)
+            tiles->caches[i]->front->hints[line] = 0;
     }
-    return port->ops->try_hit(port, packet->address, packet->address, 0, packet->cause, when);
 }
 
 static void access_at_random(struct tester *tester, bool timed) {
@@ -156,12 +133,13 @@ static void access_at_random(struct tester *tester, bool timed) {
     tick_t now = simulation_now(tester->tiles->simulation);
     if (packet.cause == CAUSE_STORE)
         tester->last_store[tester->tiles->plan.coherent ? 0 : core][line] = now + 1;
-    tester->accesses += (packet.cause <= CAUSE_STORE);
+    bool demand = packet.cause != CAUSE_PREFETCH;
+    tester->accesses += demand;
     if (!timed) {
-        do_now(mock, packet);
-    } else if (!(packet.cause <= CAUSE_STORE) ||
-               !hits(tester, mock->port.peer, &packet, now + random_below(random, 30) * CYCLE)) {
-        tester->sent[core][fetch] += (packet.cause <= CAUSE_STORE);
+        if (!demand || tester->disturbed || !hits_untimed(mock->port.peer, &packet))
+            do_now(mock, packet);
+    } else if (!demand || !hits(mock->port.peer, &packet, now + random_below(random, 30) * CYCLE)) {
+        tester->sent[core][fetch] += demand;
         mock_send(mock, now, packet);
     }
 }
@@ -309,15 +287,13 @@ static uint64_t digest_of(const struct tiles *tiles) {
 }
 
 /* Returns a digest of the caches' counts, and of what reached memory and the cores, and when. */
-static uint64_t test_machine(uint64_t seed, struct short_cuts *cuts) {
+static uint64_t test_machine(uint64_t seed, bool disturbed) {
     struct tester *tester = allocate(1, sizeof *tester);
-    tester->cuts = cuts;
+    tester->disturbed = disturbed;
     tester->seed = tester->random = seed;
     struct tiles_plan plan = random_plan(seed, &tester->random);
     struct tiles *tiles = tester->tiles = tiles_create(&plan);
     simulation_set_watchdog(tiles->simulation, PATIENCE * CYCLE, NULL);
-    for (unsigned i = 0; i < tiles->cache_count; i++)
-        tiles->caches[i]->quick &= cuts->quick_caches;
     for (unsigned i = 0; i < plan.slices; i++) {
         tiles->memories[i]->capacity = (unsigned)few(&tester->random);
         tiles->memories[i]->latency = few(&tester->random) * few(&tester->random) * CYCLE;
@@ -331,6 +307,8 @@ static uint64_t test_machine(uint64_t seed, struct short_cuts *cuts) {
         run_until(tester, simulation_now(tiles->simulation) + (1 + random_below(&tester->random, pace)) * CYCLE);
         check_lines(tester, false);
         access_at_random(tester, true);
+        if (disturbed && plan.cores < MAX_CORES)
+            disturb(tiles);
     }
     while (simulation_is_busy(tiles->simulation)) {
         run_until(tester, simulation_now(tiles->simulation) + 100 * CYCLE);
@@ -341,8 +319,6 @@ static uint64_t test_machine(uint64_t seed, struct short_cuts *cuts) {
     check_lines(tester, true);
     check_sums(tester);
     check_no_store_is_lost(tester);
-    for (unsigned i = 0; i < tiles->cache_count; i++)
-        cuts->quick_misses += tiles->caches[i]->quick ? stats_of(tiles->caches[i])->timed_misses : 0;
     uint64_t digest = digest_of(tiles);
     tiles_destroy(tiles);
     free(tester);
@@ -354,15 +330,8 @@ static uint64_t seed_count(void) {
     return wanted ? strtoull(wanted, NULL, 10) : QUICK_SEEDS;
 }
 
-Test(random, invariants_hold_and_every_request_is_answered) {
+/* The second run of each machine sends its untimed hits as packets, and is disturbed after every timed access. */
+Test(random, invariants_hold_and_needless_work_changes_nothing) {
     for (uint64_t seed = 0; seed < seed_count(); seed++)
-        test_machine(seed, &(struct short_cuts){.quick_caches = true});
-}
-
-Test(random, short_cuts_change_nothing) {
-    struct short_cuts all = {.leases = true, .quick_caches = true}, none = {0};
-    for (uint64_t seed = 0; seed < seed_count(); seed++)
-        cr_assert_eq(test_machine(seed, &all), test_machine(seed, &none), "seed %" PRIu64, seed);
-    cr_assert_gt(all.leased_hits, 10 * seed_count());
-    cr_assert_gt(all.quick_misses, 10 * seed_count());
+        cr_assert_eq(test_machine(seed, false), test_machine(seed, true), "seed %" PRIu64, seed);
 }

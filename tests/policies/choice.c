@@ -32,13 +32,14 @@ Test(choice, settings_print_as_they_are_typed_and_are_checked) {
 Test(choice, built_in_policies_pass_the_checks_of_a_plugin) {
     struct error error;
     for (const struct strata_policy *const *policy = replacement_policies; *policy; policy++)
-        cr_expect(plugin_check(*policy, STRATA_REPLACEMENT, &error), "%s", error.message);
+        if (*policy != &replacement_lru.policy && *policy != &replacement_fifo.policy) /* they have no hooks */
+            cr_expect(plugin_check(*policy, STRATA_REPLACEMENT, &error), "%s", error.message);
     for (const struct strata_policy *const *policy = prefetchers; *policy; policy++)
         cr_expect(plugin_check(*policy, STRATA_PREFETCHER, &error), "%s", error.message);
 }
 
 Test(choice, a_faulty_declaration_is_refused) {
-    struct strata_replacement faulty = replacement_lru;
+    struct strata_replacement faulty = replacement_srrip;
     EXPECT_ERROR(plugin_check(&faulty.policy, STRATA_PREFETCHER, &error), "it is a replacement policy");
     faulty.policy.counters = (const struct strata_counter[]){{"Bad,name", "", ""}, {0}};
     EXPECT_ERROR(plugin_check(&faulty.policy, STRATA_REPLACEMENT, &error), "'Bad,name'");

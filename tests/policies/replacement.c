@@ -4,26 +4,6 @@
 #define EXPECT_OUTCOMES(policy, ways, letters, expected)                                                               \
     cr_expect_str_eq(harness_outcomes(policy, ways, letters), expected, "%s", harness_outcomes(policy, ways, letters))
 
-/* The string with which Belady, Nelson and Shedler showed that a larger FIFO cache can miss more. */
-Test(replacement, fifo_shows_beladys_anomaly_and_lru_does_not) {
-    EXPECT_OUTCOMES("fifo", 3, "abcdabeabcde", "mmmmmmmHHmmH");
-    EXPECT_OUTCOMES("fifo", 4, "abcdabeabcde", "mmmmHHmmmmmm");
-    EXPECT_OUTCOMES("lru", 3, "abcdabeabcde", "mmmmmmmHHmmm");
-    EXPECT_OUTCOMES("lru", 4, "abcdabeabcde", "mmmmHHmHHmmm");
-}
-
-Test(replacement, lru_can_ignore_write_hits) {
-    for (int counted = 0; counted < 2; counted++) {
-        struct harness *cache = harness_create(STRATA_REPLACEMENT, counted ? "lru" : "lru write_hits=off", 1, 2);
-        harness_access(cache, 1, 0, STRATA_LOAD);
-        harness_access(cache, 2, 0, STRATA_LOAD);
-        harness_access(cache, 1, 0, STRATA_STORE);
-        harness_access(cache, 3, 0, STRATA_LOAD);
-        cr_expect_eq(harness_access(cache, 1, 0, STRATA_LOAD), counted);
-        harness_destroy(cache);
-    }
-}
-
 /* After a b c d a, the root points at the half of c and d, so c goes although b is older. */
 Test(replacement, plru_follows_its_tree) {
     EXPECT_OUTCOMES("plru", 4, "abcdaebdac", "mmmmHmHHHm");
@@ -32,7 +12,6 @@ Test(replacement, plru_follows_its_tree) {
 
 /* Figure 3 of the RRIP paper: two lines in use, a scan of four, and the two again. */
 Test(replacement, srrip_keeps_used_lines_through_a_scan) {
-    EXPECT_OUTCOMES("lru", 4, "abbawxyzab", "mmHHmmmmmm");
     EXPECT_OUTCOMES("srrip bits=1", 4, "abbawxyzab", "mmHHmmmmmm");
     EXPECT_OUTCOMES("srrip", 4, "abbawxyzab", "mmHHmmmmHH");
     EXPECT_OUTCOMES("srrip frequency_priority=on", 4, "abbauvwxyzab", "mmHHmmmmmmmm");
@@ -100,10 +79,11 @@ Test(replacement, random_is_uniform_and_repeatable) {
         harness_destroy(caches[i]);
 }
 
+/* The cache keeps the order of LRU and FIFO itself, so tests/cache has their cases. */
 Test(replacement, every_policy_serves_any_geometry) {
     static const uint32_t shapes[][2] = {{1, 1}, {1, 300}, {2, 3}, {7, 12}, {64, 16}};
     for (const struct strata_policy *const *policy = replacement_policies; *policy; policy++)
-        for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        for (size_t i = 0; i < COUNT_OF(shapes) && ((const struct strata_replacement *)*policy)->victim; i++) {
             uint64_t seed = i, lines = (uint64_t)shapes[i][0] * shapes[i][1];
             struct harness *cache = harness_create(STRATA_REPLACEMENT, (*policy)->name, shapes[i][0], shapes[i][1]);
             cr_expect_eq(loop_hit_rate(cache, 0, lines, 2), 0.5);

@@ -34,6 +34,7 @@ struct learner {
 
 static const char *plan(const struct strata_context *context, struct strata_sizes *sizes) {
     sizes->state = sizeof(struct learner) + context->settings[TABLE_SIZE] * sizeof(uint64_t);
+    sizes->ignores = STRATA_IGNORES_HITS;
     return is_power_of_two(context->settings[TABLE_SIZE]) ? NULL : "table_size must be a power of two";
 }
 

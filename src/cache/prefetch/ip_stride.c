@@ -1,5 +1,5 @@
 /* A table of each instruction's last line and stride (Fu, Patel and Janssens, MICRO 1992). Once a stride has repeated,
- * the next lines along it are fetched. Each set is kept in order of use, the latest first. */
+ * the next lines along it are fetched. A new instruction replaces the least recently used of its set. */
 #include "base/util.h"
 #include "cache/prefetch/registry.h"
 
@@ -21,32 +21,39 @@ struct tracker {
     uint64_t line;
     int64_t stride;
     uint64_t repeats;
+    uint64_t used; /* on the table's clock */
+};
+
+struct table {
+    uint64_t clock;
+    struct tracker trackers[];
 };
 
 static const char *plan(const struct strata_context *context, struct strata_sizes *sizes) {
-    sizes->state = context->settings[SETS] * context->settings[WAYS] * sizeof(struct tracker);
+    sizes->state = sizeof(struct table) + context->settings[SETS] * context->settings[WAYS] * sizeof(struct tracker);
+    sizes->ignores = (context->settings[STORES] ? 0 : STRATA_IGNORES_STORES) |
+                     (context->settings[REPEAT_RESETS] ? STRATA_IGNORES_LATER_REPEATS : STRATA_IGNORES_REPEATS);
     return is_power_of_two(context->settings[SETS]) ? NULL : "sets must be a power of two";
 }
 
 static struct tracker *find_tracker(const struct strata_context *context, const struct strata_access *access) {
+    struct table *table = context->state;
     uint64_t key = access->pc >> context->settings[PC_SHIFT], ways = context->settings[WAYS];
-    struct tracker *set = (struct tracker *)context->state + (key & (context->settings[SETS] - 1)) * ways;
-    if (LIKELY(set->tag == key + 1))
-        return set;
-    uint64_t way = 0;
-    while (way + 1 < ways && set[way].tag != key + 1)
-        way++;
-    struct tracker found = set[way].tag == key + 1 ? set[way] : (struct tracker){.tag = key + 1, .line = access->line};
-    for (; way; way--)
-        set[way] = set[way - 1];
-    *set = found;
-    return set;
+    struct tracker *set = &table->trackers[(key & (context->settings[SETS] - 1)) * ways], *end = set + ways;
+    struct tracker *tracker = set;
+    while (tracker->tag != key + 1) {
+        if (++tracker < end)
+            continue;
+        for (tracker = set++; set < end; set++)
+            tracker = set->used < tracker->used ? set : tracker;
+        *tracker = (struct tracker){.tag = key + 1, .line = access->line};
+    }
+    tracker->used = ++table->clock;
+    return tracker;
 }
 
 static uint32_t on_access(const struct strata_context *context, const struct strata_access *access,
                           uint64_t lines[STRATA_MAX_PREFETCHES]) {
-    if (access->cause == STRATA_WALK || (access->cause == STRATA_STORE && !context->settings[STORES]))
-        return 0;
     struct tracker *tracker = find_tracker(context, access);
     int64_t stride = (int64_t)(access->line - tracker->line);
     if (!stride) {

@@ -11,6 +11,11 @@ static const struct strata_setting settings[] = {
     {0},
 };
 
+static const char *plan(const struct strata_context *context, struct strata_sizes *sizes) {
+    sizes->ignores = context->settings[TAGGED] ? STRATA_IGNORES_HITS : 0;
+    return NULL;
+}
+
 static uint32_t on_access(const struct strata_context *context, const struct strata_access *access,
                           uint64_t lines[STRATA_MAX_PREFETCHES]) {
     if (context->settings[TAGGED] && access->hit && !access->prefetched)
@@ -26,6 +31,6 @@ static uint32_t on_access(const struct strata_context *context, const struct str
 
 const struct strata_prefetcher prefetcher_next_line = {
     .policy = {PREFETCHER_NAMED("next_line"), .summary = "Fetch the lines after each one accessed",
-               .settings = settings},
+               .settings = settings, .plan = plan},
     .on_access = on_access,
 };

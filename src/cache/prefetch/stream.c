@@ -34,6 +34,7 @@ struct streams {
 
 static const char *plan(const struct strata_context *context, struct strata_sizes *sizes) {
     sizes->state = sizeof(struct streams) + context->settings[STREAMS] * sizeof(struct tracker);
+    sizes->ignores = STRATA_IGNORES_HITS;
     return NULL;
 }
 

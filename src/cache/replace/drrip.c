@@ -53,7 +53,7 @@ static void on_fill(const struct strata_context *context, const struct strata_ac
     struct duel *duel = context->state;
     enum role role = ((const uint8_t *)context->set_state)[access->set];
     int32_t bound = 1 << (context->settings[SELECTOR_BITS] - 1);
-    if (rrip_is_use(access)) {
+    if (rrip_is_use(access) && !access->hit) { /* an exclusive cache is filled by lines that hit, too */
         duel->selector += role == LEADS_STATIC && duel->selector < bound;
         duel->selector -= role == LEADS_BIMODAL && duel->selector > 1 - bound;
     }

@@ -1,4 +1,5 @@
-/* The built-in replacement policies. */
+/* The built-in replacement policies. One with no `victim` hook leaves the choice to the cache, which evicts the
+ * line whose fill or last observed hit is the oldest. */
 #pragma once
 
 #include <strata/plugin.h>

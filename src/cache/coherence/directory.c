@@ -4,7 +4,7 @@
  * snoops until the requester says that the answer has arrived; the others wait in order. So no snoop overtakes an
  * answer, and the network need keep no order. Transactions wait only on snoops, responses and the level below. */
 #include "base/memory.h"
-#include "cache/internal.h"
+#include "cache/links.h"
 #include "kernel/snapshot.h"
 
 #include <assert.h>
@@ -181,6 +181,8 @@ static void keep_supplied_data(struct directory *directory, const struct transac
         return;
     struct packet data = transaction->packet;
     data.kind = transaction->dirty ? PACKET_WRITEBACK : PACKET_EVICT;
+    data.tag = data.cause;
+    data.level = LEVEL_REMOTE;
     data.cause = CAUSE_WRITEBACK;
     data.flags = 0;
     data.data_bytes = (uint16_t)cache->config.line;
@@ -355,7 +357,7 @@ NEVER_INLINE bool directory_receive(struct directory *directory, const struct pa
     if (is_victim(packet))
         return receive_eviction(directory, packet, port);
     if (directory->count >= directory->cache->config.directory_transactions)
-        return cache_refuse(directory->cache);
+        return cache_refuse(directory->cache, packet);
     directory->cache->component.progress++;
     add(directory, transaction_for(directory, packet, port));
     return true;
@@ -364,7 +366,7 @@ NEVER_INLINE bool directory_receive(struct directory *directory, const struct pa
 static void snoop_now(struct directory *directory, struct transaction *transaction) {
     for (agent_set agents = agents_to_snoop(directory, transaction); agents;) {
         struct packet snoop;
-        struct port *peer = directory->cache->uppers[next_snoop(directory, transaction, &agents, &snoop)].peer;
+        struct port *peer = directory->cache->uppers[next_snoop(directory, transaction, &agents, &snoop)].port.peer;
         peer->ops->functional(peer, &snoop);
         take_ack(directory, transaction, &snoop);
     }

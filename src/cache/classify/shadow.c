@@ -1,4 +1,4 @@
-#include "cache/shadow.h"
+#include "cache/classify/shadow.h"
 
 #include "base/memory.h"
 
@@ -73,15 +73,25 @@ static void evict(struct shadow *shadow) {
     shadow->state.held--;
 }
 
+static NEVER_INLINE uint32_t place_of_run(struct shadow *shadow, uint64_t run_number) {
+    uint64_t *place = map_at(&shadow->places, run_number);
+    if (!*place) {
+        *place = shadow->state.run_count++;
+        shadow->runs[*place].number = run_number;
+    }
+    return (uint32_t)*place;
+}
+
 bool shadow_access(struct shadow *shadow, uint64_t number, bool allocates) {
     struct shadow_state *state = &shadow->state;
     if (UNLIKELY(state->now == shadow->end_of_time || state->run_count == shadow->most_runs))
         compact(shadow);
-    uint64_t *place = map_at(&shadow->places, number / SHADOW_RUN);
-    if (!*place)
-        shadow->runs[ *place = state->run_count++].number = number / SHADOW_RUN;
-    shadow->hints[number / SHADOW_RUN % SHADOW_HINTS] = (uint32_t)*place;
-    uint32_t *time = &shadow->runs[*place].times[number % SHADOW_RUN];
+    uint32_t *hint = &shadow->hints[number / SHADOW_RUN % SHADOW_HINTS];
+    uint32_t *time = &shadow->runs[*hint].times[number % SHADOW_RUN];
+    if (UNLIKELY(shadow->runs[*hint].number != number / SHADOW_RUN || *time < state->oldest)) {
+        *hint = place_of_run(shadow, number / SHADOW_RUN);
+        time = &shadow->runs[*hint].times[number % SHADOW_RUN];
+    }
     bool held = *time >= state->oldest;
     if (held ? shadow->fifo : !allocates)
         return held;
@@ -91,20 +101,4 @@ bool shadow_access(struct shadow *shadow, uint64_t number, bool allocates) {
         evict(shadow);
     mark(shadow->marks, *time = state->now++);
     return held;
-}
-
-size_t shadow_quick_hits(struct shadow *shadow, const uint64_t *numbers, size_t count) {
-    const struct shadow copy = *shadow; /* which the stores below cannot change */
-    size_t done = 0;
-    for (count = min_u64(count, copy.end_of_time - copy.state.now); done < count; done++) {
-        uint64_t number = numbers[done];
-        struct shadow_run *run = &copy.runs[copy.hints[number / SHADOW_RUN % SHADOW_HINTS]];
-        uint32_t *time = &run->times[number % SHADOW_RUN];
-        if (UNLIKELY(run->number != number / SHADOW_RUN || *time < copy.state.oldest))
-            break;
-        unmark(copy.marks, *time);
-        mark(copy.marks, *time = copy.state.now + (uint32_t)done);
-    }
-    shadow->state.now += (uint32_t)done;
-    return done;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "cache/shadow.h"
+#include "cache/classify/shadow.h"
 #include "cache/stats.h"
 #include "cache/tags.h"
 #include "kernel/probe.h"
@@ -17,9 +17,7 @@ struct classifier {
 void classifier_init(struct classifier *classifier, struct component *owner, uint32_t lines, bool fifo);
 /* Notes an access, and returns the class it has if the real cache missed. */
 enum miss_class classifier_access(struct classifier *classifier, uint64_t number, bool allocates);
-/* Notes accesses that allocate, in order. Its shadow must be LRU. */
-void classifier_access_all(struct classifier *classifier, const uint64_t *numbers, size_t count);
-void classifier_count(struct classifier *classifier, enum miss_class kind);
+void classifier_count(struct class_stats *stats, enum miss_class kind);
 
 /* Belady's misses with no look-ahead. To hit, a line must keep a way from its last use until now, while one way stays
  * free for the accesses in between. Granting these spans in the order they end, each the way that has been free for

@@ -44,13 +44,11 @@ static void snoop_line(struct cache *cache, struct snoop *snoop, uint64_t number
         return;
     bool writable = line->flags & LINE_WRITABLE;
     note_found(snoop, writable ? LINE_EXCLUSIVE : LINE_SHARED,
-               (line->flags & LINE_DIRTY) && cache->config.write_policy != WRITE_DISCARD,
-               cache->held_until ? cache->held_until[tags_slot(&cache->tags, line)] : 0);
+               (line->flags & LINE_DIRTY) && cache->config.write_policy != WRITE_DISCARD, held_until(cache, line));
     DEBUG_LOG(&cache->component, DEBUG_CACHE, "%s 0x%" PRIx64, snoop->leaves ? "shares" : "loses",
               number << cache->line_shift);
     if (snoop->leaves == LINE_SHARED) {
         cache->sharing.downgrades += writable;
-        revoke_lease(cache, line);
         line->flags &= ~(LINE_WRITABLE | LINE_DIRTY);
         snoop->copy_stays = true;
         return;
@@ -61,7 +59,7 @@ static void snoop_line(struct cache *cache, struct snoop *snoop, uint64_t number
         cache->stats.back_invalidations++;
         map_remove(&cache->contested, number);
     }
-    remove_line(cache, line);
+    remove_line(cache, line, NULL);
 }
 
 static bool covers(const struct snoop *snoop, const struct packet *packet) {
@@ -118,6 +116,7 @@ static void snoop_above(struct cache *cache, struct snoop *snoop, tick_t start) 
 /* A cache takes its hit latency to give a line up, and passes the snoop on after its miss latency. */
 static void snoop_cache(struct cache *cache, struct snoop *snoop, tick_t start) {
     uint64_t first = snoop->address >> cache->line_shift;
+    hit_log_catch_up(cache);
     for (uint64_t i = 0; i < snoop->bytes >> cache->line_shift; i++) {
         if (tags_find(&cache->tags, first + i))
             snoop->done = max_u64(snoop->done, start + cache->latency);

@@ -28,5 +28,3 @@ struct shadow {
 void shadow_init(struct shadow *shadow, struct component *owner, uint32_t lines, bool fifo);
 /* Returns whether it held the line. */
 bool shadow_access(struct shadow *shadow, uint64_t number, bool allocates);
-/* Serves LRU hits for as long as their runs need no search, and returns how many. */
-size_t shadow_quick_hits(struct shadow *shadow, const uint64_t *numbers, size_t count);

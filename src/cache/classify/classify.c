@@ -1,4 +1,4 @@
-#include "cache/classify.h"
+#include "cache/classify/classify.h"
 
 #include <string.h>
 
@@ -16,15 +16,10 @@ enum miss_class classifier_access(struct classifier *classifier, uint64_t number
     return first ? MISS_COMPULSORY : MISS_CAPACITY;
 }
 
-void classifier_access_all(struct classifier *classifier, const uint64_t *numbers, size_t count) {
-    for (size_t i = 0; (i += shadow_quick_hits(&classifier->shadow, numbers + i, count - i)) < count; i++)
-        classifier_access(classifier, numbers[i], true);
-}
-
-void classifier_count(struct classifier *classifier, enum miss_class kind) {
-    classifier->stats.compulsory_misses += kind == MISS_COMPULSORY;
-    classifier->stats.capacity_misses += kind == MISS_CAPACITY;
-    classifier->stats.conflict_misses += kind == MISS_CONFLICT;
+void classifier_count(struct class_stats *stats, enum miss_class kind) {
+    stats->compulsory_misses += kind == MISS_COMPULSORY;
+    stats->capacity_misses += kind == MISS_CAPACITY;
+    stats->conflict_misses += kind == MISS_CONFLICT;
 }
 
 void optimum_init(struct optimum *optimum, struct component *owner, struct tags_shape shape) {

@@ -1,0 +1,69 @@
+/* Starting a cache's policies and yardsticks, and working out which hits each of them observes. */
+#include "cache/observers.h"
+
+#include "base/memory.h"
+#include "cache/replace/registry.h"
+
+#include <stdlib.h>
+
+/* Returns the policy whose hooks to call, or NULL for none. */
+static const void *start_policy(struct cache *cache, const struct cache_setup *setup, struct strata_context *context,
+                                const struct policy_choice *choice, const char *key, uint32_t *ignores) {
+    char *group = text_format("%s.%s", cache->component.name, key);
+    *context = cache_policy_geometry(setup);
+    const struct strata_policy *policy = policy_start(context, choice, &cache->component, group);
+    free(group);
+    struct strata_sizes sizes = {0};
+    if (policy && policy->plan)
+        policy->plan(context, &sizes);
+    *ignores = sizes.ignores;
+    return policy;
+}
+
+static unsigned replacement_observes(const struct cache *cache, uint32_t ignores, enum packet_cause cause) {
+    bool writes = cause == CAUSE_STORE || cause == CAUSE_WRITEBACK;
+    if ((ignores & STRATA_IGNORES_HITS) || (writes && (ignores & STRATA_IGNORES_STORES)))
+        return 0;
+    return !cache->replacement ? OBSERVER_ORDER : cache->replacement->on_hit ? OBSERVER_REPLACEMENT : 0;
+}
+
+static unsigned prefetcher_observes(const struct cache *cache, uint32_t ignores, enum packet_cause cause) {
+    bool sees_stores = cache->config.prefetch_on_stores && !(ignores & STRATA_IGNORES_STORES);
+    if (!cache->prefetcher || cause == CAUSE_WALK || cause == CAUSE_WRITEBACK || (cause == CAUSE_STORE && !sees_stores))
+        return 0;
+    return OBSERVER_FIRST_USES | (ignores & STRATA_IGNORES_HITS ? 0 : OBSERVER_PREFETCHER);
+}
+
+void observers_init(struct cache *cache, const struct cache_setup *setup) {
+    const struct cache_config *config = &cache->config;
+    uint32_t replacement_ignores, prefetcher_ignores;
+    const struct strata_replacement *replacement = start_policy(
+        cache, setup, &cache->replacement_context, &config->replacement, "replacement", &replacement_ignores);
+    cache->replacement = replacement && replacement->victim ? replacement : NULL;
+    cache->prefetcher =
+        start_policy(cache, setup, &cache->prefetcher_context, &config->prefetcher, "prefetcher", &prefetcher_ignores);
+    cache->repeats_shown = prefetcher_ignores & STRATA_IGNORES_REPEATS         ? 1
+                           : prefetcher_ignores & STRATA_IGNORES_LATER_REPEATS ? 2
+                                                                               : 0;
+    cache->policies_see_fills =
+        (cache->replacement && cache->replacement->on_fill) || (cache->prefetcher && cache->prefetcher->on_fill);
+    if (config->classify)
+        classifier_init(&cache->classifier, &cache->component, (uint32_t)tags_count(&cache->tags),
+                        replacement == &replacement_fifo);
+    if (config->optimal)
+        optimum_init(&cache->optimum, &cache->component, cache->tags.shape);
+    for (unsigned cause = 0; cause < CAUSE_COUNT; cause++)
+        cache->observers[cause] = replacement_observes(cache, replacement_ignores, cause) |
+                                  prefetcher_observes(cache, prefetcher_ignores, cause) |
+                                  (config->classify || config->optimal ? OBSERVER_YARDSTICKS : 0);
+}
+
+enum miss_class observe_with_yardsticks(struct cache *cache, const struct packet *packet) {
+    uint64_t number = line_number(cache, packet);
+    if (cache->config.optimal && is_demand(cache, packet->cause))
+        COUNTERS_FOR(&cache->component, &cache->optimum.stats, packet->core)->optimal_misses +=
+            !optimum_access(&cache->optimum, tags_set(&cache->tags, number), number);
+    if (!cache->config.classify)
+        return MISS_UNCLASSIFIED;
+    return classifier_access(&cache->classifier, number, cache->config.write_allocate || !is_store(packet));
+}
