@@ -138,7 +138,7 @@ static bool log_has_room(struct cache *cache) {
 static NEVER_INLINE bool try_found_hit(PROBE_PARAMETERS, tick_t when) {
     struct cache *cache = cache_of(port->owner);
     struct line *line = found_line(cache, address);
-    if (!allows(cache, line, cause) || cache->blocked || !log_has_room(cache) || !lookup_book(cache, when))
+    if (!allows(cache, line, cause) || !log_has_room(cache) || !lookup_book(cache, when))
         return false;
     uint32_t slot = take_found_hit(PROBE_ARGUMENTS, line, when, false);
     bool logged = must_log(cache, address, pc, cause);
@@ -149,7 +149,8 @@ static NEVER_INLINE bool try_found_hit(PROBE_PARAMETERS, tick_t when) {
 }
 
 static NEVER_INLINE bool try_hit_by_search(PROBE_PARAMETERS, tick_t when) {
-    return search(cache_of(port->owner), address) && try_found_hit(PROBE_ARGUMENTS, when);
+    struct cache *cache = cache_of(port->owner);
+    return !cache->blocked && search(cache, address) && try_found_hit(PROBE_ARGUMENTS, when);
 }
 
 /* The short way, for a line that is ready where its hint says. `may_log` is a constant: the copy for a cache that logs

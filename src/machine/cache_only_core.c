@@ -200,7 +200,7 @@ const uint64_t *stand_in_run_record(struct stand_in *core, const struct instruct
     for (unsigned i = 0; i < record->operand_count; i++) {
         core->stats.loads += access_loads(record->operands[i].kind);
         core->stats.stores += access_stores(record->operands[i].kind);
-        stand_in_run_operand(core, record->pc, record->operands[i], addresses[i]);
+        stand_in_run_operand(core, record->pc, stand_in_operand(core, record, i), addresses[i]);
     }
     return addresses + record->operand_count;
 }

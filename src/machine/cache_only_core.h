@@ -50,6 +50,16 @@ static ALWAYS_INLINE bool stand_in_try_hit(const struct stand_in *core, struct p
 void stand_in_send(struct stand_in *core, struct port *port, uint64_t address, uint64_t size, uint64_t pc,
                    enum packet_cause cause);
 
+/* An atomic instruction takes its line for writing at once, as in a timing run. A read and then a write would miss
+ * twice on a line that other cores use. */
+static inline struct operand stand_in_operand(const struct stand_in *core, const struct instruction *record,
+                                              unsigned index) {
+    struct operand operand = record->operands[index];
+    if (UNLIKELY(record->op == OP_ATOMIC) && operand.kind == ACCESS_MODIFY && core->rules.modify == MODIFY_BOTH)
+        operand.kind = ACCESS_STORE;
+    return operand;
+}
+
 /* The parts of a record. They leave the core's own statistics alone. */
 void stand_in_fetch(struct stand_in *core, const struct instruction *record);
 void stand_in_run_operand(struct stand_in *core, uint64_t pc, struct operand operand, uint64_t address);

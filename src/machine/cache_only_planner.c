@@ -105,10 +105,10 @@ static bool plan_steps(const struct stand_in *core, const struct block *block, s
     plan->first_step = (uint32_t)planner->step_count;
     for (const struct instruction *record = block->code; record < block->code + block->length; record++) {
         for (unsigned i = 0; i < record->operand_count; i++) {
-            struct operand operand = record->operands[i];
+            struct operand operand = stand_in_operand(core, record, i);
             if (operand.kind == ACCESS_CLEAN || operand.kind == ACCESS_INVALIDATE)
                 return false;
-            plan->loads += access_loads(operand.kind);
+            plan->loads += access_loads(record->operands[i].kind);
             plan->stores += access_stores(operand.kind);
             APPEND(planner->steps, planner->step_count, planner->step_capacity) =
                 (struct step){record->pc, operand, last_offset(core, operand.size), use_of(core, operand.kind)};

@@ -3,6 +3,7 @@ import random
 from collections import Counter
 
 import pytest
+from conftest import ROOT
 
 
 class Lru:
@@ -151,3 +152,11 @@ def test_the_inputs_of_a_mix_share_the_last_level_but_no_line(strata, trace):
     alone, mixed = strata.stats(*words, trace), strata.stats(*words, trace, trace)
     assert mixed["instructions"] == 2 * alone["instructions"]
     assert mixed["llc.misses"] == 2 * alone["llc.misses"]
+
+
+def test_an_atomic_addition_takes_a_contested_line_once(strata):
+    """Four threads make 20,000 additions each. Their other accesses are under 5,000."""
+    stats = strata.stats("run", "--mode", "cache", ROOT / "traces" / "false_sharing-packed.strata")
+    assert 80_000 < stats["l1d.accesses"] < 85_000
+    assert 79_000 < stats["l1d.false_sharing_misses"] <= 80_000
+    assert stats["l1d.upgrades"] < 100
