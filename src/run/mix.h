@@ -1,5 +1,5 @@
-/* How fast a mix of programs ran, by the one definition that sweeps, their pages and comparisons share: weighted
- * speed-up, with each program's speed taken against its speed alone on the baseline's machine. */
+/* How fast a mix of programs ran, by the one definition that sweeps, their pages, comparisons and what-ifs share:
+ * weighted speed-up, with each program's speed taken against its speed alone on the baseline's machine. */
 #pragma once
 
 #include "run/run.h"

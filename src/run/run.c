@@ -268,7 +268,8 @@ static bool run_all(const struct run_request *request, struct run_result *result
     bool done = wants_checkpoints(request) ? run_with_checkpoints(request, result, error)
                 : request->region_count    ? run_regions(request, result, error)
                                         : make_attempt(&(struct attempt){.request = request, .result = result}, error);
-    return done && (!request->run_alone_too || add_speedups(request, result, error)) &&
+    bool needs_alone_runs = request->run_alone_too || (request->what_if && request->input_count > 1);
+    return done && (!needs_alone_runs || add_speedups(request, result, error)) &&
            (!request->what_if || what_if_measure(request, result, error));
 }
 

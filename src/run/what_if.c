@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "config/plan.h"
+#include "run/mix.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -46,10 +47,15 @@ static char *apply(const struct experiment *experiment, const struct settings *s
     return typed;
 }
 
-/* A mix is judged by the sum of its IPCs, and anything else by its time. */
-static double speed_of(const struct run_result *result) {
-    const struct stat_value *throughput = stat_list_find(&result->stats, "throughput");
-    return result->input_count > 1 ? throughput->value : ratio(1, stat_list_find(&result->stats, "seconds")->value);
+/* A mix is judged by its weighted speed-up, and anything else by its time. */
+static double speedup_of(const struct run_result *outcome, const struct run_result *baseline) {
+    struct mix changed = mix_of(outcome), unchanged = mix_of(baseline);
+    double speedup = unchanged.count ? mix_speedup(&changed, &unchanged)
+                                     : ratio(stat_list_find(&baseline->stats, "seconds")->value,
+                                             stat_list_find(&outcome->stats, "seconds")->value);
+    free(changed.programs);
+    free(unchanged.programs);
+    return speedup;
 }
 
 static void insert_in_order(struct run_result *result, struct what_if outcome) {
@@ -84,7 +90,7 @@ static bool try(const struct experiment *experiment, const struct run_request *r
     } else if (typed && (done = machine_run(&changed, &outcome, error))) {
         const struct stat_value *ipc = stat_list_find(&outcome.stats, "ipc");
         insert_in_order(result, (struct what_if){text_copy(experiment->name), text_copy(typed), ipc ? ipc->value : 0,
-                                                 ratio(speed_of(&outcome), speed_of(result))});
+                                                 speedup_of(&outcome, result)});
     }
     run_result_free(&outcome);
     machine_config_free(config);

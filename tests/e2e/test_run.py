@@ -113,7 +113,8 @@ def test_a_result_says_how_the_program_ended_and_what_was_left_out(strata, compi
     done = strata("run", *region, "t.strata")
     assert f"exited with status 3. Left out: the first 10 instructions, and the last {length - 60} " in done.stdout
     assert "t.strata: the program exited with status 3" in done.stderr
-    assert strata.result("run", "--roi", "--limit", 100, ROOT / "traces/matrix_walk-rows.strata")["endings"][0]["only_regions"]
+    marked = strata.result("run", "--roi", "--limit", 100, ROOT / "traces/matrix_walk-rows.strata")
+    assert marked["endings"][0]["only_regions"]
 
 
 def test_program_runs_as_its_trace_does(strata, compiled, threaded):
@@ -171,6 +172,15 @@ def test_what_if_gains_are_those_of_the_runs_that_it_names(strata, foreign):
         stats = strata.stats("run", *row["overrides"].split(), foreign)
         assert row["ipc"] == stats["ipc"]
         assert row["speedup"] == pytest.approx(result["stats"]["seconds"] / stats["seconds"])
+
+
+def test_what_if_on_a_mix_gains_in_weighted_speedup(strata, foreign, program):
+    mix = ["--limit", 1000, foreign, program]
+    result = strata.result("run", "--what-if", *mix)
+    before, row = result["stats"], result["what_if"][0]
+    after = strata.stats("run", *row["overrides"].split(), *mix)
+    weighted = sum(after[f"core.{core}.ipc"] / before[f"core.{core}.ipc_alone"] for core in range(2))
+    assert row["speedup"] == pytest.approx(weighted / before["weighted_speedup"])
 
 
 @pytest.mark.parametrize("command, unit", [("run -s machine.cores=1 --limit 1T -- PROGRAM", "instructions"),
