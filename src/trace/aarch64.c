@@ -81,8 +81,9 @@ static uint8_t register_in(const struct row *row, enum field field, uint32_t wor
     return index == 31 ? (use & OR_SP ? SP : 0) : index ? index : X0;
 }
 
-static void add_registers(struct instruction *record, const struct row *row, unsigned use,
-                          void (*add)(struct instruction *record, uint8_t number)) {
+static ALWAYS_INLINE void add_registers(struct instruction *record, const struct row *row, unsigned use,
+                                        void (*add)(struct instruction *record, uint8_t number)) {
+#pragma GCC unroll 4
     for (enum field field = 0; field < FIELD_COUNT; field++)
         for (unsigned i = 0; (row->uses[field] & use) && i < registers_in(row, field, record->encoding); i++)
             add(record, register_in(row, field, record->encoding, i));

@@ -4,12 +4,16 @@
 
 #include "trace/record.h"
 
-#include <string.h>
+static inline bool lists_register(const uint8_t *numbers, unsigned count, uint8_t number) {
+    while (count && numbers[count - 1] != number)
+        count--;
+    return count;
+}
 
 static inline void add_source(struct instruction *record, uint8_t number) {
     unsigned first = record->address_source_count;
     if (number && record->source_count < MAX_SOURCES &&
-        !memchr(record->sources + first, number, record->source_count - first))
+        !lists_register(record->sources + first, record->source_count - first, number))
         record->sources[record->source_count++] = number;
 }
 
@@ -22,7 +26,7 @@ static inline void add_address_source(struct instruction *record, uint8_t number
 
 static inline void add_destination(struct instruction *record, uint8_t number) {
     if (number && record->destination_count < MAX_DESTINATIONS &&
-        !memchr(record->destinations, number, record->destination_count))
+        !lists_register(record->destinations, record->destination_count, number))
         record->destinations[record->destination_count++] = number;
 }
 

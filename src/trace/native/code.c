@@ -1,5 +1,7 @@
 #include "trace/native/code.h"
 
+#include "trace/native/layout.h"
+
 /* A record's first number, from the lowest bit: class, branch kind, flags, and which optional fields follow. */
 enum {
     BRANCH_SHIFT = 5,
@@ -19,6 +21,8 @@ enum {
 _Static_assert(OP_CLASS_COUNT <= 1 << BRANCH_SHIFT && BRANCH_KIND_COUNT <= 1 << (FLAGS_SHIFT - BRANCH_SHIFT) &&
                    ACCESS_KIND_COUNT <= 1 << OPERAND_KIND_BITS,
                "the enumerations fit their fields");
+_Static_assert(offsetof(struct instruction, destinations) + 8 <= offsetof(struct instruction, operands),
+               "take_few spares the operands");
 
 /* Never fewer than `encoding` has, whatever the length says. */
 static unsigned stored_bytes(const struct instruction *record) {
@@ -50,70 +54,119 @@ void code_put(struct bytes *bytes, const struct instruction *code, unsigned leng
         put_record(bytes, &code[i], i ? code[i].pc - code_end(code, i) : 0);
 }
 
-/* A call of memcpy would cost more than these few bytes. */
-static ALWAYS_INLINE void take_few(struct cursor *cursor, uint8_t *bytes, unsigned count) {
-    for (unsigned i = 0; i < count; i++)
-        bytes[i] = take_byte(cursor);
+/* Defining code is a tenth of reading a large program's trace. So a record is taken with no test for the stream's end,
+ * which the padding after it allows, and the end is tested afterwards. */
+struct taker {
+    const uint8_t *next;
+    bool failed;
+};
+
+enum { NUMBER_MAX_BYTES = 10, EXTENSION_MAX_BYTES = 31 };
+_Static_assert((3 + MAX_OPERANDS) * NUMBER_MAX_BYTES + sizeof(struct instruction) + EXTENSION_MAX_BYTES <=
+                   STREAM_PADDING,
+               "the longest record that could be claimed fits in the padding");
+
+static ALWAYS_INLINE uint64_t next_number(struct taker *taker) {
+    uint64_t number = *taker->next++;
+    if (number < 128)
+        return number;
+    number += (*taker->next++ - UINT64_C(1)) << 7;
+    for (unsigned shift = 14; UNLIKELY(taker->next[-1] > 127); shift += 7) {
+        if (shift > 63)
+            return taker->failed = true;
+        number += (*taker->next++ - UINT64_C(1)) << shift;
+    }
+    return number;
 }
 
-static void take_lists(struct cursor *cursor, struct instruction *record) {
-    uint8_t sources = take_byte(cursor), others = take_byte(cursor);
-    if ((sources & 15) > MAX_SOURCES || sources >> 4 > (sources & 15) || (others & 15) > MAX_DESTINATIONS ||
-        others >> 4 > MAX_OPERANDS)
-        sources = others = cursor_fail(cursor);
+/* Takes up to eight bytes in one load, and stores eight: the rest are zero. */
+static ALWAYS_INLINE void take_few(struct taker *taker, void *bytes, unsigned count) {
+    static const uint64_t masks[] = {
+        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
+    uint64_t word;
+    memcpy(&word, taker->next, sizeof word);
+    word &= masks[count];
+    memcpy(bytes, &word, sizeof word);
+    taker->next += count;
+}
+
+static void take_lists(struct taker *taker, struct instruction *record) {
+    unsigned sources = *taker->next++, others = *taker->next++;
+    if (UNLIKELY((sources & 15) > MAX_SOURCES || sources >> 4 > (sources & 15) || (others & 15) > MAX_DESTINATIONS ||
+                 others >> 4 > MAX_OPERANDS)) {
+        taker->failed = true;
+        return;
+    }
     record->source_count = sources & 15;
     record->address_source_count = sources >> 4;
     record->destination_count = others & 15;
     record->operand_count = others >> 4;
-    for (unsigned i = 0; i < record->operand_count; i++) {
-        unsigned operand = take_at_most(cursor, (MAX_ACCESS_SIZE + 1U) << OPERAND_KIND_BITS);
-        record->operands[i] = (struct operand){operand >> OPERAND_KIND_BITS, operand & low_mask(OPERAND_KIND_BITS)};
-        cursor->failed |= record->operands[i].kind >= ACCESS_KIND_COUNT;
+    for (unsigned i = 0; i < others >> 4; i++) {
+        uint64_t operand = next_number(taker), size = operand >> OPERAND_KIND_BITS;
+        unsigned kind = operand & low_mask(OPERAND_KIND_BITS);
+        taker->failed |= size > MAX_ACCESS_SIZE || kind >= ACCESS_KIND_COUNT;
+        record->operands[i] = (struct operand){size, kind};
     }
-    take_few(cursor, record->sources, record->source_count);
-    take_few(cursor, record->destinations, record->destination_count);
+    /* Each of these runs over into fields that are filled later. */
+    take_few(taker, (char *)record + offsetof(struct instruction, sources), sources & 15);
+    take_few(taker, (char *)record + offsetof(struct instruction, destinations), others & 15);
 }
 
-static void take_marks(struct cursor *cursor, unsigned kind, struct instruction *record) {
+static void take_encoding(struct taker *taker, uint32_t version, struct instruction *record) {
+    unsigned count = stored_bytes(record);
+    if (version == 1) {
+        record->encoding = (uint32_t)next_number(taker);
+    } else if (LIKELY(count <= 8)) {
+        take_few(taker, record->bytes, count);
+    } else {
+        take_few(taker, record->bytes, 8);
+        take_few(taker, record->bytes + 8, count - 8);
+    }
+}
+
+static void take_marks(struct taker *taker, uint64_t kind, struct instruction *record) {
     record->flags |= (kind >> MORE_FLAGS_SHIFT) * INSTRUCTION_COPIES & MORE_FLAGS;
     record->stepped = (kind & (HAS_EXTENSION - 1)) >> STEPPED_SHIFT;
     bool copies_one = record->source_count == 1 && record->destination_count == 1;
-    cursor->failed |=
-        record->stepped >> record->destination_count || ((record->flags & INSTRUCTION_COPIES) && !copies_one);
+    taker->failed |= kind > KIND_MAX || record->stepped >> record->destination_count ||
+                     ((record->flags & INSTRUCTION_COPIES) && !copies_one);
     if (kind & HAS_EXTENSION) {
-        size_t size = take_byte(cursor);
-        cursor->next += size <= cursor_left(cursor) ? size : cursor_fail(cursor);
+        taker->failed |= *taker->next > EXTENSION_MAX_BYTES;
+        taker->next += 1 + (*taker->next & EXTENSION_MAX_BYTES);
     }
 }
 
-static void take_record(struct cursor *cursor, uint32_t version, uint64_t expected_pc, struct instruction *record) {
-    unsigned kind = take_at_most(cursor, KIND_MAX);
+static void take_record(struct taker *taker, uint32_t version, uint64_t expected_pc, struct instruction *record) {
+    uint64_t kind = next_number(taker);
     record->op = kind & low_mask(BRANCH_SHIFT);
     record->branch = (kind & low_mask(FLAGS_SHIFT)) >> BRANCH_SHIFT;
     record->flags = kind >> FLAGS_SHIFT & FIRST_FLAGS;
-    cursor->failed |= record->op >= OP_CLASS_COUNT || record->branch >= BRANCH_KIND_COUNT;
-    record->length = kind & HAS_LENGTH ? take_byte(cursor) : 0;
-    take_lists(cursor, record);
-    if (kind & HAS_BYTES) {
-        if (version == 1)
-            record->encoding = take_at_most(cursor, UINT32_MAX);
-        else
-            take_few(cursor, record->bytes, stored_bytes(record));
-    }
-    record->pc = expected_pc + (kind & HAS_GAP ? take_difference(cursor) : 0);
+    if (UNLIKELY(record->op >= OP_CLASS_COUNT || record->branch >= BRANCH_KIND_COUNT))
+        taker->failed = true;
+    record->length = kind & HAS_LENGTH ? *taker->next++ : 0;
+    take_lists(taker, record);
+    if (kind & HAS_BYTES)
+        take_encoding(taker, version, record);
+    record->pc = expected_pc + (kind & HAS_GAP ? unfold_sign(next_number(taker)) : 0);
     if (UNLIKELY(kind >> MORE_FLAGS_SHIFT))
-        take_marks(cursor, kind, record);
+        take_marks(taker, kind, record);
 }
 
 unsigned code_take(struct cursor *cursor, uint32_t version, uint64_t first_pc, struct instruction *code,
                    unsigned length) {
-    struct cursor local = *cursor; /* so that the byte stores below cannot alias it */
+    struct taker taker = {.next = cursor->next};
+    const uint8_t *end = cursor->end;
     unsigned operands = 0;
-    for (unsigned i = 0; i < length; i++) {
-        take_record(&local, version, i ? code_end(code, i) : first_pc, &code[i]);
-        operands += code[i].operand_count;
-        local.failed |= (code[i].branch && i + 1 < length) || ((code[i].flags ^ code->flags) & INSTRUCTION_BARE);
+    uint64_t pc = first_pc;
+    for (struct instruction *record = code; record < code + length; record++) {
+        take_record(&taker, version, pc, record);
+        if (UNLIKELY(taker.next > end || (record->branch && record + 1 < code + length) ||
+                     ((record->flags ^ code->flags) & INSTRUCTION_BARE)))
+            return cursor_fail(cursor);
+        operands += record->operand_count;
+        pc = code_end(record, 1);
     }
-    *cursor = local;
+    cursor->next = taker.next;
+    cursor->failed |= taker.failed;
     return operands;
 }

@@ -5,7 +5,8 @@
 #include "trace/record.h"
 
 void code_put(struct bytes *bytes, const struct instruction *code, unsigned length);
-/* Fills zeroed records and returns how many operands they have. Fails the cursor if they break a rule of record.h. */
+/* Fills zeroed records and returns how many operands they have. Fails the cursor if they break a rule of record.h.
+ * The stream must be followed by STREAM_PADDING bytes. */
 unsigned code_take(struct cursor *cursor, uint32_t version, uint64_t first_pc, struct instruction *code,
                    unsigned length);
 

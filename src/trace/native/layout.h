@@ -35,6 +35,8 @@ enum {
     BLOCK_MAX_ADDRESSES = MAX_BLOCK_LENGTH * MAX_OPERANDS,
 };
 
+enum { STREAM_PADDING = 256 }; /* bytes after an unpacked stream that a reader may load */
+
 /* A chunk's directory has one for each thread that appears in it. */
 struct part_summary {
     uint32_t thread;

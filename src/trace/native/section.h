@@ -7,10 +7,7 @@
 #include "trace/native/bytes.h"
 #include "trace/native/layout.h"
 
-enum {
-    SECTION_HEADER_BYTES = 16,
-    STREAM_PADDING = 16, /* bytes after an unpacked stream that may be loaded */
-};
+enum { SECTION_HEADER_BYTES = 16 };
 
 struct section_writer {
     struct output output;

@@ -5,6 +5,8 @@
 #include "trace/riscv.h"
 #include "trace/x86_64.h"
 
+#include <string.h>
+
 /* Only strata's own decoders gave classes to x86-64 and encodings to the others. */
 static bool was_decoded(const struct trace_info *info) {
     return info->facts & (info->isa == ISA_X86_64 ? TRACE_HAS_CLASSES : TRACE_HAS_ENCODINGS);
@@ -28,15 +30,15 @@ static void decode_aarch64_again(struct instruction *record) {
 }
 
 static bool forms_address(const struct instruction *record, uint8_t number) {
-    return memchr(record->sources, number, record->address_source_count);
+    return lists_register(record->sources, record->address_source_count, number);
 }
 
 static bool reads(const struct instruction *record, uint8_t number) {
-    return memchr(record->sources, number, record->source_count);
+    return lists_register(record->sources, record->source_count, number);
 }
 
 static bool writes(const struct instruction *record, uint8_t number) {
-    return memchr(record->destinations, number, record->destination_count);
+    return lists_register(record->destinations, record->destination_count, number);
 }
 
 /* They were listed as reading the flags, for their direction. No other move was, and of the other instructions that

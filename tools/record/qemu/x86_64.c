@@ -8,6 +8,7 @@
 
 #include <Zydis/Zydis.h>
 #include <fnmatch.h>
+#include <string.h>
 
 /* A table of these ends with a null pattern. */
 struct mnemonic_rule {
