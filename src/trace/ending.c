@@ -32,13 +32,18 @@ static char *joined(char *list, char *item) {
     return both;
 }
 
+static char *counted(const char *which, uint64_t count) {
+    return count == 1 ? text_format("the %s instruction", which)
+                      : text_format("the %s %" PRIu64 " instructions", which, count);
+}
+
 char *ending_describe_omissions(const struct trace_ending *ending) {
     char *list = ending->only_regions ? text_copy("all outside the marked regions") : NULL;
     if (ending->other_processes)
         list = joined(list, text_copy("the processes that it started"));
     if (ending->skipped)
-        list = joined(list, text_format("the first %" PRIu64 " instructions", ending->skipped));
+        list = joined(list, counted("first", ending->skipped));
     if (ending->beyond)
-        return joined(list, text_format("the last %" PRIu64 " instructions", ending->beyond));
+        return joined(list, counted("last", ending->beyond));
     return ending->cut ? joined(list, text_copy("the rest of the run")) : list;
 }
