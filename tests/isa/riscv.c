@@ -84,7 +84,7 @@ static void expect_record(uint32_t encoding, struct instruction expected) {
     expected.pc = 0x1000;
     expected.encoding = encoding;
     struct instruction record = riscv_instruction(0x1000, encoding, 64);
-    cr_expect_eq(memcmp(&record, &expected, sizeof record), 0, "%08x", encoding);
+    cr_expect_eq(memcmp((const void *)&record, (const void *)&expected, sizeof record), 0, "%08x", encoding);
 }
 
 Test(riscv, records_name_registers_and_operands) {
