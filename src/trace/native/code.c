@@ -21,8 +21,6 @@ enum {
 _Static_assert(OP_CLASS_COUNT <= 1 << BRANCH_SHIFT && BRANCH_KIND_COUNT <= 1 << (FLAGS_SHIFT - BRANCH_SHIFT) &&
                    ACCESS_KIND_COUNT <= 1 << OPERAND_KIND_BITS,
                "the enumerations fit their fields");
-_Static_assert(offsetof(struct instruction, destinations) + 8 <= offsetof(struct instruction, operands),
-               "take_few spares the operands");
 
 /* Never fewer than `encoding` has, whatever the length says. */
 static unsigned stored_bytes(const struct instruction *record) {
@@ -79,14 +77,14 @@ static ALWAYS_INLINE uint64_t next_number(struct taker *taker) {
     return number;
 }
 
-/* Takes up to eight bytes in one load, and stores eight: the rest are zero. */
-static ALWAYS_INLINE void take_few(struct taker *taker, void *bytes, unsigned count) {
+/* Takes up to eight bytes in one load, and fills a field of `room` bytes with them and zeros. */
+static ALWAYS_INLINE void take_few(struct taker *taker, uint8_t *field, size_t room, unsigned count) {
     static const uint64_t masks[] = {
         0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, UINT64_MAX};
     uint64_t word;
     memcpy(&word, taker->next, sizeof word);
     word &= masks[count];
-    memcpy(bytes, &word, sizeof word);
+    memcpy(field, &word, room);
     taker->next += count;
 }
 
@@ -107,9 +105,8 @@ static void take_lists(struct taker *taker, struct instruction *record) {
         taker->failed |= size > MAX_ACCESS_SIZE || kind >= ACCESS_KIND_COUNT;
         record->operands[i] = (struct operand){size, kind};
     }
-    /* Each of these runs over into fields that are filled later. */
-    take_few(taker, (char *)record + offsetof(struct instruction, sources), sources & 15);
-    take_few(taker, (char *)record + offsetof(struct instruction, destinations), others & 15);
+    take_few(taker, record->sources, MAX_SOURCES, sources & 15);
+    take_few(taker, record->destinations, MAX_DESTINATIONS, others & 15);
 }
 
 static void take_encoding(struct taker *taker, uint32_t version, struct instruction *record) {
@@ -117,10 +114,10 @@ static void take_encoding(struct taker *taker, uint32_t version, struct instruct
     if (version == 1) {
         record->encoding = (uint32_t)next_number(taker);
     } else if (LIKELY(count <= 8)) {
-        take_few(taker, record->bytes, count);
+        take_few(taker, record->bytes, 8, count);
     } else {
-        take_few(taker, record->bytes, 8);
-        take_few(taker, record->bytes + 8, count - 8);
+        take_few(taker, record->bytes, 8, 8);
+        take_few(taker, record->bytes + 8, 8, count - 8);
     }
 }
 
