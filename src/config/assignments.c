@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static char *copy_trimmed(const char *text) {
     text += strspn(text, " \t");
@@ -40,13 +39,16 @@ void assignments_copy(struct assignments *copy, const struct assignments *list) 
         warnings_add(&copy->warnings, "%s", list->warnings.messages[i]);
 }
 
+void assignment_free(struct assignment *assignment) {
+    free(assignment->key);
+    free(assignment->value);
+    free(assignment->origin);
+    free(assignment->folder);
+}
+
 void assignments_free(struct assignments *list) {
-    for (size_t i = 0; i < list->count; i++) {
-        free(list->items[i].key);
-        free(list->items[i].value);
-        free(list->items[i].origin);
-        free(list->items[i].folder);
-    }
+    for (size_t i = 0; i < list->count; i++)
+        assignment_free(&list->items[i]);
     free(list->items);
     for (size_t i = 0; i < list->file_count; i++)
         free(list->files[i]);
@@ -55,18 +57,15 @@ void assignments_free(struct assignments *list) {
 }
 
 static bool read_text(struct assignments *list, struct machine_text file, struct error *error) {
-    if (file.size > MACHINE_FILE_MAX)
-        return error_set(error, "%s: it is over %d bytes, so it is not a machine file", file.name, MACHINE_FILE_MAX);
+    if (file.size > GEM5_FILE_MAX)
+        return error_set(error, "%s: it is over %d bytes, so it is not a machine file", file.name, GEM5_FILE_MAX);
     if (strlen(file.text) != file.size)
-        return error_at_byte(error, file.name, strlen(file.text),
-                             "this is not UTF-8 text; -c takes a preset, a machine file or ChampSim's JSON");
+        return error_at_byte(error, file.name, strlen(file.text), "this is not UTF-8 text; " MACHINE_FILE_KINDS);
     if (strncmp(file.text, "\xef\xbb\xbf", 3) == 0) {
         file.text += 3;
         file.size -= 3;
     }
-    const char *extension = strrchr(file.name, '.');
-    bool is_json = file.text[strspn(file.text, " \t\r\n")] == '{' || (extension && strcasecmp(extension, ".json") == 0);
-    bool done = is_json ? assignments_from_champsim(list, &file, error) : assignments_from_ini(list, &file, error);
+    bool done = assignments_from_text(list, &file, error);
     list->layer++;
     return done;
 }
@@ -110,8 +109,8 @@ static bool load_file(struct assignments *list, const char *path, const char *ne
     if (!stream)
         return error_from_errno(error, path, "open it");
     list->files[list->file_count++] = text_copy(path);
-    char *text = allocate(MACHINE_FILE_MAX + 2, 1);
-    size_t size = fread(text, 1, MACHINE_FILE_MAX + 1, stream);
+    char *text = allocate(GEM5_FILE_MAX + 2, 1);
+    size_t size = fread(text, 1, GEM5_FILE_MAX + 1, stream);
     bool done = ferror(stream) ? error_from_errno(error, path, "read it")
                                : read_file_text(list, (struct machine_text){path, NULL, text, size, depth}, error);
     fclose(stream);

@@ -3,7 +3,10 @@
 
 #include "base/error.h"
 
-enum { MACHINE_FILE_MAX = 1 << 20, EXTENDS_MAX = 16 };
+enum { MACHINE_FILE_MAX = 1 << 20, GEM5_FILE_MAX = 32 << 20, EXTENDS_MAX = 16 };
+
+#define MACHINE_FILE_KINDS                                                                                             \
+    "-c takes a preset, a machine file, ChampSim's JSON, gem5's config.ini or config.json, or a DRAMsim3 device file"
 
 struct assignment {
     char *key; /* in lower case */
@@ -27,6 +30,7 @@ struct assignments {
 void assignments_add(struct assignments *list, const char *key, const char *value, const char *origin,
                      const char *folder);
 void assignments_copy(struct assignments *copy, const struct assignments *list);
+void assignment_free(struct assignment *assignment);
 void assignments_free(struct assignments *list);
 
 /* A machine file's content. */
@@ -42,5 +46,6 @@ struct machine_text {
 bool assignments_load(struct assignments *list, const char *name, const struct machine_text *extender,
                       struct error *error);
 bool assignments_parse(struct assignments *list, const char *name, const char *text, size_t size, struct error *error);
+/* Of any tool that strata reads. */
+bool assignments_from_text(struct assignments *list, const struct machine_text *file, struct error *error);
 bool assignments_from_ini(struct assignments *list, const struct machine_text *file, struct error *error);
-bool assignments_from_champsim(struct assignments *list, const struct machine_text *file, struct error *error);

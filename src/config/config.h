@@ -11,7 +11,7 @@ enum { MACHINE_MAX_CORES = 64 };
 
 struct machine_config;
 
-/* `name` is a preset, a machine file or a ChampSim JSON file; NULL is the default machine. */
+/* `name` is a preset, a machine file or another simulator's configuration; NULL is the default machine. */
 struct machine_config *machine_config_load(const char *name, struct error *error);
 /* The same from a file's content. `name` is used in messages, and to find what the file refers to. */
 struct machine_config *machine_config_parse(const char *name, const char *text, size_t size, struct error *error);

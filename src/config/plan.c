@@ -1,6 +1,6 @@
 /* Turns assignments into a plan. [machine] goes first, since it names the caches; then values and the choice of
  * policies; then the policies' own settings. A setting that an upper layer has made meaningless, by removing its cache
- * or choosing another policy, is dropped. Anything else that is unknown is an error. */
+ * or choosing another policy or DRAM standard, is dropped. Anything else that is unknown is an error. */
 #include "config/plan.h"
 
 #include "base/memory.h"
@@ -11,8 +11,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-enum { ALL_CORES = -1, POLICY_KEYS_MAX = 2 };
+enum { ALL_CORES = -1, POLICY_KEYS_MAX = 2, LAYERS_MAX = EXTENDS_MAX + 2 };
 
 /* SECTION.NAME, SECTION.N.NAME or SECTION.N-M.NAME */
 struct key {
@@ -42,7 +43,9 @@ struct filling {
     struct sections sections;
     const struct assignments *assignments;
     int core;
-    unsigned hierarchy_layer; /* the last that named the caches */
+    unsigned hierarchy_layer;               /* the last that named the caches */
+    const char *cache_lists[LAYERS_MAX][2]; /* how each layer named the private ones, and the shared ones */
+    unsigned part_layer; /* the figures of a DRAM part in the layers below this were written for another standard */
     /* The last layer that changed each section's policies. */
     unsigned policy_layers[MAX_SECTIONS][POLICY_KEYS_MAX];
 };
@@ -161,6 +164,26 @@ static bool outranks_variant(const struct filling *filling, const struct section
     return split_key(assignment->key).for_some_cores || assignment->layer >= last;
 }
 
+static bool list_names(const char *list, const char *name, size_t length) {
+    for (size_t word; list && *list; list += word + (list[word] != '\0')) {
+        word = strcspn(list, "+, \t");
+        if (word == length && strncasecmp(list, name, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whether a section is that of a cache which an upper layer has removed, and not a slip or another tool's. */
+static bool was_removed(const struct filling *filling, const struct assignment *assignment, size_t length) {
+    bool named = false;
+    for (const struct param *param = machine_params; param->name; param++)
+        named |= strstr(param->name, "_caches") && list_names(param->initial, assignment->key, length);
+    for (unsigned layer = 0; layer < filling->hierarchy_layer; layer++)
+        named |= list_names(filling->cache_lists[layer][0], assignment->key, length) ||
+                 list_names(filling->cache_lists[layer][1], assignment->key, length);
+    return named && assignment->layer < filling->hierarchy_layer;
+}
+
 enum pass { PASS_MACHINE, PASS_VALUES, PASS_POLICY_SETTINGS };
 
 static bool apply(struct filling *filling, enum pass pass, const struct assignment *assignment, struct error *error) {
@@ -169,7 +192,7 @@ static bool apply(struct filling *filling, enum pass pass, const struct assignme
     if ((pass == PASS_MACHINE) != (section == filling->sections.items))
         return true;
     if (!section)
-        return assignment->layer < filling->hierarchy_layer || fail_unknown(filling, assignment, error);
+        return was_removed(filling, assignment, key.section_length) || fail_unknown(filling, assignment, error);
     if (key.for_some_cores && filling->core == ALL_CORES)
         return check_cores(filling, section, &key, error);
     const struct policy_key *policy_key = section_policy_key(section, key.name);
@@ -179,9 +202,13 @@ static bool apply(struct filling *filling, enum pass pass, const struct assignme
         return true;
     if (policy_key)
         return choose_policy(filling, section, policy_key, assignment, error);
+    if (section->params == dram_params && assignment->layer < filling->part_layer && dram_key_is_the_parts(key.name))
+        return true;
     const struct param *param = param_find(section->params, key.name);
-    if (pass == PASS_MACHINE && strstr(key.name, "_caches"))
+    if (pass == PASS_MACHINE && strstr(key.name, "_caches")) {
         filling->hierarchy_layer = assignment->layer;
+        filling->cache_lists[assignment->layer][*key.name == 's'] = assignment->value;
+    }
     return param ? param_set(param, section->values, assignment->key, assignment->value, error)
                  : fail_unknown(filling, assignment, error);
 }
@@ -235,10 +262,27 @@ static bool fill_own_tiles(const struct filling *filling, struct error *error) {
     return true;
 }
 
+static unsigned find_part_layer(const struct assignments *assignments) {
+    const struct assignment *chosen = NULL;
+    for (size_t i = assignments->count; i--;) {
+        const struct assignment *item = &assignments->items[i];
+        if (strcmp(item->key, "dram.standard") != 0)
+            continue;
+        if (!chosen)
+            chosen = item;
+        else if (item->layer < chosen->layer && strcasecmp(item->value, chosen->value) != 0)
+            return item->layer + 1;
+    }
+    return 0;
+}
+
 struct machine_plan *plan_create(const struct assignments *assignments, struct error *error) {
     struct machine_plan *plan = allocate(1, sizeof *plan);
-    struct filling filling = {
-        .plan = plan, .sections = sections_of(plan, &plan->common), .assignments = assignments, .core = ALL_CORES};
+    struct filling filling = {.plan = plan,
+                              .sections = sections_of(plan, &plan->common),
+                              .assignments = assignments,
+                              .core = ALL_CORES,
+                              .part_layer = find_part_layer(assignments)};
     set_defaults(plan, filling.sections.items);
     if (apply_all(&filling, PASS_MACHINE, error) && hierarchy_parse(&plan->hierarchy, &plan->machine, error) &&
         fill_tile(filling, &plan->common, ALL_CORES, error) && fill_own_tiles(&filling, error) &&

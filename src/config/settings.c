@@ -40,7 +40,9 @@ static void add_section(struct settings *settings, const struct machine_plan *pl
             add_param(settings, prefix, param, section->values);
     for (const struct policy_key *key = section->policies; key->name; key++) {
         const struct policy_choice *choice = section_choice(section, key);
-        if (!common || memcmp(choice, section_choice(common, key), sizeof *choice) != 0)
+        const struct policy_choice *usual = common ? section_choice(common, key) : NULL;
+        if (!usual || choice->policy != usual->policy ||
+            memcmp(choice->settings, usual->settings, sizeof choice->settings) != 0)
             add_policy(settings, plan, prefix, key, choice);
     }
 }

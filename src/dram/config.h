@@ -20,3 +20,6 @@ struct dram_config {
 };
 
 extern const struct param dram_params[];
+
+/* Whether a key overrides a figure of the standard, rather than describing the controller or the board. */
+bool dram_key_is_the_parts(const char *name);

@@ -241,12 +241,14 @@ static uint64_t femtojoules(const struct dram_spec *spec, uint32_t millivolts, d
 /* Micron's method (TN-41-01): a command costs the current that it draws above the background. */
 static bool build_energy(struct dram_spec *spec, const struct dram_config *config, const struct dram_part *part,
                          struct error *error) {
+    if (strcasecmp(config->currents, "none") == 0)
+        return true;
     uint32_t given[DRAM_CURRENT_COUNT];
     const uint32_t *idd = is_auto(config->currents) ? part->currents : given, *clocks = spec->clocks;
     if (idd == given && !read_currents(config->currents, given))
         return error_set(error,
                          "dram.currents is '%.80s'; give seven numbers from 1 to %d, as in "
-                         "1200/456/296/416/1344/1200/2000, or auto",
+                         "1200/456/296/416/1344/1200/2000, auto or none",
                          config->currents, MAX_CURRENT);
     double open = idd[IDD3N], closed = idd[IDD2N];
     double row_cycle = (idd[IDD0] - closed) * clocks[DRAM_trc] - (open - closed) * clocks[DRAM_tras];

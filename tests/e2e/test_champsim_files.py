@@ -20,7 +20,7 @@ def test_champsim_json_is_mapped(strata):
         "caches": [{"name": "tiny", "ways": 2}], "LLC": {"log2_sets": 10, "replacement": "ship", "frequency": 2000},
         "physical_memory": {"data_rate": 1600, "channels": 2}, "virtual_memory": {"randomization": False}})
     expected = {"machine.cores": "4", "core.rob": "100", "core.2.rob": "50", "core.3.rob": "50", "l1d.size": "8KiB",
-                "l1d.3.size": "4KiB", "l1d.latency": "3", "l1d.fill_latency": "4", "l2.size": "256KiB",
+                "l1d.3.size": "16KiB", "l1d.latency": "3", "l1d.fill_latency": "4", "l2.size": "256KiB",
                 "llc.size": "1MiB", "llc.replacement": "ship", "machine.shared_frequency": "2GHz",
                 "branch.predictor": "gshare", "dram.tck": "1250ps", "dram.channels": "2", "mmu.placement": "sequential"}
     assert {key: machine.get(key) for key in expected} == expected
@@ -81,3 +81,83 @@ def test_a_modules_cache_settings_yield_to_the_users(strata):
     ("l1d.prefetcher=ip_stride", "l1d.prefetcher.repeat_resets", "on")])
 def test_a_policy_on_the_preset_has_its_modules_settings(strata, choice, key, value):
     assert effective(strata, "-c", "champsim", "-s", choice)[key] == value
+
+
+def picked(machine, expected):
+    return {key: machine.get(key) for key in expected}
+
+
+def test_the_stock_file_needs_no_warning(strata):
+    assert strata("config", "-c", STOCK).stderr == ""
+
+
+@pytest.mark.parametrize("mark, expected", [
+    ({"virtual_memory": {"size": 1 << 33}}, {
+        "branch.predictor": "bimodal", "l1d.size": "48KiB", "l1d.mshrs": "16", "l1d.latency": "4",
+        "l1d.fill_latency": "1", "llc.size": "4MiB", "llc.mshrs": "128", "llc.ports": "2", "stlb.entries": "1536",
+        "core.dispatch_width": "6", "dram.cl": "20", "dram.turnaround": "12", "dram.refresh": "off"}),
+    ({"physical_memory": {"turn_around_time": 7.5}}, {
+        "branch.predictor": "hashed-perceptron", "l1d.size": "48KiB", "l1d.mshrs": "32", "l2.mshrs": "64",
+        "l2.latency": "9", "llc.queue": "64", "dram.bank_groups": "1", "dram.banks_per_group": "8",
+        "dram.row_size": "8KiB", "dram.hash": "none"}),
+    ({}, {"branch.predictor": "hashed-perceptron", "l1d.size": "96KiB", "l1d.latency": "2", "l1d.fill_latency": "3",
+          "l1d.mshrs": "24", "dtlb.mshrs": "8", "stlb.entries": "3072", "llc.size": "4MiB", "llc.queue": "32",
+          "core.dispatch_width": "5", "core.int_registers": "128", "dram.cl": "24", "dram.bank_groups": "8"}),
+    ({"champsim_version": "2022-01", "L1D": {"max_tag_check": 2}}, {"branch.predictor": "bimodal", "dram.cl": "20"}),
+], ids=["2022-01", "2023-08", "2024-12", "stated"])
+def test_absent_members_have_their_generations_defaults(strata, mark, expected):
+    assert picked(champsim(strata, {"num_cores": 2} | mark), expected) == expected
+
+
+@pytest.mark.parametrize("memory, clocks, row", [
+    ({"frequency": 3200, "columns": 128, "tCAS": 13.75}, "22", "8KiB"),
+    ({"frequency": 1600, "columns": 64, "tCAS": 15}, "12", "4KiB"),
+    ({"frequency": 2400, "tCAS": 12.6}, "16", "8KiB"),
+    ({"data_rate": 3200, "columns": 64, "tCAS": 15}, "15", "4KiB"),
+    ({"bank_columns": 512, "tCAS": 12.5}, "12", "4KiB")])
+def test_dram_timings_and_columns_are_in_their_generations_units(strata, memory, clocks, row):
+    machine = champsim(strata, {"physical_memory": memory})
+    assert (machine["dram.cl"], machine["dram.row_size"]) == (clocks, row)
+
+
+@pytest.mark.parametrize("version, robs, size", [("2022-01", ["10", "20", "20", "10"], "2MiB"),
+                                                 ("2024-12", ["10", "10", "20", "20"], "4MiB")])
+def test_generations_repeat_cores_and_round_sets_in_their_own_ways(strata, version, robs, size):
+    machine = champsim(strata, {"champsim_version": version, "num_cores": 4, "LLC": {"sets": 3000},
+                                "ooo_cpu": [{"rob_size": 10}, {"rob_size": 20}]})
+    assert [machine.get(f"core.{core}.rob", machine["core.rob"]) for core in range(4)] == robs
+    assert machine["llc.size"] == size
+
+
+@pytest.mark.parametrize("description, private, shared, expected", [
+    ({"L1I": {"lower_level": "LLC"}, "L1D": {"lower_level": "LLC"}}, "l1i+l1d", "llc", {}),
+    ({"LLC": {"lower_level": "far"}, "caches": [{"name": "far", "sets": 8192, "ways": 16, "latency": 60}]},
+     "l1i+l1d, l2", "llc, l4", {"l4.size": "8MiB", "l4.latency": "30"}),
+    ({"num_cores": 2, "L2C": {"name": "both", "sets": 2048}}, "l1i+l1d", "l2, llc", {"l2.size": "1MiB"})])
+def test_levels_follow_lower_level(strata, description, private, shared, expected):
+    expected |= {"machine.private_caches": private, "machine.shared_caches": shared}
+    assert picked(champsim(strata, description), expected) == expected
+
+
+def test_an_override_reaches_every_core_that_the_file_did_not_set_apart(strata):
+    cores = [{"branch_predictor": "bimodal"}, {"branch_predictor": "gshare"}]
+    machine = from_file(strata, json.dumps({"num_cores": 2, "ooo_cpu": cores}), "-s", "l2.ways=4", name="c.json")
+    assert (machine["branch.1.predictor"], machine["branch.1.predictor.pc_slices"]) == ("gshare", "3")
+    assert machine["l2.ways"] == "4" and "l2.1.ways" not in machine
+
+
+def test_a_forks_module_is_replaced_by_a_policy_of_its_name(strata):
+    machine = champsim(strata, {"branch_predictor": "branch/tage/",
+                                "LLC": {"replacement": " fifo", "mshr_size": "4096"}})
+    assert (machine["branch.predictor"], machine["llc.replacement"], machine["llc.mshrs"]) == ("tage", "fifo", "1024")
+
+
+@pytest.mark.parametrize("description, message", [
+    ({"physical_memory": {"refresh_period": 64000}}, '"refresh_period" of physical_memory is 64000'),
+    ({"physical_memory": {"refresh_period": 1}}, "give it in milliseconds"),
+    ({"LLC": {"lower_level": "L4"}}, 'no cache has the name "L4"'),
+    ({"LLC": {"lower_level": "LLC"}}, "over 6 caches follow one another"),
+    ({"L1D": {"lower_level": "LLC"}}, "L1I and L1D have different caches below them"),
+    ({"champsim_version": 2021}, "is not 2022-01, 2023-08 or 2024-12")])
+def test_what_cannot_be_read_is_refused_by_name(strata, description, message):
+    assert message in refusal(strata, json.dumps(description), name="c.json")

@@ -59,6 +59,10 @@ def test_files_as_people_write_them(strata, text):
     assert from_file(strata, text) == effective(strata) | {"l2.size": "256KiB", "l2.ways": "4"}
 
 
+def test_a_long_value_is_read_whole(strata):
+    assert from_file(strata, "[l2]\nways =" + " " * 3000 + "4 # " + "x" * 900)["l2.ways"] == "4"
+
+
 @pytest.mark.parametrize("text, message", [
     ("[l2]\n\nsise = 1M", "m.ini:3: l2.sise is not a setting; the nearest is l2.size"),
     ("[core]\nrob_size = 1", "the nearest is core.rob,"),
@@ -80,6 +84,7 @@ def test_files_as_people_write_them(strata, text):
     ("extends = gem5-03", "the nearest preset is gem5-o3"),
     ("extends = m.ini", "one that extends itself"),
     ("extends = small\nextends = server", "m.ini:2: a file extends only one"),
+    ("extends =", "m.ini:1: extends is empty"),
     ("# nothing\n", "it sets nothing"),
     ("a = " + "b" * 5000, "m.ini:1: the line is too long"),
     ("#" * (2 << 20), "it is over 1048576 bytes"),
@@ -126,6 +131,15 @@ def test_inherited_settings_go_with_their_cache_or_policy(strata):
     own = "[branch]\npredictor = bimodal\npredictor.entries = 64\n"
     assert from_file(strata, own, "-s", "branch.predictor=bimodal")["branch.predictor.entries"] == "64"
     assert from_file(strata, own, "-s", "branch.predictor=gshare")["branch.predictor.entries"] == "16384"
+
+
+@pytest.mark.parametrize("machine", ["gem5-o3", "champsim", ROOT / "tests/fixtures/machine/champsim.json"])
+def test_another_dram_standard_brings_its_own_figures(strata, machine):
+    text = f"extends = {machine}\n[dram]\ntrp = 50\n"
+    before, after = from_file(strata, text), from_file(strata, text, "-s", "dram.standard=ddr5-4800")
+    assert before["dram.cl"] != "auto" and (after["dram.cl"], after["dram.tck"]) == ("auto", "0")
+    assert after["dram.trp"] == "50" and after["dram.write_queue"] == before["dram.write_queue"]
+    assert from_file(strata, text, "-s", "dram.standard=" + before["dram.standard"]) == before
 
 
 def test_a_cores_own_settings_win_wherever_they_stand(strata):
