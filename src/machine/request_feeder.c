@@ -23,12 +23,13 @@ struct trace_request {
     bool writes;
 };
 
-/* A modify is a read and then a write. */
+/* An access is a request for each line of its size, and a modify is a read and then a write of each. */
 struct cursor {
     struct batch batch;
     size_t block, instruction, operand, access;
-    bool write_follows;
-    uint64_t taken;
+    uint32_t follow_ups; /* requests that the access in hand has yet to make */
+    bool modifies;
+    uint64_t taken, follow_ups_taken;
 };
 
 struct request_feeder {
@@ -52,12 +53,12 @@ static struct request_feeder *feeder_of(struct component *component) {
     return CONTAINER_OF(component, struct request_feeder, component);
 }
 
-static enum access_kind take_operand(struct cursor *cursor) {
+static struct operand take_operand(struct cursor *cursor) {
     for (;;) {
         const struct block *block = &cursor->batch.blocks[cursor->block];
         const struct instruction *instruction = &block->code[cursor->instruction];
         if (cursor->operand < instruction->operand_count)
-            return instruction->operands[cursor->operand++].kind;
+            return instruction->operands[cursor->operand++];
         cursor->operand = 0;
         if (++cursor->instruction == block->length) {
             cursor->instruction = 0;
@@ -79,7 +80,7 @@ static NEVER_INLINE bool read_batch(struct request_feeder *feeder) {
         flush(feeder);
         return false;
     }
-    *cursor = (struct cursor){.taken = cursor->taken};
+    *cursor = (struct cursor){.taken = cursor->taken, .follow_ups_taken = cursor->follow_ups_taken};
     if (trace_next(feeder->source, &cursor->batch, &error))
         return true;
     component_fail(&feeder->component, &error);
@@ -105,24 +106,35 @@ static bool take_time(struct request_feeder *feeder, uint64_t time) {
     return ticks <= LAST_TICK || fail_for_time(feeder, time);
 }
 
+static void plan_follow_ups(struct request_feeder *feeder, struct operand operand) {
+    struct cursor *cursor = &feeder->cursor;
+    uint32_t lines = (uint32_t)divide_up(max_u64(operand.size, 1), UINT64_C(1) << feeder->line_shift);
+    cursor->modifies = operand.kind == ACCESS_MODIFY;
+    cursor->follow_ups = (lines << cursor->modifies) - 1;
+}
+
 static bool take_request(struct request_feeder *feeder) {
     struct cursor *cursor = &feeder->cursor;
-    if (UNLIKELY(cursor->write_follows)) {
-        cursor->write_follows = false;
-        feeder->next.writes = true;
+    if (UNLIKELY(cursor->follow_ups)) {
+        cursor->follow_ups--;
+        cursor->follow_ups_taken++;
+        feeder->next.writes ^= cursor->modifies;
+        if (!cursor->modifies || !feeder->next.writes)
+            feeder->next.address += UINT64_C(1) << feeder->line_shift;
         return true;
     }
-    enum access_kind kind;
+    struct operand operand;
     do {
         while (cursor->access == cursor->batch.address_count)
             if (!read_batch(feeder))
                 return false;
-        kind = take_operand(cursor);
+        operand = take_operand(cursor);
         cursor->access++;
-    } while (kind == ACCESS_CLEAN || kind == ACCESS_INVALIDATE);
-    cursor->write_follows = kind == ACCESS_MODIFY;
+    } while (operand.kind == ACCESS_CLEAN || operand.kind == ACCESS_INVALIDATE);
+    if (UNLIKELY(operand.kind == ACCESS_MODIFY || operand.size > 1U << feeder->line_shift))
+        plan_follow_ups(feeder, operand);
     feeder->next.address = cursor->batch.addresses[cursor->access - 1];
-    feeder->next.writes = kind == ACCESS_STORE;
+    feeder->next.writes = operand.kind == ACCESS_STORE;
     return !cursor->batch.times || take_time(feeder, cursor->batch.times[cursor->access - 1]);
 }
 
@@ -155,7 +167,7 @@ static bool send_request(struct request_feeder *feeder) {
     feeder->stats.loads += !writes;
     feeder->stats.stores += writes;
     component->progress++;
-    if (++feeder->state.sent == feeder->warmup)
+    if (++feeder->state.sent - feeder->cursor.follow_ups_taken == feeder->warmup && !feeder->cursor.follow_ups)
         simulation_exit(component);
     return true;
 }
@@ -224,7 +236,9 @@ struct request_feeder *request_feeder_create(const struct placement *placement, 
 }
 
 uint64_t request_feeder_sent(const struct request_feeder *feeder) {
-    return feeder->state.sent;
+    const struct cursor *cursor = &feeder->cursor;
+    bool unfinished = cursor->follow_ups && cursor->taken == feeder->state.sent;
+    return feeder->state.sent - cursor->follow_ups_taken - unfinished;
 }
 
 tick_t request_feeder_resumes(const struct request_feeder *feeder) {

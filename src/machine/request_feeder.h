@@ -15,7 +15,7 @@ struct request_feeder *request_feeder_create(const struct placement *placement, 
                                              struct dram *const *controllers, size_t count, uint32_t line_bytes,
                                              uint64_t warmup);
 
-/* Requests accepted so far, warm-up included. */
+/* The trace's accesses that have been accepted whole, warm-up included. */
 uint64_t request_feeder_sent(const struct request_feeder *feeder);
 /* It sends nothing before this tick; 0 if it waits for a retry or has ended. */
 tick_t request_feeder_resumes(const struct request_feeder *feeder);

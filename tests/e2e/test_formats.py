@@ -461,6 +461,17 @@ def test_simpoint_files_may_have_banners_and_leave_out_clusters(strata):
             == strata.result("simpoint", write(strata, vectors, "b.bb"))["phases"])
 
 
+def test_a_dram_request_of_several_lines_is_sent_whole(strata):
+    stats = strata.stats("run", write(strata, "0: (256) read 0x0\n9: (65) write 0x1000\n12: (8) read 0x2000\n"))
+    assert (stats["dram.reads"], stats["dram.writes"]) == (5, 2)
+    stats = strata.stats("run", "--warmup", 1, "--limit", 1, "trace")
+    assert (stats["loads"], stats["stores"]) == (0, 2)
+
+
+def test_a_header_may_end_in_a_column_with_no_name(strata):
+    assert records(strata, write(strata, "address,kind,\n0xa0,W,0\n0xb0,R,1\n")) == ["store=0xa0", "load=0xb0"]
+
+
 def test_a_run_keeps_the_files_core_numbers(strata):
     stats = strata.stats("run", "--mode", "cache", write(strata, "core,address\n2,0x40\n2,0x80\n0,0x40\n"))
     assert [stats[f"l1d.{core}.accesses"] for core in range(3)] == [1, 0, 2]
@@ -548,6 +559,9 @@ REFUSED = {
     "column 3 could be the address": "0x400a10 R 0x7ffc40\n0x400a14 W 0x7ffc00\n",
     "column 1 may not be the address": "0 R 16\n1 W 32\n",
     'column "dir" holds 0 and 1': "address,dir\n0x10,1\n0x20,0\n",
+    "column 1 holds numbers": "0 R 0x3e262680 0x10000d28 1\n3 W 0x3e262680 1\n" * 2 + "90 R 0x40 0x10000d28 0\n",
+    "header has no column of addresses": "core,op\n3,r\n2,w\n",
+    'text that starts "Licence"': "Licence\n" + "of many words,\nand an address, too\n" * 9 + "2019, 2021, 0x40 0x5000\n",
     "binary digits": "".join(f"{index:016b}\n" for index in range(8)),
     'text that starts "size,ways"': "size,ways\n4096,4\n8192,8\n",
     "gem5's log of executed": "   1000: system.cpu: T0 : 0x10150 @walk    : c_addi sp, -16 : IntAlu :  D=0x7fe0\n",

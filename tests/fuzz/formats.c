@@ -1,5 +1,6 @@
 /* Fuzzes the readers of other tools' formats. With FORMATS set to a list such as "din,xdin", each input is read as each
- * of those; without it, the input goes through decompression and recognition. Every batch must keep record.h's rules.
+ * of those, and "list:core+kind+address" names a list's columns. Without it, the input goes through decompression and
+ * recognition. Every batch must keep record.h's rules.
  */
 #include "base/memory.h"
 #include "trace/open.h"
@@ -56,6 +57,8 @@ static void read_all(struct input *input, const char *format) {
         assert(operands == batch.address_count);
         assert(batch.thread < (source->info.threads ? source->info.threads : TRACE_MAX_THREADS));
     }
+    if (source)
+        trace_verify(source, &error);
     trace_close(source);
     warnings_free(&warnings);
 }
@@ -78,8 +81,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         return 0;
     }
     char *names = text_copy(formats);
-    for (char *rest = names; rest;)
-        read_all(input_from_memory("trace", bytes, size), strsep(&rest, ","));
+    for (char *rest = names; rest;) {
+        char *name = strsep(&rest, ",");
+        for (char *plus = name; (plus = strchr(plus, '+'));)
+            *plus = ',';
+        read_all(input_from_memory("trace", bytes, size), name);
+    }
     free(names);
     return 0;
 }

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-enum { NAME_MAX_LENGTH = 31, BINARY_ROWS_MIN = 8 };
+enum { NAME_MAX_LENGTH = 31, BINARY_ROWS_MIN = 8, LONE_CORE_MAX = 8 };
 enum { NAME_CORE = COLUMN_END + 1, NAME_LOOSE_ADDRESS }; /* what a name can mean, besides an enum column */
 
 static const struct names {
@@ -145,6 +145,12 @@ static bool fits_next_row(struct search *search, const struct columns *header, c
            search->sample.columns[index_of(header, COLUMN_ADDRESS)].numbers;
 }
 
+static bool stands_over_numbers(struct search *search, const struct columns *header, const char *line) {
+    sample_table(&search->sample, search->input, scan_next_line(line), header->delimiter);
+    const struct sample_column *addresses = &search->sample.columns[index_of(header, COLUMN_ADDRESS)];
+    return 2 * addresses->numbers >= addresses->rows;
+}
+
 /* A comment, or names parted by blanks, may be prose, so these need more proof. */
 static bool take_header(struct search *search, const char *line) {
     bool commented = scan_char(&line, '#'), loose = false;
@@ -153,6 +159,7 @@ static bool take_header(struct search *search, const char *line) {
     size_t known = 0;
     for (const char *at = line; header.count < SAMPLE_COLUMNS; at++) {
         const char *start = header.delimiter ? at : scan_past(at, SCAN_SEPARATORS);
+        header.open_ended = header.delimiter && scan_is_one_of(*start, SCAN_LINE_ENDS); /* pandas's unnamed index */
         if (scan_is_one_of(*scan_past(start, SCAN_SEPARATORS), SCAN_LINE_ENDS) ||
             (!header.delimiter && scan_is_done(start)))
             break;
@@ -170,7 +177,8 @@ static bool take_header(struct search *search, const char *line) {
         return false;
     if (header.delimiter == '\t' && known == header.count)
         header.delimiter = 0; /* people line columns up with several tabs */
-    if ((may_be_prose || loose) && !fits_next_row(search, &header, line))
+    if (may_be_prose || loose ? !fits_next_row(search, &header, line)
+                              : known < header.count && !stands_over_numbers(search, &header, line))
         return false;
     *search->columns = header;
     return true;
@@ -250,7 +258,7 @@ static bool place_before_address(struct search *search, size_t index, struct err
     struct columns *columns = search->columns;
     const struct sample_column *values = &search->sample.columns[index];
     bool has_kind = columns->present & (1 << COLUMN_KIND | 1 << COLUMN_OUTCOME);
-    bool constant = sample_is_tiny(values) && !values->rises && !values->falls;
+    bool constant = sample_is_tiny(values) && values->highest < LONE_CORE_MAX && !values->rises && !values->falls;
     if (has_kind && !columns_have(columns, COLUMN_THREAD) && (sample_has_cores(values) || (constant && !index))) {
         infer(search, index, COLUMN_THREAD, "the core");
         columns->names_cores = true;
@@ -319,11 +327,9 @@ static bool check_address(struct search *search, size_t address, struct error *e
     if (!plain && !(sample_has_addresses(values) && (columns->like_trace || columns->may_be_branches)))
         return refuse(search, address, "may not be the address", error);
     if (values->binary == values->rows && values->rows >= BINARY_ROWS_MIN)
-        return error_set(error,
-                         "%s: the addresses seem to be in binary digits; write them in hex after 0x, or, if they are "
-                         "hex, give --from list-hex:address",
+        return error_set(error, "%s: the addresses seem to be in binary digits; write them in hex, after 0x",
                          search->input->name);
-    if (columns->like_trace || columns->count == 1 || !search->title)
+    if ((columns->like_trace && sample_has_addresses(values)) || columns->count == 1 || !search->title)
         return true;
     sample_table(&search->sample, &(struct input){.end = (const uint8_t *)search->title + 1, .ended = true},
                  search->title, 0);
@@ -337,7 +343,7 @@ static bool find_from_values(struct search *search, struct error *error) {
     sample_records(&search->sample, search->input);
     place_words(search);
     size_t address = choose_address(search), numbers_after = 0;
-    if (address == columns->count)
+    if (address == columns->count || search->sample.other_lines > search->sample.rows + TEXT_SHORT_TITLE)
         return error_set(error, "%s: no column of addresses was found; %s", search->input->name, remedy);
     columns->like_trace = values[address].hex || values[address].binary ||
                           columns->present & (1 << COLUMN_KIND | 1 << COLUMN_OUTCOME) ||
@@ -405,16 +411,19 @@ static void check_threads(const struct search *search) {
 
 /* Finds the header, or else stops at the first record. */
 static const char *find_header(struct search *search) {
-    uint64_t number = 0;
+    uint64_t number = 0, titles = 0;
     TEXT_FOR_SAMPLE(line, search->input) {
         number++;
-        if (sample_is_record(line))
+        if (sample_is_record(line) || titles > TEXT_TITLE_MAX)
             return NULL;
         if (take_header(search, line)) {
             search->columns->header_line = number;
             return line;
         }
-        search->title = scan_is_done(line) ? search->title : line;
+        if (!scan_is_done(line)) {
+            search->title = line;
+            titles++;
+        }
     }
     return NULL;
 }

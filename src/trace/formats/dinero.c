@@ -46,12 +46,13 @@ static bool read_extended(struct reader *reader, struct error *error) {
     return text_read(reader, parse_extended, error);
 }
 
-/* "0 1 7ffc10" has its address last, and "0 7ffc10 W" its kind. Labels above 2 are rare in din, and common if they are
- * cores. */
+/* "0 1 7ffc10" has its address last, and "0 7ffc10 W" its kind. Label 3 is rare in din, and common if it is one of
+ * four cores. */
 static enum fit judge_din(const struct sample *sample, enum fit fit) {
     enum { ROWS_MIN = 16 };
     const struct sample_column *labels = &sample->columns[0];
-    bool has_cores = labels->rows >= ROWS_MIN && 8 * labels->above_two > labels->rows && sample->columns[1].hex;
+    bool has_cores = labels->rows >= ROWS_MIN && labels->highest == 3 && 8 * labels->above_two > labels->rows &&
+                     sample->columns[1].hex;
     const struct sample_column *third = &sample->columns[2];
     return has_cores || 2 * third->kinds > sample->rows || sample_precedes_addresses(sample, 1) ? FIT_NONE : fit;
 }

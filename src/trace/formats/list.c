@@ -60,21 +60,40 @@ static bool scan_outcome(struct reader *reader, const char **at, int *outcome) {
     return *outcome != OUTCOME_UNKNOWN;
 }
 
-static ALWAYS_INLINE bool scan_rare_field(struct reader *reader, const struct list *list, enum column column,
+struct rare_field {
+    const char *end; /* NULL if the field is bad */
+    uint64_t value;
+};
+
+/* It returns what it finds, so that the row in hand can stay in registers. */
+static NEVER_INLINE struct rare_field scan_rare_field(struct reader *reader, enum column column, const char *at) {
+    const struct list *list = reader->state;
+    uint64_t value = 0;
+    int kind = 0;
+    bool sound = column == COLUMN_CYCLE     ? scan_decimal(&at, &value)
+                 : column == COLUMN_TARGET  ? scan_address(list, &at, &value) || list->columns.delimiter
+                 : column == COLUMN_IS_READ ? scan_is_read(reader, &at, &kind)
+                                            : scan_outcome(reader, &at, &kind);
+    return (struct rare_field){sound ? at : NULL, value + (uint64_t)kind};
+}
+
+static ALWAYS_INLINE bool take_rare_field(struct reader *reader, const struct list *list, enum column column,
                                           const char **at, struct row *row) {
     if (column >= COLUMN_TIME || (column == COLUMN_CYCLE && !(reader->source.info.facts & TRACE_HAS_TIMES))) {
         *at = sample_past_field(list->columns.delimiter, *at);
         return true;
     }
-    const char *field = scan_past(*at, list->padding);
-    int kind = row->kind;
-    bool sound = column == COLUMN_CYCLE     ? scan_decimal(&field, &row->cycle)
-                 : column == COLUMN_TARGET  ? scan_address(list, &field, &row->pc) || list->columns.delimiter
-                 : column == COLUMN_IS_READ ? scan_is_read(reader, &field, &kind)
-                                            : scan_outcome(reader, &field, &kind);
-    *at = field;
-    row->kind = kind;
-    return sound;
+    struct rare_field field = scan_rare_field(reader, column, scan_past(*at, list->padding));
+    if (!field.end)
+        return false;
+    *at = field.end;
+    if (column == COLUMN_CYCLE)
+        row->cycle = field.value;
+    else if (column == COLUMN_TARGET)
+        row->pc = field.value;
+    else
+        row->kind = (int)field.value;
+    return true;
 }
 
 /* "2", "P2" or "core2:". */
@@ -95,7 +114,7 @@ static ALWAYS_INLINE bool scan_field(struct reader *reader, const struct list *l
         return scan_address(list, at, &row->address);
     }
     if (UNLIKELY(column >= COLUMN_CYCLE))
-        return scan_rare_field(reader, list, column, at, row);
+        return take_rare_field(reader, list, column, at, row);
     *at = scan_past(*at, list->padding);
     if (column == COLUMN_KIND)
         return scan_kind(reader, at, &row->kind);

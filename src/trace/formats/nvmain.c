@@ -1,6 +1,6 @@
 /* NVMain: "CYCLE R|W ADDRESS DATA [OLD-DATA] THREAD", after a line such as "NVMV1". Its cycles are the CPU's, whose
  * rate is in NVMain's configuration and not in the trace. DRAM knows neither data nor threads. */
-#include "trace/formats/text.h"
+#include "trace/formats/sample.h"
 
 #define CPU_HERTZ UINT64_C(2000000000) /* as in most of the configurations that come with NVMain */
 
@@ -55,11 +55,19 @@ static bool start(struct reader *reader, struct error *error) {
     return true;
 }
 
+/* With no version line, the first number must behave like a clock, and stores must have the data too. */
+static enum fit judge(const struct sample *sample, enum fit fit) {
+    bool runs_on = 8 * sample->columns[0].falls <= sample->rows,
+         has_data = 8 * sample->columns[4].rows >= 7 * sample->rows;
+    return fit == FIT_CERTAIN || (runs_on && has_data) ? fit : FIT_NONE;
+}
+
 const struct format format_nvmain = {
     .name = "nvmain",
     .facts = TRACE_HAS_ADDRESSES | TRACE_HAS_TIMES | TRACE_IS_FILTERED,
     .start = start,
     .read = read_lines,
     .expects = expects,
+    .judge = judge,
     .shape = "CYCLE R|W ADDRESS DATA [OLD-DATA] THREAD",
 };

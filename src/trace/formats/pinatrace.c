@@ -43,7 +43,8 @@ static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
         !scan_tail(at, &tail))
         return false;
     if (tail.has_thread) {
-        reader->keeps_thread_ids |= !reader->records && !tail.thread_id; /* Pin's own ids count from 0 */
+        if (UNLIKELY(!reader->records))
+            reader->keeps_thread_ids = !tail.thread_id; /* Pin's own ids count from 0 */
         if (!text_thread(reader, tail.thread_id))
             return false;
     }

@@ -1,10 +1,10 @@
 #include "trace/formats/riscv_steps.h"
 
-/* An atomic is logged as a load and a store, or by RTL tracers as one of them. */
+/* An atomic is logged as a load and a store. */
 static void join_atomic(struct riscv_steps *steps, const struct instruction *decoded) {
     struct logged_access *accesses = steps->accesses;
-    if (decoded->operands[0].kind == ACCESS_MODIFY &&
-        (steps->access_count == 1 || (steps->access_count == 2 && accesses[0].address == accesses[1].address))) {
+    if (decoded->operands[0].kind == ACCESS_MODIFY && steps->access_count == 2 &&
+        accesses[0].address == accesses[1].address) {
         accesses[0].kind = ACCESS_MODIFY;
         steps->access_count = 1;
     }

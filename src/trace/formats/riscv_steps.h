@@ -53,7 +53,7 @@ static ALWAYS_INLINE bool riscv_steps_add(struct riscv_steps *steps, struct buil
                                           const struct instruction *decoded) {
     if (!steps->access_count)
         return riscv_steps_add_instruction(builder, pc, decoded);
-    if (UNLIKELY(steps->access_count > 1 || !decoded->operand_count || decoded->op == OP_ATOMIC))
+    if (UNLIKELY(steps->access_count > 1 || !decoded->operand_count))
         return riscv_steps_add_accesses(steps, builder, pc, decoded);
     if (!riscv_steps_add_instruction(builder, pc, decoded))
         return false;

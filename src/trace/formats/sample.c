@@ -3,16 +3,40 @@
 enum { ROWS_MAX = 1024, SIZE_POWER_MAX = 2048, SMALL_ADDRESS_MAX = 1023, FEW_CORES = 16, SEQUENCE_MIN = 5 };
 
 const struct text_word sample_kinds[] = {
-    {"r", ACCESS_LOAD},        {"w", ACCESS_STORE},      {"l", ACCESS_LOAD},
-    {"s", ACCESS_STORE},       {"i", TEXT_FETCH},        {"m", ACCESS_MODIFY},
-    {"p", ACCESS_PREFETCH},    {"read", ACCESS_LOAD},    {"write", ACCESS_STORE},
-    {"ld", ACCESS_LOAD},       {"st", ACCESS_STORE},     {"load", ACCESS_LOAD},
-    {"store", ACCESS_STORE},   {"rd", ACCESS_LOAD},      {"wr", ACCESS_STORE},
-    {"lw", ACCESS_LOAD},       {"sw", ACCESS_STORE},     {"prrd", ACCESS_LOAD},
-    {"prwr", ACCESS_STORE},    {"readreq", ACCESS_LOAD}, {"writereq", ACCESS_STORE},
-    {"false", ACCESS_LOAD},    {"true", ACCESS_STORE},   {"writeback", ACCESS_STORE},
-    {"modify", ACCESS_MODIFY}, {"rw", ACCESS_MODIFY},    {"prefetch", ACCESS_PREFETCH},
-    {"fetch", TEXT_FETCH},     {"ifetch", TEXT_FETCH},   {"instruction", TEXT_FETCH},
+    {"r", ACCESS_LOAD},
+    {"w", ACCESS_STORE},
+    {"l", ACCESS_LOAD},
+    {"s", ACCESS_STORE},
+    {"i", TEXT_FETCH},
+    {"m", ACCESS_MODIFY},
+    {"p", ACCESS_PREFETCH},
+    {"read", ACCESS_LOAD},
+    {"write", ACCESS_STORE},
+    {"ld", ACCESS_LOAD},
+    {"st", ACCESS_STORE},
+    {"load", ACCESS_LOAD},
+    {"store", ACCESS_STORE},
+    {"rd", ACCESS_LOAD},
+    {"wr", ACCESS_STORE},
+    {"lw", ACCESS_LOAD},
+    {"sw", ACCESS_STORE},
+    {"prrd", ACCESS_LOAD},
+    {"prwr", ACCESS_STORE},
+    {"readreq", ACCESS_LOAD},
+    {"writereq", ACCESS_STORE},
+    {"readmem", ACCESS_LOAD},
+    {"writemem", ACCESS_STORE},
+    {"memread", ACCESS_LOAD},
+    {"memwrite", ACCESS_STORE},
+    {"false", ACCESS_LOAD},
+    {"true", ACCESS_STORE},
+    {"writeback", ACCESS_STORE},
+    {"modify", ACCESS_MODIFY},
+    {"rw", ACCESS_MODIFY},
+    {"prefetch", ACCESS_PREFETCH},
+    {"fetch", TEXT_FETCH},
+    {"ifetch", TEXT_FETCH},
+    {"instruction", TEXT_FETCH},
     {NULL, TEXT_UNKNOWN},
 };
 
@@ -87,12 +111,13 @@ static struct field classify(const char *start, const char *end) {
                                                              : FIELD_WORD};
 }
 
-static void split(const char *at, char delimiter, struct row *row) {
+/* With `only_records`, it gives up at an unknown word. */
+static void split(const char *at, char delimiter, bool only_records, struct row *row) {
     unsigned padding = delimiter ? (SCAN_BLANKS | SCAN_QUOTE) & ~scan_set_of(delimiter) : SCAN_SEPARATORS;
     row->count = row->types = 0;
     row->kind = TEXT_UNKNOWN;
     row->has_commas = false;
-    while (row->count < SAMPLE_COLUMNS && !scan_is_done(at)) {
+    while (row->count < SAMPLE_COLUMNS && !scan_is_done(at) && !(only_records && row->types & 1 << FIELD_WORD)) {
         const char *start = scan_past(at, padding), *end = at = sample_past_field(delimiter, delimiter ? at : start);
         const char *comment = memchr(start, '#', end > start ? (size_t)(end - start) : 0);
         end = comment ? comment : end;
@@ -157,16 +182,20 @@ static bool is_record(const struct row *row) {
 
 bool sample_is_record(const char *line) {
     struct row row;
-    split(line, 0, &row);
+    split(line, 0, true, &row);
     return is_record(&row);
 }
 
 static void take(struct sample *sample, const char *line, const char *limit, char delimiter, bool only_records) {
     *sample = (struct sample){0};
-    for (struct row row; line < limit && sample->rows < ROWS_MAX; line = scan_next_line(line)) {
-        split(line, delimiter, &row);
+    for (struct row row;
+         line < limit && sample->rows < ROWS_MAX && sample->other_lines <= sample->rows + TEXT_TITLE_MAX;
+         line = scan_next_line(line)) {
+        split(line, delimiter, only_records, &row);
         if (only_records ? is_record(&row) : row.count > 0)
             add_row(sample, &row);
+        else
+            sample->other_lines += row.count > 0;
     }
 }
 

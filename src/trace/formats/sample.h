@@ -23,6 +23,7 @@ struct sample_column {
 
 struct sample {
     uint32_t rows, loads, column_count;
+    uint32_t other_lines; /* among those rows, that are neither blank nor comments */
     bool has_commas;
     struct sample_column columns[SAMPLE_COLUMNS];
 };

@@ -21,6 +21,7 @@ struct known_head {
 struct spike {
     bool commits;
     uint64_t unlogged; /* loads and stores whose commit lines have no address */
+    uint64_t counted_records;
     struct known_head heads[1 << KNOWN_HEAD_BITS];
     struct instruction held[TRACE_MAX_THREADS]; /* BRANCH_NONE if none is held */
     struct riscv_steps steps;
@@ -105,6 +106,13 @@ static ALWAYS_INLINE const char *next_m(const char *at) {
     }
 }
 
+/* A store-conditional that fails makes no access. A line is offered again if the builder is full, but counts once. */
+static NEVER_INLINE void count_unlogged(struct reader *reader, const struct instruction *decoded) {
+    struct spike *spike = reader->state;
+    spike->unlogged += decoded->operand_count && decoded->op != OP_ATOMIC && spike->counted_records <= reader->records;
+    spike->counted_records = reader->records + 1;
+}
+
 /* Notes each "mem 0xADDRESS [0xDATA]". */
 static ALWAYS_INLINE bool scan_accesses(struct reader *reader, const char *items, const struct instruction *decoded) {
     struct riscv_steps *steps = &((struct spike *)reader->state)->steps;
@@ -118,19 +126,21 @@ static ALWAYS_INLINE bool scan_accesses(struct reader *reader, const char *items
             return false;
         if (steps->access_count == RISCV_ACCESSES_MAX)
             return text_complain(reader, RISCV_TOO_MANY_ACCESSES);
-        /* The instruction knows best: RTL tracers put a mask after a load, and Spike once logged no stores' data. */
-        if (LIKELY(decoded->operand_count && decoded->operands[0].kind != ACCESS_MODIFY)) {
-            riscv_steps_note_access(steps, decoded->operands[0].kind, 0, address);
+        /* The instruction knows best: RTL tracers put a mask after a load, and log an atomic once, not twice. */
+        if (LIKELY(decoded->operand_count)) {
+            if (decoded->operands[0].kind != ACCESS_MODIFY || !steps->access_count)
+                riscv_steps_note_access(steps, decoded->operands[0].kind, 0, address);
         } else if (scan_separator(&at) && scan_is_digit(*at)) {
             const char *digits = at + (scan_has_hex_prefix(at) ? 2 : 0);
-            while (!decoded->operand_count && scan_hex(&at, &data))
+            while (scan_hex(&at, &data))
                 continue;
             riscv_steps_note_access(steps, ACCESS_STORE, at > digits ? (size_t)(at - digits) / 2 : 0, address);
         } else {
-            riscv_steps_note_access(steps, ACCESS_LOAD,
-                                    decoded->operand_count ? 0 : element_size(decoded->encoding, items), address);
+            riscv_steps_note_access(steps, ACCESS_LOAD, element_size(decoded->encoding, items), address);
         }
     }
+    if (UNLIKELY(!steps->access_count))
+        count_unlogged(reader, decoded);
     return true;
 }
 
@@ -167,14 +177,6 @@ static bool learn_head(struct reader *reader, const char *line, struct known_hea
     return true;
 }
 
-/* A store-conditional that fails makes no access. */
-static ALWAYS_INLINE bool add_unlogged(struct reader *reader, const struct instruction *decoded) {
-    if (!riscv_steps_add_instruction(&reader->builder, decoded->pc, decoded))
-        return false;
-    ((struct spike *)reader->state)->unlogged += decoded->op != OP_ATOMIC;
-    return true;
-}
-
 static ALWAYS_INLINE bool parse_record(struct reader *reader, const char *line) {
     struct spike *spike = reader->state;
     struct builder *builder = &reader->builder;
@@ -190,8 +192,6 @@ static ALWAYS_INLINE bool parse_record(struct reader *reader, const char *line) 
     struct instruction *held = &spike->held[known->thread];
     if (!builder_thread(builder, known->thread) || (held->branch && !release_branch(builder, held, decoded->pc)))
         return false;
-    if (UNLIKELY(decoded->operand_count && !spike->steps.access_count))
-        return add_unlogged(reader, decoded);
     if (!decoded->branch)
         return riscv_steps_add(&spike->steps, builder, decoded->pc, decoded);
     *held = *decoded;
@@ -241,7 +241,7 @@ static bool read_lines(struct reader *reader, struct error *error) {
         if (spike->held[thread].branch)
             reader->finished =
                 builder_thread(&reader->builder, thread) && release_branch(&reader->builder, &spike->held[thread], 0);
-    if (reader->finished && spike->commits && spike->unlogged)
+    if (reader->finished && spike->unlogged)
         warnings_add(reader->options.warnings,
                      "%s: %" PRIu64 " loads and stores are logged with no address, so the caches never see them; "
                      "use a tracer that logs \"mem ADDRESS\" for each",

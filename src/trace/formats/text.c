@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-enum { TITLE_LINES_MAX = 100, TRIAL_MISFITS = 16 };
+enum { TRIAL_MISFITS = 16 };
 
 const char *text_whole_lines(const struct input *input) {
     const uint8_t *end = input->end;
@@ -84,7 +84,7 @@ static bool may_pass(struct reader *reader, const char *line, struct error *erro
     if (!complaint) {
         if (scan_is_done(line) || (format->expects && format->expects(reader, line)))
             return true;
-        if (!reader->records && !text->has_header && text->title_lines < TITLE_LINES_MAX && !opens_like_record(line)) {
+        if (!reader->records && !text->has_header && text->title_lines < TEXT_TITLE_MAX && !opens_like_record(line)) {
             if (!text->title_lines++)
                 warnings_add(reader->options.warnings,
                              "%s:%" PRIu64 ": \"%s\" is not a %s record, and was taken as a title", reader->input->name,
@@ -122,11 +122,11 @@ static uint32_t facts_shown(const struct batch *batch) {
     return facts;
 }
 
-/* Whether a comma or semicolon parts the first fields of the last line that is not a comment. */
+/* Whether a comma or semicolon parts the first fields of the last line that has a digit and is no comment. */
 static bool has_commas(const struct input *input, int separators) {
     const char *at = NULL;
     TEXT_FOR_SAMPLE(line, input)
-    at = scan_is_done(line) ? at : line;
+    at = scan_is_done(line) || !scan_is_digit(line[strcspn(line, "0123456789\r\n")]) ? at : line;
     for (int field = 0; at && field < separators; field++) {
         at = scan_past(at, SCAN_BLANKS);
         at = scan_past(at + strcspn(at, " \t,;\r\n"), SCAN_BLANKS);
@@ -158,7 +158,8 @@ struct text_trial text_try(const struct format *format, const char *name, const 
     };
     if (text->has_header && trial.fit == FIT_CERTAIN)
         trial.records = size; /* more than any other format can read */
-    else if (!reader->records || reader->records < text->misfits || reader->records + 4 < text->title_lines)
+    else if (!reader->records || reader->records < text->misfits ||
+             reader->records + TEXT_SHORT_TITLE < text->title_lines)
         trial.fit = FIT_NONE;
     else if (trial.fit == FIT_GOOD && has_commas(input, format->comma_before_size ? 1 : 2))
         trial.fit = FIT_LOOSE;

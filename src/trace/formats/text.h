@@ -6,6 +6,8 @@
 #include "trace/formats/scan.h"
 
 enum { TEXT_LINE_MAX = INPUT_WINDOW_MAX / 2 };
+/* The lines that may come before the first record. To be recognised, a file may have few more of them than records. */
+enum { TEXT_TITLE_MAX = 100, TEXT_SHORT_TITLE = 4 };
 
 /* Adds a line's record. False means that the line is no record, unless the builder is full: then it is offered again.
  */
