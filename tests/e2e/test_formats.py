@@ -561,7 +561,8 @@ REFUSED = {
     'column "dir" holds 0 and 1': "address,dir\n0x10,1\n0x20,0\n",
     "column 1 holds numbers": "0 R 0x3e262680 0x10000d28 1\n3 W 0x3e262680 1\n" * 2 + "90 R 0x40 0x10000d28 0\n",
     "header has no column of addresses": "core,op\n3,r\n2,w\n",
-    'text that starts "Licence"': "Licence\n" + "of many words,\nand an address, too\n" * 9 + "2019, 2021, 0x40 0x5000\n",
+    'text that starts "Licence"':
+        "Licence\n" + "of many words,\nand an address, too\n" * 9 + "2019, 2021, 0x40 0x5000\n",
     "binary digits": "".join(f"{index:016b}\n" for index in range(8)),
     'text that starts "size,ways"': "size,ways\n4096,4\n8192,8\n",
     "gem5's log of executed": "   1000: system.cpu: T0 : 0x10150 @walk    : c_addi sp, -16 : IntAlu :  D=0x7fe0\n",
