@@ -57,6 +57,12 @@ json_t *report_json_stats(const struct stat_list *stats) {
     return object;
 }
 
+json_t *report_json_ending(struct trace_ending ending) {
+    return json_pack("{ss sI so so sb sb sb}", "how", program_end_name(ending.how), "code", (json_int_t)ending.code,
+                     "skipped", report_json_count(ending.skipped), "beyond", report_json_count(ending.beyond), "cut",
+                     ending.cut, "only_regions", ending.only_regions, "other_processes", ending.other_processes);
+}
+
 json_t *report_json_result(const struct result_parts *parts) {
     json_t *inputs = json_array(), *warnings = json_array();
     for (size_t i = 0; i < parts->input_count; i++)

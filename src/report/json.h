@@ -3,6 +3,7 @@
 
 #include "base/output_kind.h"
 #include "base/stats.h"
+#include "trace/ending.h"
 
 #include <jansson.h>
 
@@ -14,6 +15,8 @@ json_t *report_json_text(const char *text);
 json_t *report_json_count(uint64_t count);
 /* A flat object in the list's order. A value that is not finite becomes null. */
 json_t *report_json_stats(const struct stat_list *stats);
+/* How a program ended, and what was left out. */
+json_t *report_json_ending(struct trace_ending ending);
 
 /* Any part may be left zero. */
 struct result_parts {

@@ -74,14 +74,11 @@ static json_t *what_ifs_json(const struct run_result *result) {
 static json_t *endings_json(const struct run_result *result) {
     json_t *list = json_array();
     for (const struct input_ending *input = result->endings; input < result->endings + result->input_count; input++) {
-        const struct trace_ending *ending = &input->ending;
-        char *note = report_ending_note(ending);
-        json_array_append_new(list,
-                              json_pack("{ss sI so so sb sb sb ss? ss?}", "how", program_end_name(ending->how), "code",
-                                        (json_int_t)ending->code, "skipped", report_json_count(ending->skipped),
-                                        "beyond", report_json_count(ending->beyond), "cut", ending->cut, "only_regions",
-                                        ending->only_regions, "other_processes", ending->other_processes, "content",
-                                        *input->content.text ? input->content.text : NULL, "note", note));
+        char *note = report_ending_note(&input->ending);
+        json_t *object = report_json_ending(input->ending);
+        json_object_set_new(object, "content", *input->content.text ? json_string(input->content.text) : json_null());
+        json_object_set_new(object, "note", note ? report_json_text(note) : json_null());
+        json_array_append_new(list, object);
         free(note);
     }
     return list;

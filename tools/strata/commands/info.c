@@ -162,12 +162,6 @@ static void print_summary(const struct trace_arguments *trace, const struct trac
     print_threads(summary);
 }
 
-static json_t *describe_ending(struct trace_ending ending) {
-    return json_pack("{ss sI so so sb sb sb}", "how", program_end_name(ending.how), "code", (json_int_t)ending.code,
-                     "skipped", report_json_count(ending.skipped), "beyond", report_json_count(ending.beyond), "cut",
-                     ending.cut, "only_regions", ending.only_regions, "other_processes", ending.other_processes);
-}
-
 static json_t *describe(const struct trace_source *source, const struct trace_summary *summary) {
     const struct trace_info *info = &source->info;
     json_t *holds = json_array(), *lacks = json_array(), *lengths = json_array();
@@ -180,7 +174,8 @@ static json_t *describe(const struct trace_source *source, const struct trace_su
         json_array_append_new(lengths, report_json_count(summary->thread_units[i]));
     return json_pack("{ss so ss sb so so so so}", "format", source->format, "origin", report_json_text(info->origin),
                      "isa", trace_isa_names[info->isa], "filtered", (info->facts & TRACE_IS_FILTERED) != 0, "holds",
-                     holds, "lacks", lacks, "thread_lengths", lengths, "ending", describe_ending(trace_ending(source)));
+                     holds, "lacks", lacks, "thread_lengths", lengths, "ending",
+                     report_json_ending(trace_ending(source)));
 }
 
 static bool write_json(const struct arguments *arguments, const struct trace_source *source,
