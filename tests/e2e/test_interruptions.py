@@ -22,6 +22,7 @@ READERS = ["convert IN -o OUT", "convert IN --to din -o OUT", "info --json OUT I
 WRITERS = READERS + ["run --debug dram --debug-file OUT IN",
                      "run --checkpoint OUT --checkpoint-at 1K IN", "record -o OUT -- PROGRAM",
                      "traffic -c MACHINE --rate 0.1 --cycles 100 --json OUT", "report RESULT -o OUT"]
+EARLIER = " \n\t\n"  # blank, so that an output of any kind may replace it
 INPUTS = {"IN": "in", "PROGRAM": "./program", "MACHINE": "machine.ini", "RESULT": "result.json"}
 PRINTERS = ["dump in", "info in", "run --all in", "config", "config --keys", "curve in", "simpoint in", "profile in",
             "convert in -o -", "run --json - in", "traffic --rate 0.1 --cycles 100", "sweep --dry-run in", "--help",
@@ -40,7 +41,7 @@ def folder(strata, traces, compiled):
     shutil.copy(compiled("tests/e2e/programs/marked.c"), strata.folder / "program")
     shutil.copy(ROOT / "src/config/presets/mesh-4.ini", strata.folder / "machine.ini")
     shutil.copy(next((ROOT / "tests/fixtures/study-1/points").glob("*.json")), strata.folder / "result.json")
-    (strata.folder / "out").write_text("earlier work")
+    (strata.folder / "out").write_text(EARLIER)
     return strata.folder
 
 
@@ -91,7 +92,7 @@ def test_an_unwritable_folder(strata, folder, command):
 def test_a_files_permissions_are_respected_and_kept(strata, folder):
     (folder / "out").chmod(0o400)
     assert "permissions" in bound_by_permissions(strata, words("run --json OUT IN")).stderr
-    assert (folder / "out").read_text() == "earlier work"
+    assert (folder / "out").read_text() == EARLIER
     (folder / "out").chmod(0o600)
     strata(*words("run --json OUT IN"))
     assert (folder / "out").stat().st_mode & 0o777 == 0o600 and (folder / "out").read_text().startswith("{")
@@ -100,7 +101,7 @@ def test_a_files_permissions_are_respected_and_kept(strata, folder):
 def test_a_log_that_the_shell_appends_to_is_kept(strata, folder):
     with open(folder / "out", "a") as log:
         strata("info", "--json", "/dev/stderr", "in", capture_output=False, stdout=subprocess.DEVNULL, stderr=log)
-    assert (folder / "out").read_text().startswith("earlier work{")
+    assert (folder / "out").read_text().startswith(EARLIER + "{")
 
 
 @pytest.mark.parametrize("command", WRITERS + ["sweep -o OUT IN"])
