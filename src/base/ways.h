@@ -53,16 +53,6 @@ static ALWAYS_INLINE void narrow_touch(struct narrow_set *set, unsigned way) {
     set->ranks = ranks_touched(set->ranks, set->ranks[way]);
 }
 
-/* Where a way's rank is, which alone is enough to touch it. */
-static inline int8_t *narrow_rank(struct narrow_set *set, unsigned way) {
-    return (int8_t *)&set->ranks + way;
-}
-
-static ALWAYS_INLINE void narrow_touch_rank(int8_t *rank) {
-    way_bytes *ranks = (way_bytes *)(rank - (uintptr_t)rank % sizeof(way_bytes));
-    *ranks = ranks_touched(*ranks, *rank);
-}
-
 /* Makes the oldest way the newest, and returns it. Every lane of `last_rank` holds the ways less one. */
 static ALWAYS_INLINE unsigned narrow_renew_oldest(struct narrow_set *set, way_bytes last_rank) {
     way_bytes ranks = set->ranks;

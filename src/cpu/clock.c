@@ -2,7 +2,7 @@
  * through events, so the order within a tick, and which cores share a clock, changes nothing. */
 #include "cpu/clock.h"
 
-#include "cpu/pipeline.h"
+#include "cpu/internal.h"
 
 enum { MAX_CORES = 256 };
 
@@ -25,12 +25,15 @@ static tick_t next_wake(const struct core_clock *clock) {
 static void fire(struct component *component, struct event *event) {
     struct core_clock *clock = (struct core_clock *)component;
     struct event_queue *queue = component->queue;
+    /* A core moves the clock on by itself only if it is the only one on it. */
+    static const tick_t no_further = 0;
+    const tick_t *horizon = clock->count == 1 ? &queue->horizon : &no_further;
     tick_t next;
     clock->stepping = true;
     do {
         for (unsigned place = 0; place < clock->count; place++)
             if (clock->wakes[place] <= queue->now)
-                clock->wakes[place] = core_step(clock->cores[place], clock->count == 1);
+                clock->wakes[place] = backend_step(&clock->cores[place]->backend, horizon);
         next = next_wake(clock);
     } while (next != TICK_NEVER && queue_advance_in_place(queue, next));
     clock->stepping = false;

@@ -1,25 +1,12 @@
 /* A core: it pulls records from a trace and turns them into time. */
 #pragma once
 
-#include "base/param.h"
-#include "cpu/branch/unit.h"
+#include "cpu/config.h"
+#include "cpu/frontend/branch/unit.h"
 #include "cpu/mmu/mmu.h"
 #include "cpu/retirement.h"
 #include "kernel/port.h"
 #include "trace/source.h"
-
-enum core_kind { CORE_OUT_OF_ORDER, CORE_IN_ORDER, CORE_BLOCKING };
-enum disambiguation { DISAMBIGUATE_ORACLE, DISAMBIGUATE_CONSERVATIVE, DISAMBIGUATE_STORE_SETS };
-
-struct core_config {
-#define PARAM PARAM_FIELD
-#include "cpu/params.def"
-#undef PARAM
-};
-extern const struct param core_params[];
-
-/* Checks what the rows' limits cannot. `section` names the keys in the error. */
-bool core_config_check(const struct core_config *config, const char *section, struct error *error);
 
 struct core;
 
@@ -32,7 +19,6 @@ struct core_setup {
     const struct mmu_config *mmu;
     struct core_clock *clock;
     struct trace_source *source; /* unread; the caller closes it after the simulation is destroyed */
-    uint64_t limit;              /* units to take from it, or UINT64_MAX */
     uint8_t number, space;
     bool shares_space;
     /* The cores that run this program's threads, this one among them: thread T is on team[T % team_size]. The array

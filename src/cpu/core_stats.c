@@ -1,5 +1,5 @@
 /* The tables behind the core's statistics. */
-#include "cpu/retire.h"
+#include "cpu/internal.h"
 
 static double ipc(const void *counters, const struct stat_span *span) {
     const struct core_stats *stats = counters;
@@ -78,24 +78,61 @@ _Static_assert(COUNT_OF(cpi_formulas) == STALL_COUNT, "a formula for each cause"
 const char *core_stall_name(const struct core *core, enum stall stall) {
     if (cpi_formulas[stall].name)
         return cpi_formulas[stall].name;
-    const char *name = core->cpi_table.level_names[stall - STALL_LEVEL];
+    const char *name = core->reports.level_names[stall - STALL_LEVEL];
     return *name ? name : NULL;
 }
 
-void retire_add_stats(struct core *core) {
+void core_add_stats(struct core *core) {
     static const struct stat_counter no_counters[] = {{0}};
-    struct cpi_table *cpi = &core->cpi_table;
+    struct core_reports *reports = &core->reports;
     for (unsigned level = 0; level < MAX_CACHE_LEVELS && core->setup.level_names[level]; level++)
-        snprintf(cpi->level_names[level], sizeof cpi->level_names[level], "%s", core->setup.level_names[level]);
-    struct stat_formula *formula = cpi->formulas;
+        snprintf(reports->level_names[level], sizeof reports->level_names[level], "%s", core->setup.level_names[level]);
+    struct stat_formula *formula = reports->cpi_formulas;
     for (unsigned stall = 0; stall < STALL_COUNT; stall++) {
         if (core_stall_name(core, stall)) {
             *formula = cpi_formulas[stall];
             formula++->name = core_stall_name(core, stall);
         }
     }
-    cpi->table = (struct stat_table){no_counters, cpi->formulas, sizeof core->cpi_stats};
-    component_add_stats(&core->component, "core", &core_table, &core->stats);
-    component_add_stats(&core->component, "cpi", &cpi->table, &core->cpi_stats);
-    component_add_stats(&core->component, "branch", &branch_table, &core->branch_stats);
+    reports->cpi_table = (struct stat_table){no_counters, reports->cpi_formulas, sizeof reports->cpi};
+    component_add_stats(&core->component, "core", &core_table, &core->backend.stats);
+    component_add_stats(&core->component, "cpi", &reports->cpi_table, &reports->cpi);
+    component_add_stats(&core->component, "branch", &branch_table, &reports->branches);
+}
+
+static void settle_branches(struct branch_stats *stats, const struct accounts *accounts) {
+    uint64_t counts[BRANCH_KIND_COUNT] = {0}, wrong[BRANCH_KIND_COUNT] = {0};
+    *stats = (struct branch_stats){0};
+    for (unsigned tally = TALLY_BRANCH; tally < TALLY_COUNT; tally++) {
+        uint64_t count = accounts->tallies[tally], mispredicted = tally & TALLY_MISPREDICTED ? count : 0;
+        counts[tally_branch(tally)] += count;
+        wrong[tally_branch(tally)] += mispredicted;
+        stats->count += count;
+        stats->mispredictions += mispredicted;
+    }
+    stats->conditional = counts[BRANCH_CONDITIONAL];
+    stats->conditional_mispredictions = wrong[BRANCH_CONDITIONAL];
+    stats->direct_mispredictions = wrong[BRANCH_JUMP] + wrong[BRANCH_CALL];
+    stats->indirect_mispredictions = wrong[BRANCH_INDIRECT_JUMP] + wrong[BRANCH_INDIRECT_CALL];
+    stats->return_mispredictions = wrong[BRANCH_RETURN];
+}
+
+void core_settle_stats(struct core *core) {
+    struct backend *backend = &core->backend;
+    const struct accounts *accounts = &backend->accounts;
+    struct core_stats *stats = &backend->stats;
+    struct cpi_stats *cpi = &core->reports.cpi;
+    accounts_settle(backend);
+    cpi->instructions = stats->instructions = accounts_total(accounts, TALLY_INSTRUCTION);
+    cpi->cycles = stats->cycles = slot_cycle(&backend->rob.commit, accounts->last_slot);
+    stats->loads = accounts_total(accounts, TALLY_LOAD);
+    stats->stores = accounts_total(accounts, TALLY_STORE);
+    stats->slots = accounts->next_slot;
+    uint64_t shares_per_slot = SHARES_PER_CYCLE / backend->rob.commit.width;
+    for (unsigned stall = 0; stall < STALL_COUNT; stall++) {
+        stats->slots -= accounts->empty_slots[stall];
+        cpi->shares[stall] = accounts->empty_slots[stall] * shares_per_slot;
+    }
+    cpi->shares[STALL_BASE] = stats->slots * shares_per_slot;
+    settle_branches(&core->reports.branches, accounts);
 }

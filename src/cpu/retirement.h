@@ -1,4 +1,4 @@
-/* What a core tells its probes about each committed instruction. */
+/* What a core tells its probes about each committed micro-op. */
 #pragma once
 
 #include "kernel/packet.h"
@@ -18,7 +18,7 @@ enum { SHARES_PER_CYCLE = 720720 };
 
 struct retirement {
     uint64_t pc;
-    uint64_t address; /* virtual, of its first memory operand; 0 if it has none */
+    uint64_t address; /* virtual, of its access; 0 if it has none */
     /* The slots left empty since the commit before, by cause; its own slot, which is STALL_BASE, comes on top. A cycle
      * has core_commit_width slots. Those charged to STALL_BRANCH are the fault of the last mispredicted branch. */
     struct charge {
@@ -31,5 +31,5 @@ struct retirement {
     uint8_t loads, stores;
     uint8_t slots; /* commit slots that it used, which are STALL_BASE; 0 if it shares another's */
     bool mispredicted;
-    bool counted; /* false for accesses that belong to the instruction before */
+    bool counted; /* true for the last micro-op of each instruction that regions count */
 };

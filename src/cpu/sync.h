@@ -1,13 +1,14 @@
-/* Threads on different cores keep the order in which they were recorded. A core tells its team of each
- * synchronisation point that it passes, and a waiting thread goes on once the news has reached its own core. */
+/* The markers of a trace: the points at which threads wait for each other, and its end. */
 #pragma once
 
-#include "cpu/pipeline.h"
+#include "kernel/component.h"
+#include "trace/record.h"
 
-bool sync_can_pass(const struct core *core, uint64_t thread, uint64_t point);
-void sync_signal(struct core *core, uint64_t thread, uint64_t point);
-/* The same before the run starts, and so at once. */
-void sync_signal_at_once(struct core *core, uint64_t thread, uint64_t point);
-/* Releases whoever waits for points that this core, having reached its limit, will never pass. */
-void sync_leave(struct core *core);
-void sync_receive(struct core *core, const struct event *message);
+/* False for a wait whose point the other thread's core has not yet reported. */
+bool sync_can_pass(const struct component *core, struct marker marker);
+/* Dispatch has reached the marker, in this cycle. */
+void sync_pass(struct component *core, struct marker marker);
+/* The same with no timing. */
+void sync_pass_at_once(struct component *core, struct marker marker);
+/* Takes another core's news. */
+void sync_receive(struct component *core, const struct event *message);

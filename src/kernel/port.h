@@ -5,7 +5,6 @@
 
 #include "kernel/component.h"
 
-struct leases;
 struct port;
 
 struct port_ops {
@@ -41,7 +40,6 @@ struct port {
     uint32_t index;      /* the owner's own */
     uint32_t line_bytes; /* a request to this port stays within one such line */
     tick_t hit_latency;
-    struct leases *leases; /* always NULL */
     uint8_t refused;       /* a bit for each channel on which this port owes its peer a retry */
 };
 

@@ -3,7 +3,6 @@
 
 #include "kernel/component.h"
 
-struct core;
 struct retirement; /* cpu/retirement.h */
 
 enum access_outcome { OUTCOME_HIT, OUTCOME_MERGE, OUTCOME_MISS };
@@ -15,8 +14,6 @@ struct probe {
     void *context;
     /* A core committed these instructions, in order. */
     void (*retired)(void *context, const struct retirement *retirements, size_t count);
-    /* The same with no copying: the entries from the core's retire cursor up to `end`, if that is later. */
-    void (*retiring)(void *context, const struct core *core, uint64_t end);
     /* A cache counted a demand miss. */
     void (*missed)(void *context, const struct component *cache, const struct packet *packet, enum miss_class kind);
     /* A cache sent a read or a write-back to the level below. */

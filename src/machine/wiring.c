@@ -103,7 +103,6 @@ static void create_core(struct wiring *wiring, const struct tile_plan *tile, uns
                                .mmu = &tile->mmu,
                                .clock = wiring->clocks[placement->partition],
                                .source = machine->sources[core],
-                               .limit = UINT64_MAX,
                                .number = core,
                                .space = space_of(wiring, core),
                                .shares_space = teamed,

@@ -1,7 +1,7 @@
 /* A branch unit on a bench. */
 #pragma once
 
-#include "cpu/branch/unit.h"
+#include "cpu/frontend/branch/unit.h"
 #include "support/mock.h"
 #include "support/settings.h"
 

@@ -1,6 +1,6 @@
 /* Each predictor against a plain model of its published description, or against what that description promises. */
 #include "branch/bench.h"
-#include "cpu/branch/predictors/parts.h"
+#include "cpu/frontend/branch/predictors/parts.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

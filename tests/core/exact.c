@@ -226,7 +226,7 @@ Test(core, a_conservative_load_waits_for_every_older_store) {
 }
 
 Test(core, ordered_stores_do_not_hold_back_the_loads_of_read_modify_writes) {
-    rig = rig_create("ordered_stores=on");
+    rig = rig_create("ordered_stores=on store_ports=3");
     add_load(&rig, 0, 0, MISSING, 8)->code.operands[0].kind = ACCESS_MODIFY;
     add_load(&rig, 0, 0, MISSING + 64, 8)->code.operands[0].kind = ACCESS_MODIFY;
     add_store(&rig, 0, 0, DATA, 8);
@@ -293,7 +293,7 @@ Test(core, a_system_call_runs_alone) {
 }
 
 Test(core, a_load_need_not_wait_for_the_data_operand) {
-    rig = rig_create("divide_latency=20");
+    rig = rig_create("divide_latency=20 splitting=fused");
     add_op(&rig, OP_DIVIDE, 1, 0, 0);
     struct instruction *code = &add_load(&rig, 1, 3, DATA, 8)->code;
     code->op = OP_ALU;

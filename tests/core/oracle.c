@@ -11,6 +11,8 @@ enum unit { UNIT_ALU, UNIT_MULTIPLY, UNIT_FP_ADD, UNIT_LOAD, UNIT_STORE, UNIT_KI
 struct flight {
     uint64_t fetched, dispatched, issued, completed, committed, written, released;
     long producers[2], store;
+    long bundle; /* the first instruction of its own */
+    bool starts_cycle;
 };
 
 struct oracle {
@@ -170,16 +172,32 @@ static void dispatch(struct oracle *oracle) {
     }
 }
 
+/* A bundle ends with its fetch cycle or its line. The fetch queue takes and frees whole bundles. */
+static void cut_bundles(struct oracle *oracle) {
+    const struct rig *rig = oracle->rig;
+    uint64_t width = min_u64(oracle->config->fetch_width, oracle->config->fetch_queue), in_cycle = 0;
+    for (size_t i = 0; i < rig->count; i++, in_cycle++) {
+        struct flight *flight = &oracle->flights[i];
+        flight->starts_cycle = !i || in_cycle == width || rig->steps[i - 1].taken || rig->retired[i - 1].mispredicted;
+        in_cycle = flight->starts_cycle ? 0 : in_cycle;
+        bool starts = flight->starts_cycle || rig->steps[i].code.pc / 64 != rig->steps[i - 1].code.pc / 64;
+        flight->bundle = starts ? (long)i : flight[-1].bundle;
+    }
+}
+
 static void fetch(struct oracle *oracle) {
     const struct core_config *config = oracle->config;
-    for (unsigned n = 0; n < config->fetch_width && oracle->fetched < (long)oracle->rig->count; n++) {
+    for (unsigned n = 0; oracle->fetched < (long)oracle->rig->count; n++) {
         long last = oracle->fetched - 1;
+        struct flight *flight = &oracle->flights[oracle->fetched];
         if (last >= 0 && oracle->rig->retired[last].mispredicted &&
             oracle->flights[last].completed + config->mispredict_penalty > oracle->now)
             return;
-        if (oracle->fetched - oracle->dispatched == (long)config->fetch_queue || (n && oracle->rig->steps[last].taken))
+        long queued = oracle->fetched - oracle->flights[oracle->dispatched].bundle;
+        if (flight->bundle == oracle->fetched && (queued >= (long)config->fetch_queue || (n && flight->starts_cycle)))
             return;
-        oracle->flights[oracle->fetched++].fetched = oracle->now;
+        flight->fetched = oracle->now;
+        oracle->fetched++;
     }
 }
 
@@ -187,7 +205,9 @@ uint64_t oracle_cycles(const struct rig *rig) {
     struct oracle oracle = {
         .rig = rig, .config = &rig->config, .flights = allocate(rig->count, sizeof *oracle.flights)};
     for (size_t i = 0; i < rig->count; i++)
-        oracle.flights[i] = (struct flight){LATER, LATER, LATER, LATER, LATER, LATER, LATER, {NONE, NONE}, NONE};
+        oracle.flights[i] =
+            (struct flight){LATER, LATER, LATER, LATER, LATER, LATER, LATER, {NONE, NONE}, NONE, 0, false};
+    cut_bundles(&oracle);
     for (; oracle.committed < (long)rig->count; oracle.now++) {
         drain(&oracle);
         commit(&oracle);

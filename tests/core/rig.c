@@ -25,7 +25,8 @@ struct rig rig_create(const char *settings) {
     param_set_defaults(core_params, &rig.config);
     rig_set(&rig, "fetch_width=4 dispatch_width=4 issue_width=4 commit_width=4 fetch_block=0 decode_latency=1 "
                   "commit_latency=1 release_latency=1 load_latency=1 mispredict_penalty=2 forward_latency=2 "
-                  "forward_delay=1 disambiguation=oracle wrong_path_fetch=off");
+                  "forward_delay=1 disambiguation=oracle wrong_path_fetch=off wrong_path_loads=off splitting=none "
+                  "split_stores=off");
     rig_set(&rig, settings);
     return rig;
 }
@@ -123,9 +124,15 @@ static struct mock *mock_cache(struct simulation *simulation, struct port_ops *o
 
 static void log_retired(void *context, const struct retirement *retirements, size_t count) {
     struct rig *rig = context;
-    cr_assert_leq(rig->retired_count + count, rig->count);
-    memcpy(rig->retired + rig->retired_count, retirements, count * sizeof *retirements);
-    rig->retired_count += count;
+    for (const struct retirement *uop = retirements; uop < retirements + count; uop++) {
+        cr_assert_lt(rig->retired_count, rig->count);
+        struct retirement *instruction = &rig->retired[rig->retired_count];
+        uint64_t first_issue = rig->inside_instruction ? instruction->issued : uop->issued;
+        *instruction = *uop;
+        instruction->issued = first_issue;
+        rig->inside_instruction = !uop->counted;
+        rig->retired_count += uop->counted;
+    }
 }
 
 struct counter {
@@ -164,6 +171,7 @@ static void default_parts(struct branch_config *branch, struct mmu_config *mmu) 
     param_set_defaults(stlb_params, &mmu->stlb);
     param_set_defaults(walker_params, &mmu->walker);
     mmu->tlbs = false;
+    mmu->preload_image = true;
     mmu->placement = PLACEMENT_IDENTITY;
 }
 
@@ -181,6 +189,8 @@ void rig_run(struct rig *rig) {
     struct step_source steps = {.rig = rig, .source = {.ops = &source_ops, .name = "steps"}};
     steps.source.info = (struct trace_info){.isa = rig->isa,
                                             .facts = TRACE_HAS_TIMES - 1,
+                                            .image_start = CODE,
+                                            .image_end = 2ULL * MISSING,
                                             .stack_pointer = STACK_POINTER,
                                             .first_fp_register = FIRST_FP,
                                             .last_fp_register = FIRST_FP + 31};
@@ -198,7 +208,6 @@ void rig_run(struct rig *rig) {
                                                                      .mmu = &mmu,
                                                                      .clock = core_clock_create(&placement),
                                                                      .source = &steps.source,
-                                                                     .limit = UINT64_MAX,
                                                                      .level_names = {"l1d"}});
     struct port_ops fetch_ops, data_ops;
     struct mock *fetch = mock_cache(simulation, &fetch_ops, 1), *data = mock_cache(simulation, &data_ops, HIT_CYCLES);

@@ -27,7 +27,8 @@ struct rig {
     uint64_t count_every;  /* instructions between count events; 0 for none */
 
     /* Filled by rig_run. */
-    struct retirement *retired;
+    struct retirement *retired; /* of each instruction's last micro-op, with the issue of its first */
+    bool inside_instruction;
     size_t retired_count;
     struct stat_list stats;
     uint64_t count_events, late_count_events;

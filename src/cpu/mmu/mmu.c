@@ -107,6 +107,12 @@ bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_add
     return true;
 }
 
+bool mmu_is_mapped(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address) {
+    uint64_t page = virtual_address >> mmu->page_bits, frame;
+    return mmu_shortcut_at(mmu, side, page)->key == page + 1 ||
+           pages_find(&translator_of(&mmu->component)->pages, page, &frame);
+}
+
 bool translator_try_second_level(struct translator *translator, uint64_t page, uint64_t *frame) {
     int slot = tlb_find(&translator->stlb, page);
     if (slot == TLB_ABSENT)

@@ -50,16 +50,8 @@ static ALWAYS_INLINE uint64_t mmu_use_shortcut(struct mmu *mmu, enum mmu_side si
     return virtual_address ^ (difference & ~(uint64_t)MMU_SLOT_MASK);
 }
 
-/* The part of mmu_try that makes no call. */
-static ALWAYS_INLINE bool mmu_try_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address,
-                                           uint64_t *physical) {
-    uint64_t page = virtual_address >> mmu->page_bits;
-    const struct mmu_shortcut *shortcut = mmu_shortcut_at(mmu, side, page);
-    if (UNLIKELY(shortcut->key != page + 1))
-        return false;
-    *physical = mmu_use_shortcut(mmu, side, shortcut, virtual_address);
-    return true;
-}
+/* Whether the program has touched the address's page. A wrong path takes no page fault, so it reads only such pages. */
+bool mmu_is_mapped(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address);
 
 /* The fast path. On a first-level hit, which takes no time, it counts the access and returns true; otherwise it
  * changes nothing. With the TLBs off it always succeeds, unless a first touch has a cost. */

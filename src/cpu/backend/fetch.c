@@ -1,0 +1,180 @@
+#include "cpu/backend/backend.h"
+#include "kernel/probe.h"
+
+#include <inttypes.h>
+
+static bool send(struct port *port, struct packet packet, uint32_t tag) {
+    packet.tag = tag;
+    packet.size = 1;
+    return port_send(port, &packet);
+}
+
+bool fetch_send(struct backend *backend, enum packet_cause cause, uint64_t address, uint64_t physical, uint32_t tag) {
+    struct port *port = &backend->fetch.cache_port;
+    return !port_is_blocked(port, CHANNEL_REQUEST) &&
+           send(port, backend_packet(backend, PACKET_READ, cause, address, physical, address), tag);
+}
+
+enum line_outcome { LINE_HITS, LINE_MISSES, LINE_NOT_READ };
+
+/* For a line that the probe did not find. Its packet must wait for its own cycle, and for room. */
+static NEVER_INLINE enum line_outcome ask_for_line(struct backend *backend, uint64_t address, uint64_t cycle) {
+    struct fetch *fetch = &backend->fetch;
+    if (cycle > backend->now) {
+        fetch->wake = cycle > backend->now + HIT_LEAD ? cycle - HIT_LEAD / 2 : cycle;
+        return LINE_NOT_READ;
+    }
+    if (fetch->physical == UNTRANSLATED) {
+        fetch->translating = !port_is_blocked(&fetch->mmu_port, CHANNEL_REQUEST) &&
+                             send(&fetch->mmu_port,
+                                  backend_packet(backend, PACKET_TRANSLATE, CAUSE_FETCH, address, address, address), 0);
+        return LINE_NOT_READ;
+    }
+    if (!fetch_send(backend, CAUSE_FETCH, address, fetch->physical, (uint32_t)(fetch->cursor & fetch->mask)))
+        return LINE_NOT_READ;
+    DEBUG_LOG(backend->component, DEBUG_CORE, "fetch of %#" PRIx64 " misses", address);
+    fetch->misses++;
+    fetch->physical = UNTRANSLATED;
+    return LINE_MISSES;
+}
+
+static ALWAYS_INLINE enum line_outcome read_line(struct backend *backend, uint64_t address, uint64_t cycle) {
+    struct fetch *fetch = &backend->fetch;
+    if (cycle > backend->now + HIT_LEAD ||
+        (fetch->physical == UNTRANSLATED && !mmu_try(backend->mmu, MMU_FETCH, address, &fetch->physical)) ||
+        !backend_probe(backend, &fetch->cache_port, fetch->physical, address, address, CAUSE_FETCH, cycle))
+        return ask_for_line(backend, address, cycle);
+    fetch->physical = UNTRANSLATED;
+    return LINE_HITS;
+}
+
+/* A bundle with no slots still takes a place, so that the queue holds a bounded number of them. */
+static ALWAYS_INLINE uint64_t places_of(const struct bundle *bundle) {
+    return bundle->slots + !bundle->slots;
+}
+
+/* Takes dispatched bundles out of a full queue. The next one enters no earlier than they left. */
+static ALWAYS_INLINE bool await_room(struct backend *backend) {
+    struct fetch *fetch = &backend->fetch;
+    while (fetch->occupancy >= backend->config.fetch_queue) {
+        if (fetch->oldest == backend->dispatch.bundle)
+            return false;
+        fetch->earliest = max_u64(fetch->earliest, fetch_queued(fetch, fetch->oldest)->left);
+        fetch->occupancy -= places_of(frontend_bundle(backend->frontend, fetch->oldest++));
+    }
+    return true;
+}
+
+/* After a bundle with one of BUNDLE_REDIRECTS. Returns whether the cycle to go on in is known. */
+static NEVER_INLINE bool await_redirect(struct backend *backend) {
+    struct fetch *fetch = &backend->fetch;
+    const struct core_config *config = &backend->config;
+    unsigned marks = frontend_bundle(backend->frontend, fetch->cursor - 1)->marks;
+    uint64_t cycle;
+    if (marks & BUNDLE_AWAITS_DECODE) {
+        if (fetch->misses)
+            return false;
+        uint64_t arrived = fetch_queued(fetch, fetch->cursor - 1)->ready - config->decode_latency;
+        cycle = max_u64(arrived, backend->now) + config->decode_redirect_penalty;
+    } else {
+        uint64_t result = rob_entry(&backend->rob, fetch->uop_cursor - 1)->result;
+        if (backend->rob.tail < fetch->uop_cursor || result & UNRESOLVED)
+            return false;
+        cycle = result + config->mispredict_penalty + (marks & BUNDLE_LEAVES_LINE ? config->redirect_line_latency : 0);
+    }
+    fetch->earliest = max_u64(fetch->earliest, cycle);
+    fetch->ahead_cycle = max_u64(fetch->ahead_cycle, cycle);
+    fetch->redirected = false;
+    return true;
+}
+
+/* Returns whether fetch can go on to the next. */
+static ALWAYS_INLINE bool fetch_bundle(struct backend *backend, const struct bundle *bundle) {
+    struct fetch *fetch = &backend->fetch;
+    struct queued_bundle *queued = fetch_queued(fetch, fetch->cursor);
+    unsigned marks = bundle->marks;
+    uint64_t cycle = max_u64(fetch->cycle + (marks & BUNDLE_STARTS_CYCLE), fetch->earliest);
+    enum line_outcome outcome = LINE_HITS;
+    if (marks & BUNDLE_READS_LINE) {
+        outcome = queued->line_is_there ? LINE_HITS : read_line(backend, bundle->address, cycle);
+        if (outcome == LINE_NOT_READ)
+            return false;
+        queued->line_is_there = false;
+    }
+    bool misses = outcome == LINE_MISSES;
+    queued->fetched = fetch->cycle = cycle;
+    queued->ready =
+        misses ? NEVER : cycle + (marks & BUNDLE_DECODED ? 0 : fetch->hit_latency) + backend->config.decode_latency;
+    queued->cause = marks & BUNDLE_FOLLOWS_MISPREDICTION && !misses ? STALL_BRANCH : STALL_FETCH;
+    backend->stats.decoded_cache_hits += bundle->decoded_hits;
+    backend->stats.decoded_cache_misses += bundle->decoded_misses;
+    fetch->occupancy += places_of(bundle);
+    fetch->uop_cursor = bundle->end;
+    fetch->cursor++;
+    if (UNLIKELY(marks & BUNDLE_REDIRECTS)) {
+        fetch->redirected = true;
+        if (bundle->wrong_path && backend->config.wrong_path_fetch && !fetch->misses)
+            fetch_wrong_path(backend, bundle);
+        if (!(marks & BUNDLE_AWAITS_DECODE) || !await_redirect(backend))
+            return false;
+    }
+    return !misses || fetch->misses < backend->config.fetch_misses;
+}
+
+uint64_t fetch_run(struct backend *backend) {
+    struct fetch *fetch = &backend->fetch;
+    const struct frontend *frontend = backend->frontend;
+    if (UNLIKELY(fetch->wrong_miss.cycle <= backend->now))
+        fetch_send_wrong_miss(backend);
+    if (fetch->wake <= backend->now)
+        fetch->wake = NEVER;
+    if ((!fetch->redirected || await_redirect(backend)) && fetch->wake == NEVER && !fetch->translating &&
+        fetch->misses < backend->config.fetch_misses) {
+        fetch->earliest = max_u64(fetch->earliest, backend->now);
+        while (await_room(backend) &&
+               (fetch->cursor < frontend->stream.bundle_tail || backend_read_on(backend, fetch->cursor)) &&
+               fetch_bundle(backend, frontend_bundle(frontend, fetch->cursor)))
+            ;
+    }
+    if (backend->config.fetch_prefetch)
+        fetch_prefetch(backend);
+    return min_u64(min_u64(fetch->wake, fetch->ahead_wake), fetch->wrong_miss.cycle);
+}
+
+static bool receive(struct port *port, const struct packet *packet) {
+    struct backend *backend = backend_of(port->owner);
+    struct fetch *fetch = &backend->fetch;
+    if (packet_channel(packet) != CHANNEL_RESPONSE || packet->tag == NOT_AWAITED)
+        return true;
+    uint64_t cycle = backend_wake(backend);
+    if (port == &fetch->mmu_port) {
+        fetch->physical = packet->address;
+        fetch->translating = false;
+        return true;
+    }
+    struct queued_bundle *queued = fetch_queued(fetch, packet->tag);
+    PROBE(port->owner, spent, port->owner, packet, "fetch", 0, queued->fetched * backend->period,
+          cycle * backend->period);
+    queued->ready = cycle + backend->config.decode_latency;
+    fetch->misses--;
+    return true;
+}
+
+static void retry(struct port *port, enum channel channel) {
+    if (channel == CHANNEL_REQUEST)
+        backend_wake(backend_of(port->owner));
+}
+
+void fetch_init(struct fetch *fetch, struct component *core, uint64_t first_uop, uint64_t places) {
+    static const struct port_ops ops = {.receive = receive, .retry = retry};
+    fetch->cursor = fetch->oldest = fetch->ahead = places;
+    fetch->uop_cursor = first_uop;
+    fetch->cycle = UINT64_MAX; /* the first bundle starts cycle 0 */
+    fetch->wake = fetch->ahead_wake = fetch->wrong_miss.cycle = NEVER;
+    fetch->physical = UNTRANSLATED;
+    fetch->queue = component_state(core, places, sizeof *fetch->queue);
+    fetch->mask = places - 1;
+    KEEP_STATE(core, fetch, queue);
+    port_init(&fetch->cache_port, core, &ops, 0);
+    port_init(&fetch->mmu_port, core, &ops, 0);
+}

@@ -1,0 +1,92 @@
+#include "cpu/backend/issue.h"
+
+NEVER_INLINE uint64_t issue_slow_access(struct backend *backend, uint64_t number, uint64_t cycle, uint64_t physical) {
+    const struct uop *uop = rob_uop(&backend->rob, number);
+    bool prefetches = uop->kind == UOP_PREFETCH;
+    struct access access = {.address = uop->address,
+                            .physical = physical,
+                            .pc = uop->pc,
+                            .uop = number,
+                            .size = prefetches ? 1 : uop->size,
+                            .cause = prefetches               ? CAUSE_PREFETCH
+                                     : uop->kind == UOP_WRITE ? CAUSE_STORE
+                                                              : CAUSE_LOAD,
+                            .owner = prefetches ? FOR_PREFETCH : FOR_UOP};
+    /* A prefetch takes no page fault, and nothing waits for it. */
+    if (!prefetches || mmu_is_mapped(backend->mmu, MMU_DATA, uop->address))
+        memory_defer(backend, cycle, &access);
+    return prefetches ? issue_finish_load(backend, uop, cycle + 1) : UNRESOLVED | number;
+}
+
+/* `ready` is when its address is. */
+static ALWAYS_INLINE uint64_t issue_waiting_load(struct backend *backend, uint64_t number, const struct uop *uop,
+                                                 struct rob_entry *entry, const struct waiter *waiter, uint64_t ready) {
+    struct load_order order = {max_u64(ready, rob_resolve(&backend->rob, waiter->order)), false};
+    if (UNLIKELY(entry->back == STALL_STORE_SETS) && order.ready == ready && !(ready & UNRESOLVED))
+        entry->back = STALL_LEVEL; /* its store set's needless store came early enough not to matter */
+    if (waiter->store) {
+        if (order.ready > backend->now + HIT_LEAD) {
+            issue_later(backend, number, order.ready, HIT_LEAD);
+            return UNRESOLVED | number;
+        }
+        order = lsq_order_load(backend, number, order.ready);
+        if (order.ready == NEVER) {
+            entry->issued = NEVER;
+            return UNRESOLVED | number;
+        }
+    }
+    order.ready = max_u64(order.ready, backend->now);
+    bool waited_needlessly = entry->back == STALL_STORE_SETS;
+    uint64_t result = issue_load(backend, number, uop, entry, order);
+    backend->stats.needless_waits += waited_needlessly && entry->issued != NEVER;
+    return result;
+}
+
+static ALWAYS_INLINE uint64_t try_again(struct backend *backend, uint64_t number, const struct uop *uop,
+                                        struct rob_entry *entry) {
+    const struct rob *rob = &backend->rob;
+    const struct waiter *waiter = wakeup_waiter(&backend->wakeup, number);
+    uint64_t ready = entry->dispatched + backend->issue_delay;
+#pragma GCC unroll 3
+    for (unsigned i = 0; i < UOP_SOURCES; i++)
+        ready = max_u64(ready, rob_resolve(rob, waiter->sources[i]));
+    if (uop->kind != UOP_COMPUTE && uop->kind != UOP_STORE)
+        return issue_waiting_load(backend, number, uop, entry, waiter, ready);
+    if (uop->kind == UOP_STORE)
+        ready = max_u64(ready, store_order_cycle(&backend->lsq, rob_resolve(rob, waiter->order)));
+    return issue_operation(backend, number, uop, entry, max_u64(ready, backend->now));
+}
+
+NEVER_INLINE uint64_t issue_from_queue(struct backend *backend, uint64_t number) {
+    return try_again(backend, number, rob_uop(&backend->rob, number), rob_entry(&backend->rob, number));
+}
+
+/* Tells the registers and the micro-ops that wait for it. */
+static ALWAYS_INLINE void publish(struct backend *backend, uint64_t number, const struct uop *uop,
+                                  struct rob_entry *entry, uint64_t result) {
+    DEBUG_ASSERT(entry->result == (UNRESOLVED | number) && result >= backend->now);
+    entry->result = result;
+    scoreboard_resolve(&backend->scoreboard, uop, number, result);
+    wakeup_wake_list(&backend->wakeup, entry->waiters);
+}
+
+NEVER_INLINE void issue_resume(struct backend *backend) {
+    const struct rob *rob = &backend->rob;
+    for (uint64_t number = rob->head; backend->wakeup.woken_count;) {
+        uint64_t place = wakeup_take(&backend->wakeup, number);
+        number = rob->head + ((place - rob->head) & rob->mask);
+        const struct uop *uop = &rob->uops[place];
+        struct rob_entry *entry = &rob->entries[place];
+        uint64_t result = try_again(backend, number, uop, entry);
+        if (!(result & UNRESOLVED))
+            publish(backend, number, uop, entry, result);
+    }
+}
+
+void issue_take_data(struct backend *backend, uint64_t number, uint64_t cycle, unsigned level) {
+    const struct uop *uop = rob_uop(&backend->rob, number);
+    struct rob_entry *entry = rob_entry(&backend->rob, number);
+    if (level)
+        entry->back = (uint8_t)(STALL_LEVEL + level);
+    publish(backend, number, uop, entry, issue_finish_load(backend, uop, cycle + backend->config.load_latency));
+}

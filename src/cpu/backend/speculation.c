@@ -1,0 +1,231 @@
+/* A time on the wrong path that is not known yet is pending: UNRESOLVED, then what it waits for, and in the low bits
+ * the cycles that it comes after that. What it waits for is a micro-op of the right path, counted so that the branch is
+ * FIRST_LOAD - 1, or one of the path's own loads. So a latency can be added to any time, and a maximum picks the
+ * youngest wait. */
+#include "cpu/backend/backend.h"
+
+#include <string.h>
+
+enum {
+    DELAY_BITS = 32,
+    FIRST_LOAD = 1 << 20,
+    /* A branch that resolves sooner after its dispatch leaves its wrong path too little time to matter. */
+    LEAST_WAIT = 12,
+    /* So does one in code that has not missed for this many windows. */
+    QUIET_WINDOWS = 4,
+    PATH_LEAD = HIT_LEAD / 2,
+};
+
+void speculation_init(struct speculation *speculation, struct component *core, const struct core_config *config) {
+    speculation->loads = component_state(core, config->load_queue, sizeof *speculation->loads);
+    speculation->unissued = component_state(core, config->load_queue, sizeof *speculation->unissued);
+    speculation->waiting = component_state(core, config->issue_queue, sizeof *speculation->waiting);
+    KEEP_STATE(core, speculation, loads);
+}
+
+static uint64_t pending_on(uint64_t cause) {
+    return UNRESOLVED | cause << DELAY_BITS;
+}
+
+/* A time as far as it is known now. */
+static ALWAYS_INLINE uint64_t resolve(const struct backend *backend, uint64_t time) {
+    const struct speculation *speculation = &backend->speculation;
+    if (!(time & UNRESOLVED))
+        return time;
+    uint64_t cause = (time - UNRESOLVED) >> DELAY_BITS;
+    uint64_t result = cause >= FIRST_LOAD
+                          ? speculation->loads[cause - FIRST_LOAD].result
+                          : rob_entry(&backend->rob, speculation->branch + 1 + cause - FIRST_LOAD)->result;
+    return result >= NEVER ? time : result + (uint32_t)time;
+}
+
+static ALWAYS_INLINE uint64_t source_time(const struct backend *backend, unsigned number) {
+    const struct speculation *speculation = &backend->speculation;
+    if (speculation->ready_times[number])
+        return speculation->ready_times[number];
+    uint64_t time = backend->scoreboard.ready[number];
+    return time & UNRESOLVED ? pending_on(time - UNRESOLVED + FIRST_LOAD - 1 - speculation->branch) : time;
+}
+
+static uint64_t squash_time(const struct backend *backend) {
+    return rob_entry(&backend->rob, backend->speculation.branch)->result;
+}
+
+bool speculation_is_running(const struct backend *backend, uint64_t branch) {
+    return backend->speculation.branch == branch && backend->now < squash_time(backend);
+}
+
+NEVER_INLINE void speculation_begin(struct backend *backend, const struct bundle *bundle, uint64_t ready) {
+    struct speculation *speculation = &backend->speculation;
+    const struct core_config *config = &backend->config;
+    uint64_t branch = bundle->end - 1;
+    const struct rob_entry *entry = rob_entry(&backend->rob, branch);
+    if (!config->wrong_path_loads || config->kind != CORE_OUT_OF_ORDER || !bundle->wrong_path ||
+        entry->result < entry->dispatched + LEAST_WAIT ||
+        backend->memory.last_slow + QUIET_WINDOWS * config->rob < branch)
+        return;
+    backend->stats.wrong_paths++;
+    memset(speculation, 0, offsetof(struct speculation, uops));
+    speculation->branch = branch;
+    speculation->slot = backend->dispatch.slot;
+    speculation->ready = ready;
+    speculation->account = backend->rob.account;
+    wrong_path_begin(&speculation->path, backend->frontend, branch, bundle->wrong_path);
+}
+
+void speculation_take_data(struct backend *backend, uint64_t branch, uint64_t place, uint64_t cycle) {
+    if (backend->speculation.branch == branch)
+        backend->speculation.loads[place].result = cycle + backend->config.load_latency;
+}
+
+/* Issues a load in that cycle. Returns its result's cycle if it needs no wait, or NEVER. */
+static uint64_t issue(struct backend *backend, const struct wrong_load *load, uint64_t cycle) {
+    struct speculation *speculation = &backend->speculation;
+    uint64_t physical, hit = cycle + backend->load_to_use;
+    if (cycle >= squash_time(backend) || !mmu_is_mapped(backend->mmu, MMU_DATA, load->at.address))
+        return hit;
+    backend->stats.wrong_path_loads++;
+    backend->stats.wrong_path_guesses += load->at.source == ADDRESS_GUESSED;
+    if (memory_try_hit(backend, load->at.address, 1, load->pc, CAUSE_WRONG_LOAD, cycle, &physical))
+        return hit;
+    bool elsewhere = load->at.on_miss != load->at.address;
+    if (elsewhere && !mmu_is_mapped(backend->mmu, MMU_DATA, load->at.on_miss))
+        return hit;
+    struct access access = {.address = load->at.on_miss,
+                            .physical = elsewhere ? UNTRANSLATED : physical,
+                            .pc = load->pc,
+                            .uop = speculation->branch,
+                            .detail = (uint64_t)(load - speculation->loads),
+                            .size = 1,
+                            .cause = CAUSE_WRONG_LOAD,
+                            .owner = FOR_WRONG_PATH};
+    return memory_defer(backend, cycle, &access) ? NEVER : hit;
+}
+
+/* Issues the load if its address is ready soon. Otherwise it returns false, and lowers `wake` to when that will be. */
+static ALWAYS_INLINE bool try_issue(struct backend *backend, struct wrong_load *load, uint64_t *wake) {
+    uint64_t cycle = max_u64(resolve(backend, load->address_ready), load->dispatched + backend->issue_delay);
+    if (cycle > backend->now + HIT_LEAD) {
+        *wake = min_u64(*wake, cycle - HIT_LEAD / 2);
+        return false;
+    }
+    load->result = issue(backend, load, max_u64(cycle, backend->now));
+    return true;
+}
+
+static void issue_unissued(struct backend *backend, uint64_t *wake) {
+    struct speculation *speculation = &backend->speculation;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < speculation->unissued_count; i++)
+        if (!try_issue(backend, &speculation->loads[speculation->unissued[i]], wake))
+            speculation->unissued[kept++] = speculation->unissued[i];
+    speculation->unissued_count = kept;
+}
+
+/* Returns the time of the load's result. */
+static uint64_t start_load(struct backend *backend, const struct uop *uop, uint64_t ready, uint64_t cycle,
+                           uint64_t *wake) {
+    struct speculation *speculation = &backend->speculation;
+    const struct wrong_address *at = &speculation->addresses[uop - speculation->uops];
+    if (at->source == ADDRESS_UNKNOWN)
+        return ready + backend->load_to_use;
+    uint32_t place = speculation->load_count;
+    DEBUG_ASSERT(place < backend->config.load_queue);
+    struct wrong_load *load = &speculation->loads[place];
+    *load = (struct wrong_load){*at, uop->pc, cycle, ready, NEVER};
+    if (!try_issue(backend, load, wake))
+        speculation->unissued[speculation->unissued_count++] = place;
+    else if (load->result != NEVER)
+        return load->result;
+    speculation->load_count++;
+    return pending_on(FIRST_LOAD + place);
+}
+
+/* Whether the issue queue has room, beside the right path's micro-ops and those of this path that wait for a miss. */
+static ALWAYS_INLINE bool queue_has_room(struct backend *backend) {
+    struct speculation *speculation = &backend->speculation;
+    if (speculation->waiting_count < backend->ports.vacancies)
+        return true;
+    ports_collect(&backend->ports, backend->now);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < speculation->waiting_count; i++)
+        if (resolve(backend, speculation->waiting[i]) & UNRESOLVED)
+            speculation->waiting[kept++] = speculation->waiting[i];
+    speculation->waiting_count = kept;
+    return kept < backend->ports.vacancies;
+}
+
+static bool next_block(struct backend *backend) {
+    struct speculation *speculation = &backend->speculation;
+    struct frontend *frontend = backend->frontend;
+    if (frontend->stream.uop_tail < wrong_path_needs(&speculation->path))
+        backend_read(backend);
+    uint64_t pc = speculation->path.path.pc;
+    const struct code_block *block = wrong_path_next(&speculation->path, frontend, speculation->addresses);
+    speculation->ended = !block;
+    if (!block)
+        return false;
+    memcpy(speculation->uops, &frontend->code.uops[block->first_uop], block->uop_count * sizeof *speculation->uops);
+    speculation->next_uop = 0;
+    speculation->uop_count = block->uop_count;
+    speculation->slot = slot_from(&backend->dispatch.rate, speculation->slot, speculation->ready);
+    /* A taken branch ends fetch's cycle. */
+    speculation->ready += speculation->path.path.pc != block->fall_through || speculation->path.path.pc == pc;
+    return true;
+}
+
+/* Dispatches the path's micro-ops until the window is full, or they are too far ahead of the clock. */
+static void dispatch_path(struct backend *backend, uint64_t *wake) {
+    struct speculation *speculation = &backend->speculation;
+    const struct rate *rate = &backend->dispatch.rate;
+    uint64_t squashed = squash_time(backend), limit = min_u64(squashed, backend->now + PATH_LEAD);
+    while (speculation->next_uop < speculation->uop_count || next_block(backend)) {
+        const struct uop *uop = &speculation->uops[speculation->next_uop];
+        if (UNLIKELY(uop->marks & UOP_DISPATCH_MARKS)) {
+            speculation->ended = true;
+            return;
+        }
+        if (pools_overflow(speculation->account.used.word + uop->takes.word)) {
+            uint64_t free_in = rob_make_room(&backend->rob, &speculation->account, uop->takes.word);
+            if (free_in == NEVER)
+                return;
+            speculation->slot = slot_from(rate, speculation->slot, free_in);
+        }
+        uint64_t cycle = slot_cycle(rate, speculation->slot);
+        if (cycle >= limit) {
+            *wake = cycle < squashed ? min_u64(*wake, cycle - PATH_LEAD / 4) : *wake;
+            return;
+        }
+        if (!queue_has_room(backend))
+            return;
+        speculation->account.used.word += uop->takes.word;
+        speculation->slot += uop->slots;
+        speculation->next_uop++;
+
+        uint64_t ready = cycle + backend->issue_delay;
+#pragma GCC unroll 3
+        for (unsigned i = 0; i < UOP_SOURCES; i++)
+            ready = max_u64(ready, resolve(backend, source_time(backend, uop->sources[i])));
+        uint64_t result = uop->kind == UOP_LOAD ? start_load(backend, uop, ready, cycle, wake) : ready;
+        uint64_t leaves_queue = backend->config.loads_hold_issue_queue ? result : ready;
+        if (leaves_queue & UNRESOLVED && uop->demand != DEMAND_NOTHING)
+            speculation->waiting[speculation->waiting_count++] = leaves_queue;
+        speculation->ready_times[uop->destinations[0]] = speculation->ready_times[uop->destinations[1]] =
+            result + uop->latency;
+    }
+}
+
+NEVER_INLINE uint64_t speculation_run(struct backend *backend) {
+    struct speculation *speculation = &backend->speculation;
+    if (!speculation_is_running(backend, speculation->branch)) {
+        speculation->branch = 0;
+        return NEVER;
+    }
+    uint64_t wake = NEVER;
+    issue_unissued(backend, &wake);
+    /* While accesses queue for a port, more of them could not go either; the path catches up when they have gone. */
+    bool is_jammed = backend->memory.waiting_for_cache.first || backend->memory.waiting_for_mmu.first;
+    if (!speculation->ended && !is_jammed && backend->rob.tail == speculation->branch + 1)
+        dispatch_path(backend, &wake);
+    return wake < squash_time(backend) ? wake : NEVER;
+}

@@ -1,0 +1,22 @@
+/* Branch prediction as fetch sees it: a direction predictor, a BTB, a return stack and an indirect-target table. */
+#pragma once
+
+#include "cpu/frontend/branch/btb.h"
+#include "trace/source.h"
+
+enum prediction {
+    PREDICTION_RIGHT,
+    PREDICTION_FIXED_AT_DECODE, /* wrong, but decode knows where to go */
+    PREDICTION_WRONG,           /* found out only when the branch executes */
+};
+
+struct branch_unit;
+
+/* Its state and statistics belong to `core`, in the groups "prediction" and "predictor". It copies the config. */
+struct branch_unit *branch_unit_create(struct component *core, const struct branch_config *config,
+                                       const struct trace_info *info);
+void branch_unit_destroy(struct branch_unit *unit);
+
+/* Predicts one branch, then learns from it. Branches come in program order. An unknown length is 0. */
+enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
+                                    bool taken, uint64_t target);

@@ -1,0 +1,336 @@
+#include "cpu/frontend/frontend.h"
+
+void frontend_init(struct frontend *frontend, const struct frontend_setup *setup) {
+    const struct core_config *config = setup->config;
+    frontend->uops = component_state(setup->core, setup->uop_places, sizeof *frontend->uops);
+    frontend->bundles = component_state(setup->core, setup->bundle_places, sizeof *frontend->bundles);
+    frontend->uop_mask = setup->uop_places - 1;
+    frontend->bundle_mask = setup->bundle_places - 1;
+    frontend->stream = (struct stream){.line = UINT64_MAX, .jumped = UINT64_MAX};
+    frontend_discard(frontend, setup->uop_places, setup->bundle_places);
+    component_keep(setup->core, &frontend->stream, sizeof frontend->stream);
+
+    frontend->fetch_width = min_u64(config->fetch_width, config->fetch_queue);
+    frontend->block_mask = config->fetch_block ? config->fetch_block - 1 : INT64_MAX;
+    frontend->window_mask = config->decoded_cache_sets ? config->decoded_cache_window - 1 : UINT64_MAX;
+    frontend->predicts = config->kind != CORE_BLOCKING;
+    frontend->has_team = setup->has_team;
+    frontend->cursor.source = setup->source;
+    frontend->branch_unit = branch_unit_create(setup->core, setup->branch, &setup->source->info);
+    if (!config->decoded_cache_sets)
+        return;
+    frontend->decoded_cache = (struct decoded_cache){
+        .sets = component_state(setup->core, config->decoded_cache_sets, sizeof(struct decoded_set)),
+        .set_mask = config->decoded_cache_sets - 1,
+        .window_shift = log2_floor(config->decoded_cache_window),
+        .last_rank = (way_bytes){0} + (int8_t)(config->decoded_cache_ways - 1),
+    };
+    for (uint64_t set = 0; set < config->decoded_cache_sets; set++)
+        frontend->decoded_cache.sets[set].order = narrow_empty((unsigned)config->decoded_cache_ways);
+}
+
+void frontend_start(struct frontend *frontend, const struct core_config *config, const struct port_table *ports,
+                    uint64_t line_bytes) {
+    frontend->line_mask = line_bytes - 1;
+    code_cache_init(&frontend->code, (struct decoder){config, ports, &frontend->cursor.source->info},
+                    frontend->line_mask & frontend->block_mask & frontend->window_mask);
+}
+
+void frontend_free(struct frontend *frontend) {
+    branch_unit_destroy(frontend->branch_unit);
+    code_cache_free(&frontend->code);
+}
+
+void frontend_checkpoint(struct frontend *frontend, struct snapshot *snapshot) {
+    uint64_t passed = frontend->cursor.passed;
+    snapshot_bytes(snapshot, &passed, sizeof passed);
+    code_cache_checkpoint(&frontend->code, snapshot);
+    struct error error;
+    if (snapshot_is_restoring(snapshot) && !frontend->stream.ended &&
+        !cursor_catch_up(&frontend->cursor, passed, &error))
+        snapshot_fail(snapshot, &error);
+}
+
+/* Bundles. */
+
+static ALWAYS_INLINE struct bundle *newest_bundle(const struct frontend *frontend) {
+    return &frontend->bundles[frontend->stream.bundle_tail & frontend->bundle_mask];
+}
+
+/* Lets fetch see the newest bundle, and starts an empty one. */
+static ALWAYS_INLINE struct bundle *cut_bundle(struct frontend *frontend, struct bundle *bundle) {
+    uint64_t end = bundle->end;
+    frontend->stream.bundle_tail++;
+    bundle = newest_bundle(frontend);
+    *bundle = (struct bundle){.end = end};
+    return bundle;
+}
+
+/* Ends the newest bundle, so that what comes next starts another. */
+static void finish_bundle(struct frontend *frontend) {
+    if (!frontend->stream.cut)
+        cut_bundle(frontend, newest_bundle(frontend));
+    frontend->stream.cut = true;
+}
+
+void frontend_discard(struct frontend *frontend, uint64_t first_uop, uint64_t first_bundle) {
+    frontend->stream.uop_tail = first_uop;
+    frontend->stream.bundle_tail = first_bundle;
+    frontend->stream.free_slots = 0;
+    frontend->stream.cut = true;
+    *newest_bundle(frontend) = (struct bundle){.end = first_uop};
+    frontend->bundles[(first_bundle - 1) & frontend->bundle_mask] = *newest_bundle(frontend);
+}
+
+/* Adds a segment, whose block's first micro-op has the number `first`, to the newest bundle or to new ones. */
+static ALWAYS_INLINE struct bundle *bundle_segment(struct frontend *frontend, struct bundle *bundle,
+                                                   const struct segment *segment, uint64_t first) {
+    struct stream *stream = &frontend->stream;
+    unsigned marks = stream->next_marks | (segment->marks & BUNDLE_DISPATCH_MARKS);
+    bool was_decoded = stream->decoded, looked_up = false;
+    if (LIKELY(segment->fetched)) {
+        uint64_t moved = (segment->address ^ stream->address) | stream->jumped;
+        marks |= moved > frontend->block_mask ? BUNDLE_STARTS_CYCLE : 0;
+        looked_up = moved > frontend->window_mask;
+        if (looked_up)
+            stream->decoded = decoded_cache_access(&frontend->decoded_cache, segment->address);
+        marks |= !stream->decoded && (segment->address ^ stream->line) > frontend->line_mask ? BUNDLE_READS_LINE : 0;
+        stream->line = stream->decoded ? UINT64_MAX : segment->address;
+        stream->address = segment->address;
+        stream->jumped = 0;
+    }
+    marks |= stream->free_slots ? 0 : BUNDLE_STARTS_CYCLE;
+    unsigned source = stream->decoded ? BUNDLE_DECODED : 0;
+    if (marks || stream->cut || was_decoded != stream->decoded) {
+        bundle = stream->cut ? bundle : cut_bundle(frontend, bundle);
+        bundle->marks = (uint16_t)(marks | source);
+        bundle->address = segment->address;
+        stream->free_slots = marks & BUNDLE_STARTS_CYCLE ? frontend->fetch_width : stream->free_slots;
+        stream->next_marks = 0;
+        stream->cut = false;
+    }
+    if (looked_up)
+        ++*(stream->decoded ? &bundle->decoded_hits : &bundle->decoded_misses);
+
+    uint64_t slots = segment->slots;
+    while (slots > stream->free_slots) {
+        for (uint64_t left = stream->free_slots; left;)
+            left -= frontend_uop(frontend, bundle->end++)->slots;
+        bundle->slots += stream->free_slots;
+        slots -= stream->free_slots;
+        bundle = cut_bundle(frontend, bundle);
+        bundle->marks = (uint16_t)(BUNDLE_STARTS_CYCLE | source);
+        stream->free_slots = frontend->fetch_width;
+    }
+    bundle->slots += slots;
+    bundle->end = first + segment->end;
+    stream->free_slots -= slots;
+    if (UNLIKELY(segment->marks & BUNDLE_AWAITS_RESULT)) {
+        bundle->marks |= BUNDLE_AWAITS_RESULT;
+        bundle = cut_bundle(frontend, bundle);
+        stream->cut = true;
+    }
+    return bundle;
+}
+
+/* Branches. */
+
+static NEVER_INLINE void note_misprediction(struct frontend *frontend, const struct code_block *code,
+                                            const struct block *block, enum prediction prediction) {
+    struct stream *stream = &frontend->stream;
+    struct bundle *bundle = newest_bundle(frontend);
+    frontend->uops[(stream->uop_tail - 1) & frontend->uop_mask].tally |= TALLY_MISPREDICTED;
+    /* A branch that comes from the decoded-instruction cache does not pass the decoder. */
+    bool repaired = prediction == PREDICTION_FIXED_AT_DECODE && !stream->decoded;
+    bundle->marks |= repaired ? BUNDLE_AWAITS_DECODE : BUNDLE_AWAITS_RESULT;
+
+    uint64_t right_path = block->taken ? block->target : code->last_pc + max_u64(code->branch_length, 1);
+    bundle->marks |= (right_path ^ code->last_pc) > frontend->line_mask ? BUNDLE_LEAVES_LINE : 0;
+    /* A branch with a wrong target is taken to have gone where it went last time. */
+    bundle->wrong_path = code->target && code->target != block->target ? code->target
+                         : block->taken                                ? code->fall_through
+                                                                       : 0;
+    bundle->address = bundle->marks & BUNDLE_READS_LINE ? bundle->address : stream->address;
+    finish_bundle(frontend);
+    stream->next_marks = BUNDLE_FOLLOWS_MISPREDICTION | BUNDLE_STARTS_CYCLE;
+}
+
+static ALWAYS_INLINE void predict(struct frontend *frontend, struct code_block *code, const struct block *block) {
+    struct stream *stream = &frontend->stream;
+    stream->jumped = -(uint64_t)block->taken;
+    if (UNLIKELY(!frontend->predicts))
+        return;
+    frontend->uops[(stream->uop_tail - 1) & frontend->uop_mask].marks |= block->taken ? UOP_TAKEN : 0;
+    enum prediction prediction = branch_unit_predict(frontend->branch_unit, code->last_pc, code->branch_length,
+                                                     code->branch, block->taken, block->target);
+    if (UNLIKELY(prediction != PREDICTION_RIGHT))
+        note_misprediction(frontend, code, block, prediction);
+    code->guesses = (uint8_t)(code->guesses << 1 | (block->taken ^ (prediction != PREDICTION_RIGHT)));
+    code->target = block->taken ? block->target : code->target;
+}
+
+/* Blocks. */
+
+static ALWAYS_INLINE void copy_uop(struct frontend *frontend, uint64_t number, const struct uop *uop,
+                                   const uint64_t *addresses) {
+    struct uop *copy = &frontend->uops[number & frontend->uop_mask];
+    *copy = *uop;
+    copy->address = addresses[uop->address];
+}
+
+/* A string move starts once, and then makes an access only where an iteration enters a new `string_width` of memory.
+ * An iteration that finds the count at zero does nothing. */
+static NEVER_INLINE void add_iteration(struct frontend *frontend, const struct code_block *code,
+                                       const uint64_t *addresses) {
+    struct stream *stream = &frontend->stream;
+    const struct uop *uops = &frontend->code.uops[code->first_uop], *last = uops + code->uop_count - 1;
+    const struct segment *segments = &frontend->code.segments[code->first_segment];
+    uint64_t first = stream->uop_tail, width = frontend->code.decoder.config->string_width;
+    bool starts = stream->string_pc != code->pc;
+    struct segment segment = segments[code->segment_count - 1];
+    segment.slots = 0;
+    segment.fetched &= starts;
+    for (const struct uop *uop = uops; uop <= last; uop++) {
+        bool enters = uop->kind != UOP_COMPUTE && addresses[uop->address] % width < uop->size;
+        if (!starts && !enters && uop < last)
+            continue;
+        copy_uop(frontend, stream->uop_tail++, uop, addresses);
+        segment.slots += uop->slots;
+    }
+    if (!code->is_string_move) {
+        struct uop *idle = &frontend->uops[first & frontend->uop_mask];
+        *idle = (struct uop){.pc = last->pc,
+                             .destinations = {NO_DESTINATION, NO_DESTINATION},
+                             .demand = DEMAND_NOTHING,
+                             .tally = last->tally};
+        segment.slots = 0;
+    }
+    segment.end = (uint16_t)(stream->uop_tail - first);
+    struct bundle *bundle = newest_bundle(frontend);
+    if (starts && code->segment_count > 1)
+        bundle = bundle_segment(frontend, bundle, segments, first);
+    bundle_segment(frontend, bundle, &segment, first);
+    stream->string_pc = code->pc;
+}
+
+static ALWAYS_INLINE void add_block(struct frontend *frontend, struct code_block *code, const struct block *block,
+                                    const uint64_t *addresses) {
+    static const uint64_t no_address = 0;
+    struct stream *stream = &frontend->stream;
+    addresses = block->address_count ? addresses : &no_address;
+    if (UNLIKELY(code->repeats) && (code->is_string_move || (stream->string_pc == code->pc && !block->address_count))) {
+        add_iteration(frontend, code, addresses);
+        return;
+    }
+    stream->string_pc = 0;
+
+    uint64_t first = stream->uop_tail, number = first;
+    const struct uop *uop = &frontend->code.uops[code->first_uop], *uops_end = uop + code->uop_count;
+    do
+        copy_uop(frontend, number++, uop, addresses);
+    while (++uop < uops_end);
+    stream->uop_tail = number;
+
+    struct bundle *bundle = newest_bundle(frontend);
+    const struct segment *segment = &frontend->code.segments[code->first_segment];
+    const struct segment *segments_end = segment + code->segment_count;
+    do
+        bundle = bundle_segment(frontend, bundle, segment, first);
+    while (++segment < segments_end);
+    if (LIKELY(code->branch))
+        predict(frontend, code, block);
+}
+
+/* In a trace with no lengths, only the next block tells where one falls through to. */
+static ALWAYS_INLINE void learn_fall_through(struct frontend *frontend, const struct code_block *code,
+                                             const struct block *block) {
+    struct stream *stream = &frontend->stream;
+    if (UNLIKELY(stream->last_block) && stream->last_block < frontend->code.block_count)
+        frontend->code.blocks[stream->last_block].fall_through = code->pc;
+    stream->last_block = UNLIKELY(!code->fall_through) && !block->taken ? (uint32_t)(code - frontend->code.blocks) : 0;
+}
+
+static void add_marker(struct frontend *frontend, struct marker marker) {
+    cursor_pass_marker(&frontend->cursor);
+    frontend->stream.ended = marker.kind == MARKER_END;
+    bool concerns_others = frontend->has_team && (marker.kind == MARKER_SIGNAL || marker.kind == MARKER_WAIT);
+    if (!frontend->stream.ended && !concerns_others)
+        return;
+    finish_bundle(frontend);
+    struct bundle *bundle = newest_bundle(frontend);
+    bundle->marker = marker;
+    bundle->marks = BUNDLE_IS_MARKER | BUNDLE_STARTS_CYCLE |
+                    (marker.kind == MARKER_WAIT ? 0 : BUNDLE_AWAITS_COMMITS | BUNDLE_AWAITS_STORES);
+    cut_bundle(frontend, bundle);
+}
+
+/* How many of the gathered records go by with that many instructions, or fewer. */
+static unsigned records_within(const struct cursor *cursor, uint64_t instructions) {
+    if (instructions >= cursor->gathered.length)
+        return cursor->gathered.length;
+    unsigned count = 0;
+    for (bool all_count = !(cursor->source->info.facts & TRACE_HAS_INSTRUCTIONS);
+         instructions && count < cursor->gathered.length; count++)
+        instructions -= all_count || !(cursor->code[count].flags & INSTRUCTION_BARE);
+    return count;
+}
+
+/* Reads blocks and markers while the rings have room and instructions are wanted. It stops before the trace's end. */
+static NEVER_INLINE INLINES_ALL bool read_blocks(struct frontend *frontend, uint64_t *instructions, uint64_t uop_end,
+                                                 uint64_t bundle_end, bool *ended, struct error *error) {
+    struct stream *stream = &frontend->stream;
+    struct cursor *cursor = &frontend->cursor;
+    *ended = false;
+    while (stream->uop_tail < uop_end && stream->bundle_tail < bundle_end && *instructions) {
+        const struct block *block = cursor_source_block(cursor);
+        struct code_block *code = block ? code_cache_by_id(&frontend->code, block->id) : NULL;
+        const uint64_t *addresses = cursor->address;
+        struct block part;
+        if (LIKELY(code && code->instructions <= *instructions)) {
+            cursor_pass_source_block(cursor);
+        } else {
+            if (!cursor_gather(cursor, error))
+                return false;
+            if (!cursor->gathered.length) {
+                if ((*ended = cursor_marker(cursor).kind == MARKER_END))
+                    break;
+                add_marker(frontend, cursor_marker(cursor));
+                continue;
+            }
+            code = code_cache_decode(&frontend->code, &cursor->gathered, records_within(cursor, *instructions));
+            part = cursor->gathered;
+            part.taken &= code->length == part.length;
+            block = &part;
+            addresses = cursor->addresses;
+        }
+        learn_fall_through(frontend, code, block);
+        add_block(frontend, code, block, addresses);
+        *instructions -= code->instructions;
+        if (UNLIKELY(block == &part))
+            cursor_pass(cursor, code->length);
+    }
+    return true;
+}
+
+bool frontend_read(struct frontend *frontend, uint64_t uop_end, uint64_t bundle_end, struct error *error) {
+    bool ended = false;
+    if (frontend->stream.ended)
+        return true;
+    if (!read_blocks(frontend, &(uint64_t){UINT64_MAX}, uop_end, bundle_end, &ended, error)) {
+        frontend->stream.ended = true;
+        return false;
+    }
+    if (ended)
+        add_marker(frontend, cursor_marker(&frontend->cursor));
+    const struct stream *stream = &frontend->stream;
+    if (stream->uop_tail >= frontend_bundle(frontend, stream->bundle_tail - 1)->end + LONG_BUNDLE_UOPS)
+        finish_bundle(frontend);
+    return true;
+}
+
+bool frontend_read_exactly(struct frontend *frontend, uint64_t *instructions, uint64_t uop_end, uint64_t bundle_end,
+                           bool *ended, struct error *error) {
+    bool done = read_blocks(frontend, instructions, uop_end, bundle_end, ended, error);
+    finish_bundle(frontend);
+    return done;
+}

@@ -1,0 +1,86 @@
+/* The front end: blocks of the trace in, micro-ops and bundles out. It has no clock. It decodes, predicts branches,
+ * looks up the decoded-instruction cache and cuts the stream into what fetch can take in a cycle, and all of that
+ * depends on the trace and the settings alone.
+ *
+ * Micro-ops and bundles are numbered in program order, and lie in two rings under those numbers. The back end only
+ * reads them, and says how far the front end may write. */
+#pragma once
+
+#include "cpu/frontend/branch/unit.h"
+#include "cpu/frontend/code_cache.h"
+#include "cpu/frontend/cursor.h"
+#include "cpu/frontend/decoded_cache.h"
+
+enum {
+    /* Fetch cannot see the newest bundle, which may still grow. It is cut once it has this many micro-ops. */
+    LONG_BUNDLE_UOPS = 128,
+    /* The most that one step of reading adds. */
+    MAX_STEP_UOPS = MAX_BLOCK_UOPS,
+    MAX_STEP_BUNDLES = MAX_BLOCK_UOPS + MAX_BLOCK_SEGMENTS + 2,
+};
+
+/* Where the stream of micro-ops has got to. */
+struct stream {
+    uint64_t uop_tail;    /* the number of the next micro-op */
+    uint64_t bundle_tail; /* the number of the newest bundle */
+    uint64_t free_slots;  /* in the newest bundle's fetch cycle */
+    uint64_t address;     /* of the last segment */
+    uint64_t line;        /* an address in the last line read; all ones if there is none */
+    uint64_t jumped;      /* all ones after a taken branch */
+    uint64_t string_pc;   /* of the last instruction, if that was a string move */
+    uint32_t last_block;  /* in the code cache, if it did not branch and its successor's PC is not known */
+    uint16_t next_marks;  /* for the next bundle */
+    bool decoded;         /* the last segment came from the decoded-instruction cache */
+    bool cut;             /* the newest bundle is still empty */
+    bool ended;
+};
+
+struct frontend {
+    struct stream stream;
+    struct uop *uops;
+    struct bundle *bundles;
+    uint64_t uop_mask, bundle_mask;
+
+    uint64_t fetch_width;
+    uint64_t block_mask, line_mask, window_mask; /* the offset in a fetch block, a line and a decoded window */
+    bool predicts, has_team;
+    struct decoded_cache decoded_cache;
+    struct branch_unit *branch_unit;
+    struct code_cache code;
+    struct cursor cursor;
+};
+
+struct frontend_setup {
+    struct component *core; /* owns its state */
+    const struct core_config *config;
+    const struct branch_config *branch;
+    struct trace_source *source;
+    uint64_t uop_places, bundle_places; /* powers of two */
+    bool has_team;                      /* other cores run threads of the same program */
+};
+
+/* The first micro-op and the first bundle have the number of places in their ring. */
+void frontend_init(struct frontend *frontend, const struct frontend_setup *setup);
+/* Once the instruction cache's line is known. The settings and the table must outlive the front end. */
+void frontend_start(struct frontend *frontend, const struct core_config *config, const struct port_table *ports,
+                    uint64_t line_bytes);
+void frontend_free(struct frontend *frontend);
+void frontend_checkpoint(struct frontend *frontend, struct snapshot *snapshot);
+
+/* Reads whole blocks until the tail of micro-ops or that of bundles has reached its number, or the trace has ended. */
+bool frontend_read(struct frontend *frontend, uint64_t uop_end, uint64_t bundle_end, struct error *error);
+/* The same for exactly `*instructions` more instructions, which it counts down, or as many as fit. It leaves no bundle
+ * unseen, and leaves the end of the trace unread: `*ended` says whether that comes next. */
+bool frontend_read_exactly(struct frontend *frontend, uint64_t *instructions, uint64_t uop_end, uint64_t bundle_end,
+                           bool *ended, struct error *error);
+/* Forgets the micro-ops and bundles from these numbers on, which frontend_read_exactly wrote, and so frees the rings.
+ */
+void frontend_discard(struct frontend *frontend, uint64_t first_uop, uint64_t first_bundle);
+
+static inline const struct uop *frontend_uop(const struct frontend *frontend, uint64_t number) {
+    return &frontend->uops[number & frontend->uop_mask];
+}
+
+static inline const struct bundle *frontend_bundle(const struct frontend *frontend, uint64_t number) {
+    return &frontend->bundles[number & frontend->bundle_mask];
+}
