@@ -1,8 +1,8 @@
 /* A request that comes as a packet: it hits, joins a miss in flight, or misses and waits in an MSHR for its line.
  *
- * One function, `access`, decides that for timed and untimed requests; `timed` is a constant, so the compiler makes a
- * copy for each. A timed request may be refused, and then nothing has changed. An untimed one is complete, down to
- * memory, when the call returns. */
+ * One function, `access_line`, decides that for timed and untimed requests; `timed` is a constant, so the compiler
+ * makes a copy for each. A timed request may be refused, and then nothing has changed. An untimed one is complete, down
+ * to memory, when the call returns. */
 #include "cache/counting.h"
 #include "cache/lookups.h"
 #include "cache/observers.h"
@@ -197,7 +197,7 @@ static NEVER_INLINE void serve_without_fetch(struct cache *cache, struct packet 
     turn_into_answer(packet, cache->level, LINE_INVALID, 0);
 }
 
-/* One request on its way through `access`. */
+/* One request on its way through `access_line`. */
 struct request {
     const struct packet *packet;
     struct packet *answer; /* the packet itself if it is untimed, and otherwise room for a copy */
@@ -214,6 +214,8 @@ static ALWAYS_INLINE bool hit(struct cache *cache, struct request request, struc
         writes_are_full(cache))
         return cache_refuse(cache, packet);
     count_packet(cache, packet, OUTCOME_HIT, "hit");
+    if (request.timed)
+        count_hit_time(cache, stats_for(cache, packet), packet->cause, 1);
     observe_hit(cache, packet, line, request.start, request.observers);
     bool leaves = line && hands_over(cache, packet);
     struct line always = {.flags = LINE_WRITABLE};
@@ -284,7 +286,7 @@ static ALWAYS_INLINE bool miss(struct cache *cache, struct request request, cons
     return true;
 }
 
-static ALWAYS_INLINE bool access(struct cache *cache, struct request request) {
+static ALWAYS_INLINE bool access_line(struct cache *cache, struct request request) {
     uint64_t number = line_number(cache, request.packet);
     struct line *line = tags_find(&cache->tags, number);
     if (satisfies(cache, line, request.packet) || UNLIKELY(cache->config.perfect))
@@ -304,7 +306,8 @@ bool cache_accept(struct cache *cache, const struct packet *packet, uint32_t por
         if (packet->data_bytes && writes_are_full(cache))
             return cache_refuse(cache, packet);
         absorb_victim(cache, packet);
-    } else if (!access(cache, (struct request){packet, &answer, port, start, cache->observers[packet->cause], true})) {
+    } else if (!access_line(cache,
+                            (struct request){packet, &answer, port, start, cache->observers[packet->cause], true})) {
         return false;
     }
     lookup_start(cache, start);
@@ -334,16 +337,13 @@ bool cache_receive_from_above(struct port *port, const struct packet *packet) {
     return cache_accept(cache, packet, port->index);
 }
 
-static ALWAYS_INLINE void perform(struct cache *cache, struct packet *packet, unsigned observers) {
+void cache_perform(struct cache *cache, struct packet *packet) {
+    unsigned unseen_by = packet->flags & PACKET_UNTRAINED ? OBSERVER_PREFETCHER | OBSERVER_FIRST_USES : 0;
+    unsigned observers = cache->observers[packet->cause] & ~unseen_by;
     if (is_victim(packet))
         absorb_victim(cache, packet);
     else
-        access(cache, (struct request){.packet = packet, .answer = packet, .observers = observers});
-}
-
-void cache_perform(struct cache *cache, struct packet *packet) {
-    unsigned unseen_by = packet->flags & PACKET_UNTRAINED ? OBSERVER_PREFETCHER | OBSERVER_FIRST_USES : 0;
-    perform(cache, packet, cache->observers[packet->cause] & ~unseen_by);
+        access_line(cache, (struct request){.packet = packet, .answer = packet, .observers = observers});
 }
 
 /* A prefetch below the first level waits for the cache's next read. Made sooner, it could evict the line that is on

@@ -247,10 +247,5 @@ void cache_start_measuring(struct cache *cache) {
 }
 
 double cache_filled_share(const struct cache *cache) {
-    if (cache->config.perfect)
-        return 1;
-    size_t lines = tags_count(&cache->tags), filled = 0;
-    for (size_t slot = 0; slot < lines; slot++)
-        filled += cache->tags.lines[slot].ever_filled;
-    return (double)filled / (double)lines;
+    return cache->config.perfect ? 1 : (double)cache->state.slots_filled / (double)tags_count(&cache->tags);
 }

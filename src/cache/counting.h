@@ -42,8 +42,12 @@ static ALWAYS_INLINE void count_accesses(const struct cache *cache, struct cache
         count_by_cause(stats, apparent_cause(cause), outcome, count);
     stats->accesses += count;
     *(outcome == OUTCOME_HIT ? &stats->hits : outcome == OUTCOME_MERGE ? &stats->merges : &stats->misses) += count;
-    if (outcome == OUTCOME_HIT)
-        stats->access_cycles += count * cache->config.latency;
+}
+
+static ALWAYS_INLINE void count_hit_time(const struct cache *cache, struct cache_stats *stats, enum packet_cause cause,
+                                         uint64_t hits) {
+    if (is_demand(cache, cause))
+        stats->access_cycles += hits * cache->config.latency;
 }
 
 /* Adds to a demand access's time, beyond the `latency` that a hit is counted with. */

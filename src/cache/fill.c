@@ -72,6 +72,8 @@ static ALWAYS_INLINE void vacate(struct cache *cache, const struct line *line, c
 }
 
 void remove_line(struct cache *cache, struct line *line, const struct packet *cause) {
+    if (UNLIKELY(cache->config.classify)) /* a fully associative cache would lose it too */
+        shadow_remove(&cache->classifier.shadow, line->number);
     vacate(cache, line, &(struct packet){.cause = CAUSE_WRITEBACK, .core = cause ? cause->core : 0});
     tags_remove(&cache->tags, line);
 }
@@ -148,6 +150,8 @@ static ALWAYS_INLINE void replace(struct cache *cache, struct line *line, uint64
     tick_t held = passes_on ? held_until(cache, line) : 0;
     if (LIKELY(victim.number != NO_LINE))
         vacate(cache, line, packet);
+    else
+        cache->state.slots_filled += !line->ever_filled;
     if (number == NO_LINE) {
         tags_remove(&cache->tags, line);
     } else {

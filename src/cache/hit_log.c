@@ -42,7 +42,7 @@ void hit_log_drain(struct cache *cache, tick_t until) {
         struct packet *hit = hit_log_at(log, *key);
         struct line *line = line_of_hit(cache, hit);
         DEBUG_ASSERT(!line || line->number == line_number(cache, hit));
-        unsigned observers = probe_observers(cache, hit->cause);
+        unsigned observers = probe_observers(cache, hit->cause) & ~(hit->flags ? OBSERVER_PREFETCHER : 0);
         /* The compiler makes a copy for the usual case. */
         if (observers == (OBSERVER_PREFETCHER | OBSERVER_FIRST_USES))
             observe_hit(cache, hit, line, hit_key_time(*key), OBSERVER_PREFETCHER | OBSERVER_FIRST_USES);
@@ -91,7 +91,7 @@ void hit_log_alarm_rings(struct cache *cache) {
     log->alarm = TICK_NEVER;
     for (const uint64_t *key = &log->keys[log->head]; *key != NO_HIT; key++) {
         const struct packet *hit = hit_log_at(log, *key);
-        if (hit_needs_alarm(cache, hit->cause, line_of_hit(cache, hit))) {
+        if (hit_needs_alarm(cache, hit, line_of_hit(cache, hit))) {
             hit_log_set_alarm(cache, hit_key_time(*key));
             return;
         }

@@ -21,7 +21,8 @@ struct hit_log {
     /* A key is a hit's time above its place in `hits`, so sorting moves one word and keeps equal times in order.
      * Smaller keys lie before the head, and NO_HIT from the tail on. Place 0 is never used. */
     uint64_t keys[HIT_LOG_SIZE + 1];
-    /* A hit's `tag` is the slot of its line, or NO_SLOT if the line has since left. */
+    /* A hit's `tag` is the slot of its line, or NO_SLOT if the line has since left. Its only flag is
+     * PACKET_UNTRAINED, which hides it from the prefetcher unless it is a first use. */
     struct packet hits[HIT_LOG_SIZE];
 };
 

@@ -55,8 +55,8 @@ struct front {
 struct upper {
     struct port port;
     struct {
-        uint64_t hits[CAUSE_COUNT]; /* of the probe, not yet in the statistics */
-        uint8_t core, space;        /* of the last packet; the probe names neither */
+        uint64_t hits[2][CAUSE_COUNT]; /* of the probe, timed and then untimed, not yet in the statistics */
+        uint8_t core, space;           /* of the last packet; the probe names neither */
     } state;
 };
 
@@ -69,6 +69,7 @@ struct line_origin {
 
 struct cache_state {
     tick_t skew; /* of stamps from the clock; each untimed use adds one, so that such uses too have an order */
+    uint64_t slots_filled;       /* ever */
     uint64_t prefetches_carried; /* counted twice by cache_start_measuring */
     uint64_t spanning_id;        /* the last access over several lines, and whether it has missed */
     bool spanning_missed;
@@ -86,7 +87,7 @@ struct probe_rule {
     tick_t *stamps;        /* where its time is noted: the tags' own stamps, or `holds` */
     uint16_t checks;       /* the line flags that it must look at */
     uint8_t logged;        /* the observers for which it is logged */
-    uint8_t repeats_shown; /* 0 unless it is logged for the prefetcher alone */
+    uint8_t repeats_shown; /* 0 unless it is logged for the prefetcher */
 };
 
 struct cache {

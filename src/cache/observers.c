@@ -65,5 +65,9 @@ enum miss_class observe_with_yardsticks(struct cache *cache, const struct packet
             !optimum_access(&cache->optimum, tags_set(&cache->tags, number), number);
     if (!cache->config.classify)
         return MISS_UNCLASSIFIED;
-    return classifier_access(&cache->classifier, number, cache->config.write_allocate || !is_store(packet));
+    bool leaves = hands_over(cache, packet), allocates = !leaves && (cache->config.write_allocate || !is_store(packet));
+    enum miss_class kind = classifier_access(&cache->classifier, number, allocates);
+    if (leaves)
+        shadow_remove(&cache->classifier.shadow, number);
+    return kind;
 }

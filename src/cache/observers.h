@@ -41,9 +41,8 @@ static ALWAYS_INLINE void train_prefetcher(struct cache *cache, const struct pac
 }
 
 /* Whether the prefetcher would notice when this hit is drained from the log. */
-static inline bool hit_needs_alarm(const struct cache *cache, enum packet_cause cause, const struct line *line) {
-    return (cache->observers[cause] & OBSERVER_PREFETCHER) ||
-           (cache->prefetcher && line && (line->flags & LINE_PREFETCHED));
+static inline bool hit_needs_alarm(const struct cache *cache, const struct packet *hit, const struct line *line) {
+    return !(hit->flags & PACKET_UNTRAINED) || (cache->prefetcher && line && (line->flags & LINE_PREFETCHED));
 }
 
 /* Those that have yet to see a hit of the probe, which keeps a stamped order itself. */

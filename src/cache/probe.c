@@ -8,6 +8,8 @@
 #include "cache/lookups.h"
 #include "cache/observers.h"
 
+#include <string.h>
+
 /* Stamps keep the order, and a line's flags show a possible first use. */
 static unsigned unlogged_observers(const struct cache *cache) {
     return (cache->tags.stamps ? OBSERVER_ORDER : 0) | OBSERVER_FIRST_USES;
@@ -23,7 +25,7 @@ void probe_review(struct cache *cache) {
                 cache->tags.stamps && (cache->observers[cause] & OBSERVER_ORDER) ? cache->tags.stamps : cache->holds,
             .checks = (uint16_t)(LINE_PREFETCHED | never),
             .logged = (uint8_t)logged,
-            .repeats_shown = logged == OBSERVER_PREFETCHER ? cache->repeats_shown : 0,
+            .repeats_shown = logged & OBSERVER_PREFETCHER ? cache->repeats_shown : 0,
         };
     }
     cache->probe_rules[CAUSE_STORE].checks |=
@@ -48,7 +50,7 @@ static ALWAYS_INLINE bool is_ready(const struct cache *cache, uint32_t slot, uin
                                    enum packet_cause cause) {
     const struct line *line = &cache->tags.lines[slot];
     return line->number == address >> cache->line_shift &&
-           !((line->flags ^ ~LINE_PREFETCHED) & cache->probe_rules[cause].checks);
+           !(uint16_t)((line->flags ^ (UINT16_MAX - LINE_PREFETCHED)) & cache->probe_rules[cause].checks);
 }
 
 /* Looks the line up in the tags, and leaves a hint. Returns whether it is there, as it always is in a perfect cache. */
@@ -76,7 +78,7 @@ static ALWAYS_INLINE void take_hit(struct port *port, enum packet_cause cause, u
     DEBUG_ASSERT(untimed || when >= component_now(&cache->component));
     tick_t *stamp = &cache->probe_rules[cause].stamps[slot], latest = next_stamp(cache, when, untimed);
     *stamp = untimed ? latest : max_u64(*stamp, latest);
-    upper_of(port)->state.hits[cause]++;
+    upper_of(port)->state.hits[untimed][cause]++;
 }
 
 /* The same for a line that took a search, and returns its slot. */
@@ -88,7 +90,7 @@ static ALWAYS_INLINE uint32_t take_found_hit(PROBE_PARAMETERS, struct line *line
         log_access(cache, &(struct packet){.address = address, .pc = pc, .kind = stores ? PACKET_WRITE : PACKET_READ},
                    "hit");
     if (UNLIKELY(!line)) {
-        upper_of(port)->state.hits[cause]++;
+        upper_of(port)->state.hits[untimed][cause]++;
         return NO_SLOT;
     }
     line->flags |= stores ? LINE_DIRTY : 0;
@@ -106,27 +108,31 @@ static ALWAYS_INLINE void describe(struct packet *hit, PROBE_PARAMETERS) {
     hit->cause = (uint8_t)cause;
 }
 
-static ALWAYS_INLINE bool log_hit(PROBE_PARAMETERS, tick_t when, uint32_t slot, bool trains) {
-    struct cache *cache = cache_of(port->owner);
-    struct packet *hit = hit_log_add(&cache->front->log, when);
+/* Returns the logged hit. */
+static ALWAYS_INLINE const struct packet *log_hit(PROBE_PARAMETERS, tick_t when, uint32_t slot, unsigned observers) {
+    struct packet *hit = hit_log_add(&cache_of(port->owner)->front->log, when);
     describe(hit, PROBE_ARGUMENTS);
     hit->tag = slot;
-    if (trains && when < cache->front->log.alarm)
-        hit_log_set_alarm(cache, when);
-    return true;
+    hit->flags = observers & OBSERVER_PREFETCHER ? 0 : PACKET_UNTRAINED;
+    return hit;
 }
 
-/* A hit is not logged if only the prefetcher observes it, and would ignore it as a repeat. That goes by the order of
- * the probes, which for one instruction is nearly always the order of time. */
-static ALWAYS_INLINE bool must_log(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause) {
+static ALWAYS_INLINE void set_alarm_by(struct cache *cache, tick_t when) {
+    if (when < cache->front->log.alarm)
+        hit_log_set_alarm(cache, when);
+}
+
+/* The observers for which a hit must be logged. A prefetcher may ignore it as a repeat. That goes by the order of the
+ * probes, which for one instruction is nearly always the order of time. */
+static ALWAYS_INLINE unsigned logged_for(struct cache *cache, uint64_t address, uint64_t pc, enum packet_cause cause) {
     const struct probe_rule *rule = &cache->probe_rules[cause];
     if (!rule->repeats_shown)
         return rule->logged;
     uint32_t *last = front_repeat(cache, pc), done = (uint32_t)((address >> cache->line_shift) * 2 + pc * pc);
     if (*last == done)
-        return false;
+        return rule->logged & ~OBSERVER_PREFETCHER;
     *last = *last == done - 1 ? done : done - (rule->repeats_shown - 1);
-    return true;
+    return rule->logged;
 }
 
 static bool log_has_room(struct cache *cache) {
@@ -141,10 +147,11 @@ static NEVER_INLINE bool try_found_hit(PROBE_PARAMETERS, tick_t when) {
     if (!allows(cache, line, cause) || !log_has_room(cache) || !lookup_book(cache, when))
         return false;
     uint32_t slot = take_found_hit(PROBE_ARGUMENTS, line, when, false);
-    bool logged = must_log(cache, address, pc, cause);
+    unsigned observers = logged_for(cache, address, pc, cause);
     /* Which hit is a prefetched line's first use shows only in time order, so every candidate is logged. */
-    if (logged || (line && (line->flags & LINE_PREFETCHED)))
-        log_hit(PROBE_ARGUMENTS, when, slot, hit_needs_alarm(cache, cause, line));
+    if (observers || (line && (line->flags & LINE_PREFETCHED)))
+        if (hit_needs_alarm(cache, log_hit(PROBE_ARGUMENTS, when, slot, observers), line))
+            set_alarm_by(cache, when);
     return true;
 }
 
@@ -154,15 +161,18 @@ static NEVER_INLINE bool try_hit_by_search(PROBE_PARAMETERS, tick_t when) {
 }
 
 /* The short way, for a line that is ready where its hint says. `may_log` is a constant: the copy for a cache that logs
- * nothing needs so few registers that it costs a third less. */
+ * nothing needs so few registers that it costs less. */
 static ALWAYS_INLINE bool try_hit(PROBE_PARAMETERS, tick_t when, bool may_log) {
     struct cache *cache = cache_of(port->owner);
     uint32_t slot = hinted_slot(cache, address);
     if (UNLIKELY(!is_ready(cache, slot, address, cause) || (may_log && hit_log_is_full(&cache->front->log))))
         return try_hit_by_search(PROBE_ARGUMENTS, when);
     take_hit(port, cause, slot, when, false);
-    if (may_log && must_log(cache, address, pc, cause))
-        return log_hit(PROBE_ARGUMENTS, when, slot, cache->probe_rules[cause].logged & OBSERVER_PREFETCHER);
+    unsigned observers = may_log ? logged_for(cache, address, pc, cause) : 0;
+    if (observers)
+        log_hit(PROBE_ARGUMENTS, when, slot, observers);
+    if (observers & OBSERVER_PREFETCHER)
+        set_alarm_by(cache, when);
     return true;
 }
 
@@ -225,7 +235,7 @@ static uint32_t repeat_sets(const struct port *port) {
 }
 
 static void count_repeats(struct port *port, enum packet_cause cause, uint64_t count) {
-    upper_of(port)->state.hits[cause] += count;
+    upper_of(port)->state.hits[true][cause] += count;
 }
 
 void probe_init(struct cache *cache) {
@@ -244,8 +254,10 @@ void probe_settle(struct cache *cache) {
     for (struct upper *upper = cache->uppers; upper < cache->uppers + cache->upper_count; upper++) {
         struct cache_stats *stats = COUNTERS_FOR(&cache->component, &cache->stats, upper->state.core);
         for (unsigned cause = 0; cause < CAUSE_COUNT; cause++) {
-            count_accesses(cache, stats, cause, OUTCOME_HIT, upper->state.hits[cause]);
-            upper->state.hits[cause] = 0;
+            uint64_t timed = upper->state.hits[false][cause];
+            count_accesses(cache, stats, cause, OUTCOME_HIT, timed + upper->state.hits[true][cause]);
+            count_hit_time(cache, stats, cause, timed);
         }
+        memset(upper->state.hits, 0, sizeof upper->state.hits);
     }
 }

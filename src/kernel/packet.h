@@ -57,7 +57,7 @@ enum packet_flag {
     PACKET_REFRESHES = 1 << 6,  /* an eviction that counts as a use of the line below */
     /* A request from a shared cache. The network must not queue it behind requests to one, or the two deadlock. */
     PACKET_FROM_SHARED = 1 << 7,
-    PACKET_UNTRAINED = 1 << 8, /* an untimed access that the first cache's prefetcher does not see */
+    PACKET_UNTRAINED = 1 << 8, /* an access that the first cache's prefetcher does not see */
 };
 
 /* Where a request was served. Caches count from 0, the first level. */

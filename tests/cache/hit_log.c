@@ -108,3 +108,22 @@ Test(hit_log, the_classifier_sees_hits_in_time_order) {
     cr_assert_eq(reported(column.levels[0], "capacity_misses"), 0);
     simulation_destroy(column.simulation);
 }
+
+/* The table has one entry. The second instruction takes it, so a repeat that was shown would give it back to the first,
+ * and the second's stride of one line would never be confirmed. */
+Test(hit_log, a_classifier_does_not_change_what_the_prefetcher_sees) {
+#define ONE_ENTRY L1 "prefetcher=ip_stride prefetcher.sets=1 prefetcher.ways=1 prefetcher.degree=1 "
+    for (int classifies = 0; classifies < 2; classifies++) {
+        struct column column = COLUMN(classifies ? ONE_ENTRY "classify=on" : ONE_ENTRY);
+        struct port *port = column.core->port.peer;
+        for (uint64_t line = 0; line < 3; line++)
+            do_now(column.core, prefetch_of(64 * line));
+        for (uint64_t line = 0; line < 3; line++) {
+            cr_assert(hit_at(&column, A, 10 + 2 * line));
+            cr_assert(port->ops->try_hit(port, 64 * line, 64 * line, 0x800, CAUSE_LOAD, (11 + 2 * line) * CYCLE));
+        }
+        mock_resume(column.simulation);
+        cr_assert(holds(column.levels[0], 3 * 64));
+        simulation_destroy(column.simulation);
+    }
+}

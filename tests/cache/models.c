@@ -119,3 +119,21 @@ Test(model, latency_buckets_tile_the_numbers) {
     }
     cr_assert_eq(latency_bucket(UINT64_MAX), LATENCY_BUCKETS - 1);
 }
+
+/* Lines that move up from an exclusive cache, or that an inclusive one takes back, would leave any cache. */
+Test(model, a_fully_associative_cache_has_no_conflict_misses) {
+    static const char *const machines[][2] = {
+        {"size=256 ways=4 classify=on", "size=512 ways=8 classify=on inclusion=exclusive"},
+        {"size=256 ways=4 classify=on", "size=384 ways=6 classify=on inclusion=inclusive"}};
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        struct column column = COLUMN(machines[i][0], machines[i][1]);
+        for (uint64_t n = 0, random = 3; n < ACCESSES; n++)
+            do_now(column.core, load_of(64 * random_below(&random, 1 + random_below(&random, 30))));
+        for (unsigned level = 0; level < 2; level++) {
+            cr_assert_gt(reported(column.levels[level], "capacity_misses"), 100);
+            cr_assert_eq(reported(column.levels[level], "conflict_misses"), 0);
+            cr_assert_eq(reported(column.levels[level], "access_cycles"), 0, "untimed accesses take no time");
+        }
+        simulation_destroy(column.simulation);
+    }
+}

@@ -128,6 +128,7 @@ static void access_at_random(struct tester *tester, bool timed) {
     bool fetch = choice == 8;
     packet.cause = fetch ? CAUSE_FETCH : packet.cause;
     packet.core = (uint8_t)core;
+    packet.pc = 4 * random_below(random, 3);
     packet.size = one_in(random, 8) ? LINE : 8;
     struct mock *mock = fetch ? tester->tiles->cores[core].fetch : tester->tiles->cores[core].data;
     tick_t now = simulation_now(tester->tiles->simulation);
@@ -275,10 +276,8 @@ static uint64_t digest_log(uint64_t digest, const struct packet_log *log) {
 
 static uint64_t digest_of(const struct tiles *tiles) {
     uint64_t digest = 0;
-    for (unsigned i = 0; i < tiles->cache_count; i++) {
+    for (unsigned i = 0; i < tiles->cache_count; i++)
         digest = crc32(digest, (const Bytef *)stats_of(tiles->caches[i]), sizeof(struct cache_stats));
-        digest = crc32(digest, (const Bytef *)&tiles->caches[i]->classifier.stats, sizeof(struct class_stats));
-    }
     for (unsigned slice = 0; slice < tiles->plan.slices; slice++)
         digest = digest_log(digest, &tiles->memories[slice]->received);
     for (unsigned core = 0; core < tiles->plan.cores; core++)
@@ -292,6 +291,9 @@ static uint64_t test_machine(uint64_t seed, bool disturbed) {
     tester->disturbed = disturbed;
     tester->seed = tester->random = seed;
     struct tiles_plan plan = random_plan(seed, &tester->random);
+    /* A perfect first level makes no events, so the clock stands still and the hit log would fill. */
+    for (unsigned level = 0; level <= plan.private_levels; level++)
+        plan.levels[level].classify ^= disturbed && !plan.levels[level].perfect;
     struct tiles *tiles = tester->tiles = tiles_create(&plan);
     simulation_set_watchdog(tiles->simulation, PATIENCE * CYCLE, NULL);
     for (unsigned i = 0; i < plan.slices; i++) {
@@ -330,7 +332,8 @@ static uint64_t seed_count(void) {
     return wanted ? strtoull(wanted, NULL, 10) : QUICK_SEEDS;
 }
 
-/* The second run of each machine sends its untimed hits as packets, and is disturbed after every timed access. */
+/* The second run of each machine classifies misses where the first does not, sends its untimed hits as packets, and
+ * is disturbed after every timed access. */
 Test(random, invariants_hold_and_needless_work_changes_nothing) {
     for (uint64_t seed = 0; seed < seed_count(); seed++)
         cr_assert_eq(test_machine(seed, false), test_machine(seed, true), "seed %" PRIu64, seed);

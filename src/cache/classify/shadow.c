@@ -102,3 +102,13 @@ bool shadow_access(struct shadow *shadow, uint64_t number, bool allocates) {
     mark(shadow->marks, *time = state->now++);
     return held;
 }
+
+void shadow_remove(struct shadow *shadow, uint64_t number) {
+    const uint64_t *place = map_find(&shadow->places, number / SHADOW_RUN);
+    uint32_t *time = place ? &shadow->runs[*place].times[number % SHADOW_RUN] : NULL;
+    if (!time || *time < shadow->state.oldest)
+        return;
+    unmark(shadow->marks, *time);
+    *time = 0;
+    shadow->state.held--;
+}

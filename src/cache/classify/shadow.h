@@ -26,5 +26,7 @@ struct shadow {
 
 /* The arrays belong to `owner`, who saves and frees `places`. */
 void shadow_init(struct shadow *shadow, struct component *owner, uint32_t lines, bool fifo);
+/* Drops the line, if it is held. */
+void shadow_remove(struct shadow *shadow, uint64_t number);
 /* Returns whether it held the line. */
 bool shadow_access(struct shadow *shadow, uint64_t number, bool allocates);
