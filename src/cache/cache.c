@@ -237,13 +237,22 @@ struct port *cache_lower_port(struct cache *cache) {
     return &cache->lower;
 }
 
+static uint64_t prefetches_without_outcome(const struct cache_stats *stats) {
+    return stats->prefetches - stats->prefetches_dropped - stats->prefetches_redundant - stats->prefetches_timely -
+           stats->prefetches_late - stats->prefetches_unused;
+}
+
 void cache_start_measuring(struct cache *cache) {
-    struct cache_stats *stats = &cache->stats;
-    uint64_t resident = stats->prefetches - cache->state.prefetches_carried - stats->prefetches_dropped -
-                        stats->prefetches_redundant - stats->prefetches_timely - stats->prefetches_late -
-                        stats->prefetches_unused;
-    stats->prefetches += resident;
+    uint64_t resident = prefetches_without_outcome(&cache->stats) - cache->state.prefetches_carried;
+    cache->stats.prefetches += resident;
     cache->state.prefetches_carried += resident;
+}
+
+void cache_start_measuring_core(struct cache *cache, unsigned core) {
+    if (!cache->component.counts_by_core)
+        return;
+    struct cache_stats *stats = component_core_counters(&cache->component, &cache->stats, core);
+    stats->prefetches += prefetches_without_outcome(stats);
 }
 
 double cache_filled_share(const struct cache *cache) {

@@ -65,5 +65,7 @@ struct port *cache_lower_port(struct cache *cache);
 /* Call right after noting the counters that a measured region will be subtracted from. Prefetches that still have no
  * outcome are counted again, as the region's own, so that its outcomes sum. */
 void cache_start_measuring(struct cache *cache);
+/* The same for one core of a cache that counts by core, once in a run. It does nothing to any other cache. */
+void cache_start_measuring_core(struct cache *cache, unsigned core);
 /* The share of its lines that have ever been filled, from 0 to 1. A perfect cache gives 1. */
 double cache_filled_share(const struct cache *cache);

@@ -64,7 +64,7 @@ static ALWAYS_INLINE void vacate(struct cache *cache, const struct line *line, c
         held_until(cache, line) > component_now(&cache->component))
         hit_log_forget_slot(&cache->front->log, tags_slot(&cache->tags, line));
     if (line->flags & LINE_PREFETCHED)
-        stats_for(cache, cause)->prefetches_unused++;
+        COUNTERS_FOR(&cache->component, &cache->stats, line->prefetched_for)->prefetches_unused++;
     if (cache->replacement && cache->replacement->on_evict) {
         struct strata_access access = policy_view_of(cache, cause, line);
         cache->replacement->on_evict(&cache->replacement_context, &access);
@@ -157,6 +157,8 @@ static ALWAYS_INLINE void replace(struct cache *cache, struct line *line, uint64
     } else {
         tags_replace(&cache->tags, line, number, flags,
                      next_stamp(cache, component_now(&cache->component), cache->untimed));
+        if (flags & LINE_PREFETCHED)
+            line->prefetched_for = packet->core;
         if (cache->front)
             front_hint(cache, line);
         if (cache->origins)

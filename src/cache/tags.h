@@ -24,8 +24,9 @@ struct line {
     uint64_t number; /* address / line size, or NO_LINE */
     uint32_t set;
     uint16_t flags; /* enum line_flag */
-    bool ever_filled;
-    uint8_t way; /* in a narrow set */
+    bool ever_filled : 1;
+    uint8_t prefetched_for : 7; /* the core, if LINE_PREFETCHED is set */
+    uint8_t way;                /* in a narrow set */
 };
 
 struct wide_links {

@@ -17,6 +17,13 @@ void attempt_note(struct attempt *attempt, unsigned window, enum window_edge edg
     }
 }
 
+void attempt_note_requests(struct attempt *attempt, unsigned core, enum window_edge edge) {
+    const struct machine *machine = &attempt->machine;
+    counters_note_requests(attempt->result->counters, machine, core, edge);
+    for (size_t i = 0; edge == WINDOW_OPENS && i < machine->cache_count; i++)
+        cache_start_measuring_core(machine->caches[i], core);
+}
+
 void attempt_note_all(struct attempt *attempt, enum window_edge edge, tick_t now) {
     for (unsigned window = 0; window <= attempt->machine.core_count; window++)
         attempt_note(attempt, window, edge, now);

@@ -29,6 +29,8 @@ void timing_core_finished(void *attempt, struct core *core);
 /* Opens or closes one window of the result's counters, and tells the observers. */
 void attempt_note(struct attempt *attempt, unsigned window, enum window_edge edge, tick_t now);
 void attempt_note_all(struct attempt *attempt, enum window_edge edge, tick_t now);
+/* Opens or closes a core's window in the shared parts of a mix. Every partition must be stopped. */
+void attempt_note_requests(struct attempt *attempt, unsigned core, enum window_edge edge);
 /* Reports progress after this many units of all inputs, and fails once the run has been interrupted. */
 bool attempt_may_go_on(struct attempt *attempt, uint64_t units, struct error *error);
 /* Warns if an input's region came out short, and fails if it is empty. */

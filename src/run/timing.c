@@ -95,8 +95,8 @@ static tick_t next_shared_edge(const struct attempt *attempt, unsigned core) {
 static void note_shared_edges(struct attempt *attempt, tick_t now) {
     for (unsigned core = 0; core < attempt->machine.core_count; core++)
         while (next_shared_edge(attempt, core) <= now)
-            counters_note_requests(attempt->result->counters, &attempt->machine, core,
-                                   attempt->conductor->state.edges_noted[core]++ ? WINDOW_CLOSES : WINDOW_OPENS);
+            attempt_note_requests(attempt, core,
+                                  attempt->conductor->state.edges_noted[core]++ ? WINDOW_CLOSES : WINDOW_OPENS);
 }
 
 static void begin_all(struct attempt *attempt, tick_t now) {

@@ -51,15 +51,28 @@ def test_a_short_region_repeats_as_its_copies_end_to_end_would(strata, program):
 def test_shared_parts_count_each_core_over_its_own_region(strata, warmup):
     """No line is used twice in a pass, and the caches are too small to keep one for the next, so each load is one read.
     Core 1 is many times slower than core 0, which repeats its trace meanwhile."""
-    (strata.folder / "scan.csv").write_text("kind,address\n" + "".join(f"R,{64 * n:#x}\n" for n in range(warmup + 4000)))
+    loads = "".join(f"R,{64 * line:#x}\n" for line in range(warmup + 4000))
+    (strata.folder / "scan.csv").write_text("kind,address\n" + loads)
     machine = overrides({"l1d.size": "3KiB", "l2.size": "8KiB", "llc.size": "16KiB", "mmu.tlbs": "off",
                          "l1d.prefetcher": "none", "l2.prefetcher": "none", "core.1.kind": "blocking"})
     result = strata.result("run", *machine, "--warmup", warmup, "scan.csv", "scan.csv")
     stats = result["stats"]
     assert result["host"]["simulated_instructions"] > 3 * (warmup + 4000)
-    for name in ("l2.misses", "dram.reads"):
+    for name in ("l2.misses", "llc.accesses", "llc.misses", "dram.reads"):
         assert stats[name] == pytest.approx(8000, abs=100), name  # less what is in flight at the edges
+    assert stats["llc.mpki"] == pytest.approx(1000 * stats["llc.misses"] / 8000)
     assert stats["dram.bandwidth_gbs"] > 1.5 * stats["dram.bytes"] / stats["seconds"] / 1e9  # the load, with repeats
+
+
+def test_a_shared_caches_prefetches_are_followed_for_the_core_that_caused_them(strata):
+    """The fast core's repeats keep prefetching lines that nobody uses, which the slow core then evicts."""
+    (strata.folder / "fast.csv").write_text("kind,address\n" + "".join(f"R,{192 * n:#x}\n" for n in range(600)))
+    (strata.folder / "slow.csv").write_text("kind,address\n" + "".join(f"R,{64 * n:#x}\n" for n in range(3000)))
+    machine = overrides({"l1d.size": "3KiB", "l2.size": "8KiB", "llc.size": "16KiB", "llc.prefetcher": "next_line",
+                         "l1d.prefetcher": "none", "l2.prefetcher": "none", "core.1.kind": "blocking"})
+    result = strata.result("run", *machine, "--warmup", 300, "fast.csv", "slow.csv")
+    check_sums(result, drained=False)
+    assert result["stats"]["llc.prefetches_unused"] > 200 and result["stats"]["llc.prefetch_accuracy"] <= 1
 
 
 def test_settings_of_a_core_that_does_not_exist_are_a_warning(strata, program):
