@@ -32,35 +32,61 @@ static void print_name(const char *key, const char *name, FILE *stream) {
     fputc('\n', stream);
 }
 
-static void print_function(const struct location *at, const struct location *last, FILE *stream) {
-    bool same_function = last && last->name == at->name;
-    if (!same_function) {
-        print_name("ob", at->module, stream);
-        print_name("fl", at->function_file, stream);
-        print_name("fn", at->name, stream);
+/* Names the row's function and file, unless they are those of the row before, and returns its line. */
+static uint32_t print_place(const struct profile *profile, const struct profile_row *row,
+                            const struct profile_row *before, FILE *stream) {
+    struct location at, last;
+    profile_locate(profile, VIEW_INSTRUCTIONS, row, &at);
+    const char *file = at.function_file;
+    if (before && before->input == row->input && before->owner == row->owner) {
+        profile_locate(profile, VIEW_INSTRUCTIONS, before, &last);
+        file = last.file;
+    } else {
+        print_name("ob", at.module, stream);
+        print_name("fl", at.function_file, stream);
+        print_name("fn", at.name, stream);
     }
-    if (strcmp(at->file, same_function ? last->file : at->function_file) != 0)
-        print_name("fi", at->file, stream);
+    if (strcmp(at.file, file) != 0)
+        print_name("fi", at.file, stream);
+    return at.line;
 }
 
 static int by_address(const void *left, const void *right, void *rows) {
-    const struct location *a = &((const struct profile_row *)rows)[*(const size_t *)left].at;
-    const struct location *b = &((const struct profile_row *)rows)[*(const size_t *)right].at;
+    const struct profile_row *a = (const struct profile_row *)rows + *(const size_t *)left;
+    const struct profile_row *b = (const struct profile_row *)rows + *(const size_t *)right;
     return a->input != b->input ? (a->input < b->input ? -1 : 1) : (a->pc > b->pc) - (a->pc < b->pc);
 }
 
-static void print_instructions(const struct profile_rows *rows, const struct events *events, FILE *stream) {
+static void print_instructions(const struct profile *profile, const struct events *events, FILE *stream) {
+    const struct profile_rows *rows = &profile->views[VIEW_INSTRUCTIONS];
     size_t *order = allocate(rows->count, sizeof *order);
     for (size_t i = 0; i < rows->count; i++)
         order[i] = i;
     qsort_r(order, rows->count, sizeof *order, by_address, rows->items);
     for (size_t i = 0; i < rows->count; i++) {
         const struct profile_row *row = &rows->items[order[i]];
-        print_function(&row->at, i ? &rows->items[order[i - 1]].at : NULL, stream);
-        fprintf(stream, "0x%" PRIx64 " %u", row->at.pc, row->at.line);
-        print_costs(events, row->costs, stream);
+        struct costs costs = profile_row_costs(profile, row);
+        uint32_t line = print_place(profile, row, i ? &rows->items[order[i - 1]] : NULL, stream);
+        fprintf(stream, "0x%" PRIx64 " %u", row->pc, line);
+        print_costs(events, &costs, stream);
     }
     free(order);
+}
+
+static void print_call(const struct profile *profile, const struct events *events, const struct call_path *path,
+                       FILE *stream) {
+    struct profile_row site = profile->paths[path->caller].callee;
+    site.pc = path->site;
+    uint32_t line = print_place(profile, &site, NULL, stream);
+    struct location callee;
+    profile_locate(profile, VIEW_FUNCTIONS, &path->callee, &callee);
+    print_name("cob", callee.module, stream);
+    print_name("cfl", callee.file, stream);
+    print_name("cfn", callee.name, stream);
+    fprintf(stream, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n0x%" PRIx64 " %u", path->calls, path->callee.pc, callee.line,
+            path->site, line);
+    struct costs inclusive = profile_row_costs(profile, &path->callee);
+    print_costs(events, &inclusive, stream);
 }
 
 void report_callgrind(const struct profile *profile, const char *command, FILE *stream) {
@@ -75,33 +101,27 @@ void report_callgrind(const struct profile *profile, const char *command, FILE *
     }
     fputs("\nsummary:", stream);
     print_costs(&events, &profile->total, stream);
-    print_instructions(&profile->instructions, &events, stream);
-    for (const struct call_path *path = profile->paths; path < profile->paths + profile->path_count; path++) {
-        if (path->caller == NO_CALLER || !path->calls)
-            continue;
-        print_function(&path->site, NULL, stream);
-        print_name("cob", path->callee.module, stream);
-        print_name("cfl", path->callee.file, stream);
-        print_name("cfn", path->callee.name, stream);
-        fprintf(stream, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n0x%" PRIx64 " %u", path->calls, path->callee.pc,
-                path->callee.line, path->site.pc, path->site.line);
-        print_costs(&events, &path->inclusive, stream);
-    }
+    print_instructions(profile, &events, stream);
+    for (size_t i = 0; i < profile->path_count; i++)
+        if (profile->paths[i].caller != NO_CALLER && profile->paths[i].calls)
+            print_call(profile, &events, &profile->paths[i], stream);
 }
 
 void report_folded_stacks(const struct profile *profile, FILE *stream) {
     uint32_t *chain = allocate(profile->path_count, sizeof *chain);
     for (uint32_t leaf = 0; leaf < profile->path_count; leaf++) {
-        if (!profile->paths[leaf].self.of[COST_CYCLES])
+        if (!profile->paths[leaf].callee.cycles)
             continue;
         size_t depth = 0;
         for (uint32_t path = leaf; path != NO_CALLER; path = profile->paths[path].caller)
             chain[depth++] = path;
         while (depth--) {
-            report_plain_name(profile->paths[chain[depth]].callee.name, ";", stream);
+            struct location at;
+            profile_locate(profile, VIEW_FUNCTIONS, &profile->paths[chain[depth]].callee, &at);
+            report_plain_name(at.name, ";", stream);
             fputc(depth ? ';' : ' ', stream);
         }
-        fprintf(stream, "%" PRIu64 "\n", profile->paths[leaf].self.of[COST_CYCLES]);
+        fprintf(stream, "%" PRIu64 "\n", profile->paths[leaf].callee.cycles);
     }
     free(chain);
 }

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PROFILE_ROWS = 500 };
-
 extern const struct embedded_file page_files[];
 
 static const struct embedded_file *page_file(const char *name, size_t length) {
@@ -78,7 +76,7 @@ static void keep_costliest_rows(json_t *profile) {
     const char *name;
     json_t *rows;
     json_object_foreach(profile, name, rows) {
-        while (json_array_size(rows) > MOST_PROFILE_ROWS)
+        while (json_array_size(rows) > PAGE_MOST_PROFILE_ROWS)
             json_array_remove(rows, json_array_size(rows) - 1);
     }
 }

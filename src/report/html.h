@@ -3,6 +3,8 @@
 
 #include "report/json.h"
 
+enum { PAGE_MOST_PROFILE_ROWS = 500 }; /* of each view */
+
 /* Writes a result as JSON, as a page, or as both; either path may be NULL. Takes over the reference. */
 bool report_write_result(json_t *document, const char *json_path, const char *html_path, struct error *error);
 

@@ -7,10 +7,11 @@
 
 /* The `rows` costliest of each view. */
 void report_profile_text(const struct profile *profile, size_t rows, FILE *stream);
-/* The source around the costliest lines, for as many of their files as can be read; `folder` is as in source.h. */
+/* The source around the costliest lines, or why a file is not shown; `folder` is as in source.h. */
 void report_profile_source(const struct profile *profile, size_t rows, const char *folder, FILE *stream);
-/* Adds the members "profile" and "host.source" to a run's result. */
-void report_json_add_profile(json_t *document, const struct profile *profile, const char *folder);
+/* As report_write_result, for a run's result with this profile and its source added. */
+bool report_write_profile(json_t *document, const struct profile *profile, const char *folder, const char *json_path,
+                          const char *html_path, struct error *error);
 
 /* These need the profile's call paths. */
 void report_callgrind(const struct profile *profile, const char *command, FILE *stream);

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum view { VIEW_FUNCTIONS, VIEW_LINES, VIEW_INSTRUCTIONS, VIEW_DATA };
-
 void report_plain_name(const char *name, const char *reserved, FILE *stream) {
     for (; *name; name++)
         fputc((unsigned char)*name < ' ' || *name == 0x7f || strchr(reserved, *name) ? '?' : *name, stream);
@@ -50,20 +48,23 @@ static void print_misses(const struct profile *profile, const struct costs *cost
     fprintf(stream, "  %-10s  ", kind);
 }
 
-static void print_place(const struct location *at, enum view view, FILE *stream) {
-    bool has_line = at->line && view != VIEW_FUNCTIONS;
+static void print_place(const struct profile *profile, enum profile_view view, const struct profile_row *row,
+                        FILE *stream) {
+    struct location at;
+    profile_locate(profile, view, row, &at);
+    bool has_line = at.line && view != VIEW_FUNCTIONS;
     if (view == VIEW_INSTRUCTIONS || (view == VIEW_LINES && !has_line))
-        fprintf(stream, "0x%" PRIx64 " ", at->pc);
+        fprintf(stream, "0x%" PRIx64 " ", row->pc);
     if (has_line) {
-        report_plain_name(basename(at->file), "", stream);
-        fprintf(stream, ":%u ", at->line);
+        report_plain_name(basename(at.file), "", stream);
+        fprintf(stream, ":%u ", at.line);
     }
-    report_plain_name(at->name, "", stream);
+    report_plain_name(at.name, "", stream);
     fputc('\n', stream);
 }
 
-static void print_view(const struct profile *profile, const struct profile_rows *rows, enum view view, size_t most,
-                       FILE *stream) {
+static void print_view(const struct profile *profile, enum profile_view view, size_t most, FILE *stream) {
+    const struct profile_rows *rows = &profile->views[view];
     static const char *const titles[] = {"Functions", "Lines", "Instructions", "Data"};
     fprintf(stream, "\n%s\ncycles  %-17s", titles[view], "main cause");
     if (view != VIEW_DATA)
@@ -74,14 +75,14 @@ static void print_view(const struct profile *profile, const struct profile_rows 
     }
     fputs("  mostly\n", stream);
     for (size_t i = 0; i < min_u64(rows->count, most); i++) {
-        const struct costs *costs = rows->items[i].costs;
+        const struct costs whole = profile_row_costs(profile, &rows->items[i]), *costs = &whole;
         print_cause(profile, costs, stream);
         if (view != VIEW_DATA)
             fprintf(stream, " %12" PRIu64 " %9" PRIu64 " %8.1f", costs->of[COST_INSTRUCTIONS],
                     costs->of[COST_MISPREDICTIONS],
                     ratio((double)costs->of[COST_LOAD_CYCLES], (double)costs->of[COST_LOADS]));
         print_misses(profile, costs, stream);
-        print_place(&rows->items[i].at, view, stream);
+        print_place(profile, view, &rows->items[i], stream);
     }
 }
 
@@ -89,32 +90,47 @@ void report_profile_text(const struct profile *profile, size_t rows, FILE *strea
     const uint64_t *total = profile->total.of;
     fprintf(stream, "%" PRIu64 " instructions in %" PRIu64 " cycles, IPC %.3f\n", total[COST_INSTRUCTIONS],
             total[COST_CYCLES], ratio((double)total[COST_INSTRUCTIONS], (double)total[COST_CYCLES]));
-    print_view(profile, &profile->functions, VIEW_FUNCTIONS, rows, stream);
-    if (profile->lines.count < profile->instructions.count)
-        print_view(profile, &profile->lines, VIEW_LINES, rows, stream);
-    print_view(profile, &profile->instructions, VIEW_INSTRUCTIONS, rows, stream);
-    if (profile->data.count)
-        print_view(profile, &profile->data, VIEW_DATA, rows, stream);
+    print_view(profile, VIEW_FUNCTIONS, rows, stream);
+    if (profile->views[VIEW_LINES].count < profile->views[VIEW_INSTRUCTIONS].count)
+        print_view(profile, VIEW_LINES, rows, stream);
+    print_view(profile, VIEW_INSTRUCTIONS, rows, stream);
+    if (profile->views[VIEW_DATA].count)
+        print_view(profile, VIEW_DATA, rows, stream);
 }
 
-/* One line's costs, over all the functions that it was inlined in. `file` is spelt as in JSON. */
-static struct costs costs_of_line(const struct profile *profile, const char *file, uint64_t line) {
-    struct costs sum = {0};
-    for (const struct profile_row *row = profile->lines.items; row < profile->lines.items + profile->lines.count;
-         row++) {
-        json_t *name = row->at.line == line ? report_json_text(row->at.file) : NULL;
-        if (name && strcmp(json_string_value(name), file) == 0)
-            costs_add(&sum, row->costs);
+/* Each quoted line's costs, over all the functions that it was inlined in, in the order of the excerpts. */
+static struct costs *costs_of_quoted_lines(const struct profile *profile, json_t *files) {
+    json_t *places = json_object(), *lines, *text; /* by line and then file, as most rows' lines are in no excerpt */
+    const char *file, *number;
+    size_t count = 0;
+    json_object_foreach(files, file, lines) {
+        json_object_foreach(lines, number, text) {
+            if (!json_object_get(places, number))
+                json_object_set_new(places, number, json_object());
+            json_object_set_new(json_object_get(places, number), file, json_integer((json_int_t)count++));
+        }
+    }
+    struct costs *sums = allocate(count + 1, sizeof *sums);
+    const struct profile_rows *rows = &profile->views[VIEW_LINES];
+    for (size_t i = 0; count && i < rows->count; i++) {
+        struct location at;
+        char line[16];
+        profile_locate(profile, VIEW_LINES, &rows->items[i], &at);
+        snprintf(line, sizeof line, "%u", at.line);
+        json_t *by_file = json_object_get(places, line), *name = by_file ? report_json_text(at.file) : NULL;
+        json_t *place = name ? json_object_get(by_file, json_string_value(name)) : NULL;
+        if (place)
+            costs_add_packed(&sums[json_integer_value(place)], &profile->packed, rows->items[i].costs);
         json_decref(name);
     }
-    return sum;
+    json_decref(places);
+    return sums;
 }
 
-static void print_source_line(const struct profile *profile, const char *file, uint64_t line, const char *text,
+static void print_source_line(const struct profile *profile, const struct costs *costs, uint64_t line, const char *text,
                               FILE *stream) {
-    struct costs costs = costs_of_line(profile, file, line);
-    if (share_of_cycles(profile, &costs) >= 0.05)
-        print_cause(profile, &costs, stream);
+    if (share_of_cycles(profile, costs) >= 0.05)
+        print_cause(profile, costs, stream);
     else
         fprintf(stream, "%25s", "");
     fprintf(stream, " %5" PRIu64 "%s", line, *text ? "  " : "");
@@ -129,17 +145,22 @@ static void print_source_line(const struct profile *profile, const char *file, u
 void report_profile_source(const struct profile *profile, size_t rows, const char *folder, FILE *stream) {
     const char *file, *number;
     json_t *excerpts = report_source_excerpts(profile, rows, folder), *lines, *text;
-    json_object_foreach(excerpts, file, lines) {
+    json_t *files = json_object_get(excerpts, "source"), *reasons = json_object_get(excerpts, "source_not_shown");
+    struct costs *sums = costs_of_quoted_lines(profile, files), *costs = sums;
+    json_object_foreach(files, file, lines) {
         fputc('\n', stream);
         report_plain_name(file, "", stream);
-        fputs(json_object_size(lines) ? "\n" : " cannot be read here; --source names the folder that has it\n", stream);
+        if (json_object_get(reasons, file))
+            fprintf(stream, " is not shown: %s", json_string_value(json_object_get(reasons, file)));
+        fputc('\n', stream);
         uint64_t last = 0;
         json_object_foreach(lines, number, text) {
             uint64_t line = strtoull(number, NULL, 10);
             if (last && last + 1 < line)
                 fprintf(stream, "%31s\n", "...");
-            print_source_line(profile, file, last = line, json_string_value(text), stream);
+            print_source_line(profile, costs++, last = line, json_string_value(text), stream);
         }
     }
+    free(sums);
     json_decref(excerpts);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_FITTED_INTERVAL = 1000, MOST_HELD = 160 };
+enum { FIRST_FITTED_INTERVAL = 1000, MOST_HELD = 160, LOOKS_PER_DOUBLING = 8 };
 
 static size_t row_bytes_of(const struct counters *counters) {
     return counters->value_count * sizeof *counters->values;
@@ -40,6 +40,17 @@ void sampler_begin(struct sampler *sampler, tick_t now) {
         return;
     memset(sampler->stretch->values, 0, row_bytes_of(sampler->stretch));
     note_all(sampler, WINDOW_OPENS, now);
+    sampler->began = now;
+}
+
+/* Finding the very cycle at which many idle cores reach a count takes a look at each of them in nearly every cycle. A
+ * fitted interval need not be exact, so its looks thin out as a stretch grows, and it may run an eighth longer. */
+tick_t sampler_next_edge(const struct sampler *sampler, tick_t edge, tick_t period) {
+    if (!sampler->held || sampler->machine->core_count < 2)
+        return edge;
+    uint64_t first = sampler->began / period, cycles = edge / period - first;
+    uint64_t step = UINT64_C(1) << log2_floor(max_u64(cycles / LOOKS_PER_DOUBLING, 1));
+    return (first + divide_up(cycles, step) * step) * period;
 }
 
 static void make_room(struct series *series, size_t rows) {
@@ -108,6 +119,7 @@ void sampler_checkpoint(struct sampler *sampler, struct snapshot *snapshot) {
     snapshot_bytes(snapshot, series->values, series->count * row_bytes);
     if (!sampler->held)
         return;
+    snapshot_bytes(snapshot, &sampler->began, sizeof sampler->began);
     snapshot_bytes(snapshot, &series->interval, sizeof series->interval);
     snapshot_count(snapshot, &sampler->held_count, row_bytes_of(sampler->stretch));
     sampler->held_count %= MOST_HELD;

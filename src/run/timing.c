@@ -275,15 +275,26 @@ static uint64_t idle_cycles(const struct attempt *attempt) {
     return next == TICK_NEVER ? 0 : (next - min_u64(next, now)) / attempt->conductor->period;
 }
 
+static tick_t edge_after(const struct attempt *attempt, uint64_t cycles) {
+    tick_t period = attempt->conductor->period;
+    return (simulation_now(attempt->machine.simulation) / period + max_u64(cycles, 1)) * period;
+}
+
+/* The cores cannot reach the target sooner. */
+static uint64_t cycles_to_reach(const struct attempt *attempt, uint64_t target) {
+    return target == NO_TARGET ? UINT64_MAX
+                               : (target - min_u64(target, committed(attempt))) / attempt->conductor->peak_ipc;
+}
+
 /* The last clock edge that is sure not to be past the first one at which a target is reached. */
 static tick_t next_stop(const struct attempt *attempt) {
     const struct conductor *conductor = attempt->conductor;
-    uint64_t target = min_u64(warmup_target(attempt), min_u64(conductor->state.next_sample, conductor->save_at));
     uint64_t cycles = max_u64(STRETCH_CYCLES / max_u64(attempt->machine.core_count, 1), idle_cycles(attempt));
-    if (target != NO_TARGET)
-        cycles = min_u64(cycles, (target - min_u64(target, committed(attempt))) / conductor->peak_ipc);
-    tick_t edge =
-        (simulation_now(attempt->machine.simulation) / conductor->period + max_u64(cycles, 1)) * conductor->period;
+    cycles = min_u64(cycles, cycles_to_reach(attempt, min_u64(warmup_target(attempt), conductor->save_at)));
+    uint64_t to_sample = cycles_to_reach(attempt, conductor->state.next_sample);
+    tick_t edge = edge_after(attempt, cycles);
+    if (to_sample < cycles)
+        edge = min_u64(edge, sampler_next_edge(&attempt->sampler, edge_after(attempt, to_sample), conductor->period));
     if (attempt->machine.feeder) /* a trace's times may leave long gaps */
         edge = max_u64(edge, request_feeder_resumes(attempt->machine.feeder) / conductor->period * conductor->period);
     for (unsigned core = 0; core < attempt->machine.core_count; core++)
@@ -296,7 +307,7 @@ static void act_on_counts(struct attempt *attempt, tick_t now) {
     uint64_t total = committed(attempt);
     if (total >= warmup_target(attempt))
         begin_all(attempt, now);
-    if (total >= conductor->state.next_sample) {
+    if (total >= conductor->state.next_sample && now == sampler_next_edge(&attempt->sampler, now, conductor->period)) {
         bool more = sampler_take(&attempt->sampler, now);
         uint64_t interval = attempt->result->series.interval, late = total - conductor->state.next_sample;
         conductor->state.next_sample = more ? total + interval - late % interval : NO_TARGET;

@@ -1,5 +1,6 @@
 #include "strata/run_page.h"
 
+#include "report/html.h"
 #include "report/profile.h"
 #include "report/result.h"
 
@@ -14,11 +15,12 @@ void run_page_prepare(struct run_page *page, struct run_request *request) {
     request->observers = profiler_observer(page->profiler);
 }
 
-json_t *run_page_result(const struct run_page *page, const struct run_result *result) {
+bool run_page_write(const struct run_page *page, const struct run_result *result, const char *json_path,
+                    const char *html_path, struct error *error) {
     json_t *document = report_json_run(result);
-    if (page->profile.instructions.count)
-        report_json_add_profile(document, &page->profile, NULL);
-    return document;
+    return page->profile.views[VIEW_INSTRUCTIONS].count
+               ? report_write_profile(document, &page->profile, NULL, json_path, html_path, error)
+               : report_write_result(document, json_path, html_path, error);
 }
 
 void run_page_free(struct run_page *page) {

@@ -3,8 +3,6 @@
 
 #include "analysis/profile/profile.h"
 
-#include <jansson.h>
-
 /* A zeroed one gathers nothing. */
 struct run_page {
     struct profile profile;
@@ -12,6 +10,7 @@ struct run_page {
 };
 
 void run_page_prepare(struct run_page *page, struct run_request *request);
-/* The result with what was gathered; a new reference. */
-json_t *run_page_result(const struct run_page *page, const struct run_result *result);
+/* Writes the result with what was gathered; either path may be NULL. */
+bool run_page_write(const struct run_page *page, const struct run_result *result, const char *json_path,
+                    const char *html_path, struct error *error);
 void run_page_free(struct run_page *page);

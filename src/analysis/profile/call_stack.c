@@ -4,7 +4,6 @@
 #include "base/memory.h"
 
 enum {
-    MOST_NODES = 1 << 17, /* past this, a new chain is cut back to its last call */
     DEEPEST = 1 << 22,
     UNWIND_REACH = 256,
 };
@@ -16,16 +15,20 @@ static uint32_t home_of(const struct program_tally *tally, uint32_t caller, uint
 }
 
 static uint32_t enter(struct program_tally *tally, uint32_t caller, uint64_t site, uint64_t function) {
-    uint64_t key = mix64(mix64(site) + function) + caller, *known = map_find(&tally->node_of_call, key);
-    if (!known && caller && tally->node_count >= MOST_NODES)
+    uint64_t key = mix64(mix64(mix64(site) + function) + caller + 1);
+    uint32_t known = key_index_find(&tally->node_of_call, tally->nodes, sizeof *tally->nodes, key);
+    if (known == KEY_ABSENT && caller && tally->node_count >= PROFILE_MOST_PATHS) {
+        tally->cut_paths = true;
         return enter(tally, 0, 0, function);
-    if (!known) {
-        struct call_node node = {site, function, .caller = caller, .home = home_of(tally, caller, function)};
-        *(known = map_insert(&tally->node_of_call, key)) = tally->node_count;
-        APPEND(tally->nodes, tally->node_count, tally->node_capacity) = node;
     }
-    tally->nodes[*known].calls++;
-    return tally->nodes[*known].home;
+    if (known == KEY_ABSENT) {
+        struct call_node node = {key, site, function, .caller = caller, .home = home_of(tally, caller, function)};
+        known = (uint32_t)tally->node_count;
+        APPEND(tally->nodes, tally->node_count, tally->node_capacity) = node;
+        key_index_add(&tally->node_of_call, tally->nodes, sizeof *tally->nodes, tally->node_count);
+    }
+    tally->nodes[known].calls++;
+    return tally->nodes[known].home;
 }
 
 /* A return may skip frames, as longjmp and exceptions do, or leave the ones that were seen. */

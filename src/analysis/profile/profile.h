@@ -2,78 +2,69 @@
  * totals. The profile owns all that it points at. */
 #pragma once
 
-#include "config/plan.h"
-#include "cpu/retirement.h"
-#include "kernel/probe.h"
+#include "analysis/profile/costs.h"
 #include "run/run.h"
 
-enum cost {
-    COST_INSTRUCTIONS,
-    COST_LOADS,
-    COST_STORES,
-    COST_LOAD_CYCLES, /* from issue to result, summed over the loads */
-    COST_MISPREDICTIONS,
-    COST_STALLS, /* cycles by enum stall */
-    COST_CYCLES = COST_STALLS + STALL_COUNT,
-    COST_MISSES, /* see cost_of_misses */
-    COST_COUNT = COST_MISSES + MAX_CACHES * MISS_CLASS_COUNT,
-};
+/* Without a line table, each instruction is a line. Data rows hold the misses, and the cycles lost beyond the first
+ * cache, to translation and to the store buffer. */
+enum profile_view { VIEW_FUNCTIONS, VIEW_LINES, VIEW_INSTRUCTIONS, VIEW_DATA, VIEW_COUNT };
 
-/* MISS_UNCLASSIFIED stands for all of the cache's misses. */
-static inline unsigned cost_of_misses(unsigned cache, enum miss_class kind) {
-    return COST_MISSES + cache * MISS_CLASS_COUNT + kind;
-}
-
-struct costs {
-    uint64_t of[COST_COUNT];
-};
-
-static inline void costs_add(struct costs *sum, const struct costs *part) {
-    for (unsigned cost = 0; cost < COST_COUNT; cost++)
-        sum->of[cost] += part->of[cost];
-}
-
-/* Names are "" where they are unknown. */
-struct location {
-    const char *name; /* of the function or object; without symbols, the function's address */
-    const char *module, *file;
-    const char *function_file; /* where the function starts; `file` differs in inlined code. NULL for data. */
-    uint64_t pc;
-    uint32_t line, input;
-};
+/* A symbol's key is OBJECT_SYMBOLS plus its index. */
+enum object_key { OBJECT_OTHER, OBJECT_CODE, OBJECT_SYMBOLS };
 
 struct profile_row {
-    struct location at;
-    const struct costs *costs; /* shared with its instruction's row, if that is all there is to it */
+    uint64_t pc;    /* the lowest address of its code or data */
+    uint64_t owner; /* the first address of its function, or the key of its object */
+    uint64_t cycles;
+    uint64_t costs : 56; /* in the profile's `packed` */
+    uint64_t input : 8;
 };
+_Static_assert(MACHINE_MAX_CORES <= 256, "an input's number fits in a row");
 
 struct profile_rows {
     struct profile_row *items;
     size_t count, capacity;
 };
 
-enum { NO_CALLER = UINT32_MAX };
+#define NO_CALLER UINT32_MAX
+enum { PROFILE_MOST_PATHS = 1 << 17 }; /* for each input; past this, a new chain is cut back to its last call */
 
 /* One function reached by one chain of calls. Callers come before their callees. */
 struct call_path {
-    uint32_t caller;
-    struct location site, callee;
+    /* Its `cycles` are its own, and its `costs` include its callees'. Both are zero for a recursive call, whose costs
+     * stay with the outermost one. */
+    struct profile_row callee;
+    uint64_t site; /* the address of the call */
     uint64_t calls;
-    struct costs self, inclusive; /* zero for a recursive call, whose costs stay with the outermost one */
+    uint32_t caller;
 };
 
 struct profile {
     char *cost_names[COST_COUNT]; /* "cycles.dram", "l2.misses.conflict"; NULL for one that this machine lacks */
     unsigned cache_count;
     struct costs total;
-    /* Most cycles first. Without a line table, each instruction is a line. Data rows hold the misses, and
-     * the cycles lost beyond the first cache, to translation and to the store buffer. */
-    struct profile_rows instructions, lines, functions, data;
-    struct call_path *paths; /* only if asked for */
+    struct profile_rows views[VIEW_COUNT]; /* most cycles first */
+    struct call_path *paths;               /* only if asked for */
     size_t path_count;
-    void **owned; /* names and costs */
-    size_t owned_count, owned_capacity;
+    bool cut_paths; /* there were more than PROFILE_MOST_PATHS */
+    struct packed_costs packed;
+    struct symbols *symbols; /* of each input */
+    size_t input_count;
 };
+
+/* Names are "" where they are unknown. It may point into itself, so do not copy it. */
+struct location {
+    const char *name; /* of the function or object; without symbols, the function's address */
+    const char *module, *file;
+    const char *function_file;        /* where the function starts; `file` differs in inlined code */
+    const struct source_file *source; /* of `file`, or NULL */
+    uint32_t line;
+    char address[sizeof "0x" + 16];
+};
+
+struct costs profile_row_costs(const struct profile *profile, const struct profile_row *row);
+void profile_locate(const struct profile *profile, enum profile_view view, const struct profile_row *row,
+                    struct location *at);
 
 /* Turns on the miss classes that a profile shows. The configuration must be checked before, and again after. */
 void profile_prepare_machine(struct machine_config *config);

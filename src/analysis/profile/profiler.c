@@ -16,16 +16,10 @@ struct profiler {
     struct profile *profile;
     bool with_call_paths, optional;
     struct program_tally tallies[MACHINE_MAX_CORES];
-    uint64_t cycles[MACHINE_MAX_CORES];
     size_t input_count;
     struct core_watch cores[MACHINE_MAX_CORES];
     struct cache_watch *caches;
 };
-
-static void count_miss(struct costs *costs, unsigned cache, enum miss_class kind) {
-    costs->of[cost_of_misses(cache, MISS_UNCLASSIFIED)]++;
-    costs->of[cost_of_misses(cache, kind)] += kind != MISS_UNCLASSIFIED;
-}
 
 static void take_miss(void *context, const struct component *cache, const struct packet *packet, enum miss_class kind) {
     const struct cache_watch *watch = context;
@@ -35,10 +29,10 @@ static void take_miss(void *context, const struct component *cache, const struct
         return;
     struct program_tally *tally = core->tally;
     uint32_t site = tally_site(tally, packet->pc);
-    count_miss(&tally->costs[site], watch->cache, kind);
-    count_miss(packet->cause == CAUSE_FETCH ? tally_object(tally, OBJECT_CODE)
-                                            : tally_object_at(tally, packet->virtual_address),
-               watch->cache, kind);
+    struct data_object *object = packet->cause == CAUSE_FETCH ? tally_object(tally, OBJECT_CODE)
+                                                              : tally_object_at(tally, packet->virtual_address);
+    cost_list_add(&tally->lists, &tally->sites[site].costs, cost_of_misses(watch->cache, kind), 1);
+    cost_list_add(&tally->lists, &object->costs, cost_of_misses(watch->cache, kind), 1);
 }
 
 static void name_costs(struct profile *profile, const struct machine *machine) {
@@ -59,11 +53,12 @@ static void name_costs(struct profile *profile, const struct machine *machine) {
                 text_format("%s.misses%s", hierarchy->names[cache], classes[kind]);
 }
 
-static bool start_tally(struct program_tally *tally, struct trace_source *source, struct error *error) {
+static bool start_tally(struct program_tally *tally, struct trace_source *source, uint64_t shares_per_slot,
+                        struct error *error) {
     const struct symbols *symbols = NULL;
     if (source->ops->symbols && !source->ops->symbols(source, &symbols, error))
         return false;
-    tally_init(tally, symbols);
+    tally_init(tally, symbols, shares_per_slot);
     return true;
 }
 
@@ -87,14 +82,14 @@ static bool attach(void *context, const struct machine *machine, struct error *e
     for (unsigned core = 0; core < machine->core_count; core++) {
         unsigned input = machine->inputs[core];
         struct program_tally *tally = &profiler->tallies[input];
-        if (!tally->sites && !start_tally(tally, machine->sources[core], error))
+        uint64_t shares_per_slot = SHARES_PER_CYCLE / core_commit_width(machine->cores[core]);
+        if (!tally->sites && !start_tally(tally, machine->sources[core], shares_per_slot, error))
             return false;
         profiler->input_count = max_u64(profiler->input_count, input + 1);
         struct core_watch *watch = &profiler->cores[core];
         *watch = (struct core_watch){.probe = {.context = watch, .retired = core_watch_retired},
                                      .tally = tally,
-                                     .cycles = &profiler->cycles[input],
-                                     .shares_per_slot = SHARES_PER_CYCLE / core_commit_width(machine->cores[core]),
+                                     .shares_per_slot = shares_per_slot,
                                      .follows_calls = profiler->with_call_paths};
         probe_attach(core_component(machine->cores[core]), &watch->probe);
     }
@@ -114,8 +109,7 @@ static void region_ends(void *context, unsigned core) {
 static bool finish(void *context, const struct machine *machine, struct error *error) {
     struct profiler *profiler = context;
     (void)machine, (void)error;
-    profile_assemble(profiler->profile, profiler->tallies, profiler->cycles, profiler->input_count,
-                     profiler->with_call_paths);
+    profile_assemble(profiler->profile, profiler->tallies, profiler->input_count, profiler->with_call_paths);
     return true;
 }
 

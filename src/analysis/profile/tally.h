@@ -1,46 +1,76 @@
-/* What the profiler gathers during a run, before it is named, merged and sorted into a profile. */
+/* What the profiler gathers during a run, before it is merged and sorted into a profile. Until then, the costs of
+ * stalls are in shares of a cycle. */
 #pragma once
 
 #include "analysis/profile/profile.h"
-#include "base/map.h"
+#include "base/key_index.h"
 
 #define FUNCTION_UNKNOWN UINT64_MAX
 
 enum { SITE_HINTS = 1 << 18 };
 
+/* The costs that most commits add to. A site holds them itself, with stalls in slots, until they outgrow 16 bits. */
+enum column {
+    COLUMN_INSTRUCTIONS,
+    COLUMN_LOADS,
+    COLUMN_STORES,
+    COLUMN_LOAD_CYCLES,
+    COLUMN_BASE,
+    COLUMN_FETCH,
+    COLUMN_DISPATCH,
+    COLUMN_DEPENDENCE,
+    COLUMN_UNITS,
+    COLUMN_FIRST_LEVEL,
+    COLUMN_COUNT,
+};
+
+/* One instruction of the program. */
 struct site {
     uint64_t pc;
+    uint64_t function; /* its first address */
+    uint32_t costs;    /* a list of the tally's, with all that is not in the columns */
+    uint16_t columns[COLUMN_COUNT];
+};
+
+struct data_object {
+    uint64_t key; /* enum object_key */
+    uint32_t costs;
 };
 
 struct call_node {
+    uint64_t key; /* a hash of its caller, site and function */
     uint64_t site, function;
     uint64_t calls, instructions, shares;
     uint32_t caller;
     uint32_t home; /* itself or, for a recursive call, the node further up that has the same function */
 };
 
-/* The keys of data objects; a symbol's is OBJECT_SYMBOLS plus its index. */
-enum { OBJECT_OTHER, OBJECT_CODE, OBJECT_SYMBOLS };
-
 /* One program's; its threads share it. */
 struct program_tally {
-    struct symbols symbols; /* a copy, as a mix reopens its sources */
-    /* Side by side, in the order they were met. The first stands before the first instruction. */
-    struct site *sites;
-    struct costs *costs;
-    uint64_t *functions; /* the first address of each one's function */
-    uint32_t *hints;     /* by the low bits of a PC: the site that last committed there */
+    struct symbols symbols;   /* a copy, as a mix reopens its sources */
+    uint64_t shares_per_slot; /* of the slots in the sites' columns */
+    uint64_t cycles;          /* that its cores counted */
+    struct cost_lists lists;
+    struct site *sites; /* in the order they were met; the first stands before the first instruction */
     size_t site_count, site_capacity;
-    struct map site_of_pc;
-    struct costs *objects; /* in the order they were met */
+    struct key_index site_of_pc;
+    uint32_t *hints; /* by the low bits of a PC: the site that was last found there */
+    struct data_object *objects;
     size_t object_count, object_capacity;
-    struct map object_of_key;         /* to its place plus one */
+    struct key_index object_of_key;
     const struct symbol *last_object; /* that an address was found in, and its place */
     size_t last_place;
     struct call_node *nodes; /* node 0 is the root, which is no function */
     size_t node_count, node_capacity;
-    struct map node_of_call;
+    struct key_index node_of_call;
+    bool cut_paths; /* there were more than PROFILE_MOST_PATHS */
 };
+
+/* `symbols` may be NULL. */
+void tally_init(struct program_tally *tally, const struct symbols *symbols, uint64_t shares_per_slot);
+/* Frees the sites, objects and their costs, and leaves the symbols and the calls. */
+void tally_free_costs(struct program_tally *tally);
+void tally_free(struct program_tally *tally);
 
 static inline bool tally_has_functions(const struct program_tally *tally) {
     return tally->symbols.functions.count;
@@ -51,13 +81,27 @@ static inline size_t hint_of(uint64_t pc) {
     return (pc / 2 + pc * (SITE_HINTS / 2)) % SITE_HINTS;
 }
 
-/* `symbols` may be NULL. */
-void tally_init(struct program_tally *tally, const struct symbols *symbols);
-void tally_free(struct program_tally *tally);
+uint32_t tally_find_site(struct program_tally *tally, uint64_t pc);
+
 /* These add what they do not find, which may move the arrays. */
-uint32_t tally_site(struct program_tally *tally, uint64_t pc);
-struct costs *tally_object(struct program_tally *tally, uint64_t key);
-struct costs *tally_object_at(struct program_tally *tally, uint64_t address);
+static inline uint32_t tally_site(struct program_tally *tally, uint64_t pc) {
+    uint32_t hinted = tally->hints[hint_of(pc)];
+    return LIKELY(tally->sites[hinted].pc == pc) ? hinted : tally_find_site(tally, pc);
+}
+struct data_object *tally_object(struct program_tally *tally, uint64_t key);
+struct data_object *tally_object_at(struct program_tally *tally, uint64_t address);
+
+/* Moves a column, and `amount` more of it, to the site's list. */
+void tally_spill(struct program_tally *tally, struct site *site, enum column column, uint64_t amount);
+
+static inline void tally_add(struct program_tally *tally, struct site *site, enum column column, uint64_t amount) {
+    if (LIKELY(site->columns[column] + amount <= UINT16_MAX))
+        site->columns[column] += (uint16_t)amount;
+    else
+        tally_spill(tally, site, column, amount);
+}
+
+struct costs tally_site_costs(const struct program_tally *tally, const struct site *site);
 
 /* One core's place in the tree of calls. */
 struct call_stack {
@@ -73,7 +117,6 @@ void call_stack_follow(struct call_stack *stack, struct program_tally *tally, en
 struct core_watch {
     struct probe probe;
     struct program_tally *tally;
-    uint64_t *cycles; /* of its input */
     uint64_t shares_per_slot, last_commit;
     uint32_t last_site, last_mispredicted;
     uint8_t branch; /* of the last site, until control has left it */
@@ -87,6 +130,5 @@ struct core_watch {
 /* The `retired` hook of a core_watch. */
 void core_watch_retired(void *watch, const struct retirement *records, size_t count);
 
-/* Adds every input's tally to the profile, scaling the slots to the `cycles` that each input's cores counted. */
-void profile_assemble(struct profile *profile, struct program_tally *tallies, const uint64_t *cycles, size_t count,
-                      bool with_call_paths);
+/* Moves every input's tally into the profile, scaling the shares to the cycles that the input's cores counted. */
+void profile_assemble(struct profile *profile, struct program_tally *tallies, size_t count, bool with_call_paths);

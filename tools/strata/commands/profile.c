@@ -1,6 +1,5 @@
 #include "report/profile.h"
 #include "base/output.h"
-#include "report/html.h"
 #include "report/result.h"
 #include "strata/command.h"
 #include "strata/options.h"
@@ -72,9 +71,8 @@ static bool report(const struct arguments *arguments, const struct run_result *r
             return false;
     if (!paths[FILE_JSON] && !paths[FILE_HTML])
         return true;
-    json_t *document = report_json_run(result);
-    report_json_add_profile(document, profile, arguments->source);
-    return report_write_result(document, paths[FILE_JSON], paths[FILE_HTML], error);
+    return report_write_profile(report_json_run(result), profile, arguments->source, paths[FILE_JSON], paths[FILE_HTML],
+                                error);
 }
 
 static bool run(struct arguments *arguments, struct machine_config *config, struct error *error) {
@@ -92,7 +90,12 @@ static bool run(struct arguments *arguments, struct machine_config *config, stru
     arguments->inputs.record.output_to_stderr = run_outputs_take_stdout(outputs_of(arguments));
     bool done = run_inputs_run(&arguments->inputs, &arguments->request, &result, error);
     profiler_destroy(profiler);
-    if (profile.instructions.count == 1 && !profile.instructions.items->at.pc)
+    if (profile.cut_paths)
+        warnings_add(&result.warnings,
+                     "there are over %d call paths, so the later ones keep only their last call; narrow the region "
+                     "with --skip and --limit",
+                     PROFILE_MOST_PATHS);
+    if (profile.views[VIEW_INSTRUCTIONS].count == 1 && !profile.views[VIEW_INSTRUCTIONS].items->pc)
         warnings_add(&result.warnings, "%s has no PCs, so no code can be blamed; use a trace that has them",
                      result.inputs[0]);
     done = done && report(arguments, &result, &profile, error);

@@ -1,6 +1,5 @@
 #include "analysis/phases/origin.h"
 #include "base/file_list.h"
-#include "report/html.h"
 #include "report/text.h"
 #include "run/saved_run.h"
 #include "strata/command.h"
@@ -131,7 +130,7 @@ static bool report(const struct arguments *arguments, bool quietly, const struct
     else if (!quietly)
         report_text_run(result, stdout);
     return (!arguments->json && !arguments->html) ||
-           report_write_result(run_page_result(&arguments->page, result), arguments->json, arguments->html, error);
+           run_page_write(&arguments->page, result, arguments->json, arguments->html, error);
 }
 
 static bool run_and_report(struct arguments *arguments, bool quietly, struct error *error) {
