@@ -1,4 +1,5 @@
 #include "analysis/curve/curve.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "support/settings.h"
@@ -134,6 +135,27 @@ Test(curve, a_loop_has_one_step_and_one_distance) {
     cr_assert_eq(curve.reuse[6], 3700 - 37); /* 32 to 63 */
 }
 
+Test(curve, distances_beyond_the_largest_cache_keep_their_doubling) {
+    for (uint64_t i = 0; i < 15000; i++)
+        add_step(i % 5000 * 64, 8, 'L');
+    configure("min_size=64 max_size=3KiB", 0);
+    measure();
+    cr_assert_eq(curve.points[curve.point_count - 1].misses, 15000);
+    cr_assert_eq(curve.first_uses, 5000);
+    cr_assert_eq(curve.reuse_count, 14);
+    cr_assert_eq(curve.reuse[13], 10000); /* 4096 to 8191 */
+}
+
+/* These two lines share a set, and the low half of their mix64. */
+Test(curve, sampling_does_not_take_one_line_of_a_set_for_another) {
+    for (int i = 0; i < 100; i++)
+        add_step(UINT64_C(64) * (i % 2 ? 4362240 : 4546368), 8, 'L');
+    configure("max_size=4KiB", 1);
+    options.sampled = true;
+    measure();
+    cr_assert(curve.points[0].ways == 1 && curve.points[0].misses == 100);
+}
+
 Test(curve, working_sets_equal_a_plain_count) {
     add_mixture(20011);
     for (int fixed = 0; fixed < 2; fixed++) {
@@ -195,7 +217,7 @@ Test(curve, a_bounded_stack_stays_bounded) {
     stack_init(&stack, 3000);
     for (uint64_t line = 0; line < 100000; line++)
         depth_of(&stack, line);
-    cr_assert_leq(stack.lines.count, 2 * 3000 + 2 * REFERENCES_MAX);
+    cr_assert_leq(stack.count, 2 * 3000 + 2 * REFERENCES_MAX);
     cr_assert_eq(depth_of(&stack, 100000 - 3000), 2999);
     cr_assert_eq(depth_of(&stack, 0), STACK_ABSENT);
     stack_free(&stack);

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-void distances_init(struct distances *distances, uint32_t limit) {
-    *distances = (struct distances){0};
+void distances_init(struct distances *distances, uint32_t limit, uint64_t most_lines) {
+    *distances = (struct distances){.fine_bits = log2_floor(round_up_to_power_of_two(most_lines))};
     stack_init(&distances->stack, limit);
     if (limit) {
         distances->sample = allocate(1, sizeof *distances->sample);
@@ -23,25 +23,36 @@ void distances_free(struct distances *distances) {
     free(distances->by_distance);
 }
 
+static uint64_t place_of(unsigned fine_bits, uint64_t distance) {
+    return distance >> fine_bits ? (UINT64_C(1) << fine_bits) + log2_floor(distance >> fine_bits) : distance;
+}
+
+/* Stands for a line that the stack may forget. No two lines of one aligned span of 2^32 have the same. */
+static uint32_t lasting_number(uint64_t line) {
+    return max_u64((uint32_t)(line + mix64(~line >> 32)), 1);
+}
+
 bool distances_pass(struct distances *distances, struct reference *references, size_t count) {
     struct stack *stack = &distances->stack;
     /* No line can be this deep, so absent lines are tallied here. */
-    size_t beyond = stack->lines.count + count, known = distances->capacity;
+    unsigned fine_bits = distances->fine_bits;
+    size_t beyond = place_of(fine_bits, stack->count + count) + 1, known = distances->capacity;
     distances->by_distance = reserve(distances->by_distance, &distances->capacity, beyond + 1, sizeof(uint64_t));
     memset(distances->by_distance + known, 0, (distances->capacity - known) * sizeof(uint64_t));
     uint64_t displaced = distances->by_distance[beyond];
     uint32_t depths[REFERENCES_MAX], deepest = 0;
     stack_use(stack, references, count, depths);
     for (size_t i = 0; i < count; i++)
-        count_at_depth(distances->by_distance, min_u64(depths[i], beyond), references[i].joins, &deepest);
+        count_at_depth(distances->by_distance, min_u64(place_of(fine_bits, depths[i]), beyond), references[i].joins,
+                       &deepest);
     distances->absent += distances->by_distance[beyond] - displaced;
     distances->by_distance[beyond] = displaced;
     if (distances->sample) {
         sample_pass(distances->sample, references, count);
         for (size_t i = 0; i < count; i++)
-            references[i].number = max_u64((uint32_t)mix64(references[i].line), 1);
+            references[i].number = lasting_number(references[i].line);
     }
-    return stack->lines.count <= STACK_MAX_LINES;
+    return stack->count <= STACK_MAX_LINES;
 }
 
 void distances_clear_counts(struct distances *distances) {
@@ -77,7 +88,8 @@ bool distances_are_exact(const struct distances *distances, uint64_t lines) {
 }
 
 static uint64_t counted_misses(const struct distances *distances, uint64_t lines) {
-    return lines < distances->capacity ? distances->by_distance[lines] : distances->absent;
+    uint64_t place = place_of(distances->fine_bits, lines);
+    return place < distances->capacity ? distances->by_distance[place] : distances->absent;
 }
 
 uint64_t distances_misses(const struct distances *distances, uint64_t lines) {

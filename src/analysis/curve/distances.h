@@ -8,13 +8,16 @@
 struct distances {
     struct stack stack;
     struct sample *sample; /* NULL without a limit */
-    uint64_t *by_distance; /* accesses; after distances_finish, those at this distance or more */
+    /* Accesses; after distances_finish, those at this distance or more. Each distance has a place of its own up to 2 to
+     * the power `fine_bits`, and then each doubling has one. */
+    uint64_t *by_distance;
+    unsigned fine_bits;
     size_t capacity;
     uint64_t absent; /* accesses to a line that was not in the stack */
 };
 
-/* A limit of 0 is none. */
-void distances_init(struct distances *distances, uint32_t limit);
+/* A limit of 0 is none. Misses will be asked for up to `most_lines`, and beyond only at powers of two. */
+void distances_init(struct distances *distances, uint32_t limit, uint64_t most_lines);
 void distances_free(struct distances *distances);
 
 /* Counts the references, and gives each its number. False once there are more than STACK_MAX_LINES. */

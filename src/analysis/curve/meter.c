@@ -15,7 +15,7 @@ static bool is_asked_for(const struct curve_options *options, uint64_t sets, uns
 struct meter *meter_create(const struct curve_options *options) {
     struct meter *meter = allocate(1, sizeof *meter);
     meter->options = options;
-    distances_init(&meter->distances, options->sampled ? options->sample_lines : 0);
+    distances_init(&meter->distances, options->sampled ? options->sample_lines : 0, options->max_size / options->line);
     for (uint64_t sets = 1; sets <= CURVE_MAX_SET_LINES; sets *= 2) {
         unsigned ways = CURVE_MAX_WAYS;
         while (ways && !is_asked_for(options, sets, ways))

@@ -36,7 +36,7 @@ void sample_pass(struct sample *sample, const struct reference *references, size
         stack_use(&sample->stack, &(struct reference){.line = reference->line}, 1, &depth);
         unsigned bucket = bucket_of(depth == STACK_ABSENT ? UINT64_MAX : (uint64_t)depth << sample->halvings);
         sample->counts[bucket][hash_of(reference->line) % SAMPLE_GROUPS] += UINT64_C(1) << sample->halvings;
-        while (sample->stack.lines.count > sample->limit) {
+        while (sample->stack.count > sample->limit) {
             sample->halvings++;
             stack_filter(&sample->stack, is_sampled, sample);
         }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FANOUT = 8, LEAST_ROOM = 2 * REFERENCES_MAX, TIMES_PER_LINE = 8, LOOK_AHEAD = 48, NEAR_SLOTS = 4096 };
+enum { FANOUT = 8, LEAST_ROOM = 2 * REFERENCES_MAX, TIMES_PER_LINE = 8, LOOK_AHEAD = 48, NEAR_SLOTS = 32768 };
 
 typedef uint32_t siblings __attribute__((vector_size(FANOUT * sizeof(uint32_t)), aligned(4), may_alias));
 
@@ -33,7 +33,8 @@ void stack_init(struct stack *stack, uint32_t depth_kept) {
 
 void stack_free(struct stack *stack) {
     free_times(stack);
-    map_free(&stack->lines);
+    free(stack->entries);
+    key_index_free(&stack->entry_of_line);
 }
 
 /* The builtin is a library call on plain x86-64, which cost 5% of a curve. */
@@ -77,63 +78,71 @@ uint32_t stack_lines_since(const struct stack *stack, unsigned mark) {
     return stack->marks[mark] == stack->now ? 0 : live_from(stack, stack->marks[mark]);
 }
 
-/* Frees the list. */
-static void forget(struct stack *stack, uint64_t *keys, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        map_remove(&stack->lines, keys[i]);
-    stack->has_forgotten |= count > 0;
-    free(keys);
+/* The entries that stay have been moved to the front. */
+static void keep_first(struct stack *stack, size_t count) {
+    if (count == stack->count)
+        return;
+    stack->count = count;
+    stack->has_forgotten = true;
+    key_index_rebuild(&stack->entry_of_line, stack->entries, sizeof *stack->entries, count);
 }
 
 void stack_filter(struct stack *stack, bool (*keep)(const void *context, uint64_t line), const void *context) {
-    uint64_t *unwanted = allocate(stack->lines.count + 1, sizeof *unwanted);
-    size_t count = 0;
-    struct map_slot slot;
-    for (size_t cursor = 0; map_next(&stack->lines, &cursor, &slot);) {
-        if (!keep(context, slot.key - 1)) {
-            kill_time(stack, (uint32_t)slot.value);
-            unwanted[count++] = slot.key;
-        }
+    size_t kept = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        if (keep(context, stack->entries[i].line))
+            stack->entries[kept++] = stack->entries[i];
+        else
+            kill_time(stack, stack->entries[i].time);
     }
-    forget(stack, unwanted, count);
+    keep_first(stack, kept);
 }
 
 static NEVER_INLINE void renumber(struct stack *stack) {
-    uint32_t live = stack->depth_kept ? min_u64(stack->lines.count, stack->depth_kept) : stack->lines.count;
-    uint64_t *too_deep = allocate(stack->lines.count - live + 1, sizeof *too_deep);
-    size_t forgotten = 0;
-    for (struct map_slot *slot = stack->lines.slots; slot < stack->lines.slots + stack->lines.capacity; slot++) {
-        if (!slot->key)
-            continue;
-        uint32_t height = live_from(stack, (uint32_t)slot->value);
-        if (height > live)
-            too_deep[forgotten++] = slot->key;
-        else
-            slot->value = slot->value >> 32 << 32 | (live - height);
+    uint32_t live = stack->depth_kept ? min_u64(stack->count, stack->depth_kept) : stack->count;
+    size_t kept = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        uint32_t height = live_from(stack, stack->entries[i].time);
+        if (height <= live)
+            stack->entries[kept++] = (struct stack_entry){stack->entries[i].line, live - height};
     }
-    forget(stack, too_deep, forgotten);
+    keep_first(stack, kept);
     for (unsigned mark = 0; mark < STACK_MARKS; mark++)
         stack->marks[mark] = live - min_u64(stack_lines_since(stack, mark), live);
     free_times(stack);
     start_times(stack, live);
 }
 
+static NEVER_INLINE uint32_t add_line(struct stack *stack, uint64_t line) {
+    APPEND(stack->entries, stack->count, stack->room) = (struct stack_entry){line, STACK_ABSENT};
+    key_index_add(&stack->entry_of_line, stack->entries, sizeof *stack->entries, stack->count);
+    return (uint32_t)stack->count - 1;
+}
+
+/* A search reads a slot and then an entry, so the host is asked for the one well ahead, and for the other later. */
+static ALWAYS_INLINE void expect_lines(const struct key_index *index, const struct stack_entry *entries,
+                                       const struct reference *next) {
+    __builtin_prefetch(&index->slots[key_index_home(index, next[LOOK_AHEAD].line)]);
+    __builtin_prefetch(&entries[max_u64(index->slots[key_index_home(index, next[LOOK_AHEAD / 2].line)], 1) - 1]);
+}
+
 /* Gives each line its new time, and notes the old one. */
 static void exchange_times(struct stack *stack, struct reference *references, size_t count, uint32_t *old_times) {
-    struct map lines = stack->lines;
+    struct key_index index = stack->entry_of_line;
+    struct stack_entry *entries = stack->entries;
     uint32_t now = stack->now;
     for (size_t i = 0; i < count; i++) {
-        if (lines.capacity > NEAR_SLOTS && i + LOOK_AHEAD < count)
-            __builtin_prefetch(&lines.slots[map_home(&lines, references[i + LOOK_AHEAD].line + 1)]);
-        uint64_t *entry = map_find(&lines, references[i].line + 1);
-        if (UNLIKELY(!entry)) {
-            entry = map_insert(&stack->lines, references[i].line + 1);
-            lines = stack->lines;
-            *entry = (uint64_t)lines.count << 32 | STACK_ABSENT;
+        if (index.capacity > NEAR_SLOTS && i + LOOK_AHEAD < count)
+            expect_lines(&index, entries, &references[i]);
+        uint32_t place = key_index_find(&index, entries, sizeof *entries, references[i].line);
+        if (UNLIKELY(place == KEY_ABSENT)) {
+            place = add_line(stack, references[i].line);
+            index = stack->entry_of_line;
+            entries = stack->entries;
         }
-        old_times[i] = (uint32_t)*entry;
-        references[i].number = *entry >> 32;
-        *entry = *entry >> 32 << 32 | now++;
+        old_times[i] = entries[place].time;
+        references[i].number = place + 1;
+        entries[place].time = now++;
     }
 }
 

@@ -4,14 +4,21 @@
 #pragma once
 
 #include "analysis/curve/reference.h"
-#include "base/map.h"
+#include "base/key_index.h"
 
 enum { STACK_MAX_LEVELS = 8, STACK_MARKS = 64, STACK_MAX_LINES = 1 << 27 };
 #define STACK_ABSENT UINT32_MAX
 
+struct __attribute__((packed, aligned(4))) stack_entry {
+    uint64_t line;
+    uint32_t time;
+};
+
 struct stack {
-    struct map lines; /* line + 1 -> its number << 32 | its time */
-    uint64_t *dead;   /* a bit for each time */
+    struct stack_entry *entries; /* in the order their lines were first used */
+    size_t count, room;
+    struct key_index entry_of_line;
+    uint64_t *dead; /* a bit for each time */
     /* A tree of eight children a node, whose leaves are the words of `dead`. Each node counts the dead times under its
      * later siblings, so a query reads one number a level and an update adds one vector. */
     uint32_t *later[STACK_MAX_LEVELS];
