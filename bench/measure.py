@@ -1,6 +1,8 @@
 """What the benchmarks share: the cost of a whole process, and verdict lines."""
 import argparse
+import atexit
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -11,6 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+MEMORY_GROWTH_BAR = 1.1
+# ChampSim's stock machine, the same with prefetchers and a perceptron, and a preset with TAGE and prefetchers.
+MACHINES = {
+    "champsim": ["-c", "champsim"],
+    "modern": ["-c", "champsim", "-s", "branch.predictor=hashed_perceptron", "-s", "l1i.prefetcher=next_line",
+               "-s", "l1d.prefetcher=ip_stride", "-s", "l2.prefetcher=spp"],
+    "server": ["-c", "server"],
+}
 
 
 @dataclass
@@ -63,6 +73,17 @@ def record(strata: Path, source: str, folder: Path, limit: str) -> Path:
     return trace
 
 
+def files_in(folder: Path, pattern: str) -> list[Path]:
+    """A verdict on no files at all would say nothing, so that ends the benchmark."""
+    return sorted(folder.glob(pattern)) or sys.exit(f"{folder} has no {pattern} files; name a folder that has some")
+
+
+def cachegrind_events(counts: Path) -> dict[str, int]:
+    names, values = (re.findall(rf"^{row}: (.*)", counts.read_text(), re.MULTILINE)[0].split()
+                     for row in ("events", "summary"))
+    return dict(zip(names, map(int, values)))
+
+
 def absolute(path: str) -> Path:
     return Path(path).resolve()
 
@@ -74,7 +95,21 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def verdict(what: str, figure: str, holds: bool) -> None:
+    """After a missed target the benchmark goes on, and ends with status 1."""
     print(f"{what}: {figure}: {'holds' if holds else 'FALLS SHORT'}", flush=True)
+    if not holds:
+        atexit.register(end_in_failure)
+
+
+def end_in_failure() -> None:
+    sys.stdout.flush()
+    os._exit(1)  # Python ignores sys.exit in a handler of atexit
+
+
+def memory_verdict(what: str, short_mib: float, long_mib: float) -> None:
+    verdict(f"memory of {what} with ten times the trace",
+            f"{short_mib:.1f} MiB, then {long_mib:.1f} (bar {MEMORY_GROWTH_BAR} times)",
+            long_mib <= MEMORY_GROWTH_BAR * short_mib)
 
 
 def skipped(what: str, option: str) -> None:

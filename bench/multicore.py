@@ -49,7 +49,7 @@ def main() -> None:
     parser = measure.argument_parser(__doc__)
     parser.add_argument("--traces", type=measure.absolute, help="a folder of .champsimtrace.xz files")
     args = parser.parse_args()
-    sources = sorted(args.traces.glob("*.champsimtrace.xz")) if args.traces else []
+    sources = measure.files_in(args.traces, "*.champsimtrace.xz") if args.traces else []
     if not sources:
         measure.skipped("mixes on many cores", "--traces")
         return

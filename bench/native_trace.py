@@ -6,7 +6,7 @@ from pathlib import Path
 
 import measure
 
-SIZE_BAR, START_BAR, SEEK_BAR, MEMORY_BAR = 2.5, 0.020, 0.050, 64
+SIZE_BAR, START_BAR, SEEK_BAR = 2.5, 0.020, 0.050
 LONG = 10 ** 9
 
 
@@ -40,8 +40,8 @@ def measure_long_trace(strata: Path, folder: Path) -> None:
     measure.verdict("start-up", f"{start * 1e3:.0f} ms", start < START_BAR)
     seek = max(seek_seconds(strata, long, position) for position in range(LONG - 1, 0, -LONG // 37))
     measure.verdict("slowest of 37 seeks in a billion instructions", f"{seek * 1e3:.0f} ms", seek < SEEK_BAR)
-    peak = measure.run(strata, "convert", long, "-o", "/dev/null").peak_mib
-    measure.verdict("memory to copy a billion instructions", f"{peak:.1f} MiB", peak < MEMORY_BAR)
+    measure.memory_verdict("convert", *(measure.run(strata, "convert", trace, "-o", "/dev/null").peak_mib
+                                        for trace in (short, long)))
 
 
 def main() -> None:
@@ -50,7 +50,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if options.traces:
-            compare_sizes(options.strata, sorted(options.traces.glob("*.champsimtrace.xz")), Path(folder))
+            compare_sizes(options.strata, measure.files_in(options.traces, "*.champsimtrace.xz"), Path(folder))
         else:
             measure.skipped("size beside xz", "--traces")
         measure_long_trace(options.strata, Path(folder))

@@ -2,7 +2,6 @@
 
 Each C source is built for RISC-V and for the host, and run with the same arguments."""
 import json
-import re
 import statistics
 import tempfile
 from pathlib import Path
@@ -29,7 +28,7 @@ def cachegrind_rate(valgrind: str, program: Path, arguments: list[str]) -> float
     counts = program.with_suffix(".counts")
     cost = measure.median_run(valgrind, "--tool=cachegrind", "--cache-sim=yes", f"--cachegrind-out-file={counts}",
                               program, *arguments)
-    return int(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0]) / cost.cpu_seconds
+    return measure.cachegrind_events(counts)["Ir"] / cost.cpu_seconds
 
 
 def compare(what: str, description: str | None, rate: Callable[[Path, Path, list[str]], float], bar: float) -> None:
@@ -44,7 +43,7 @@ def compare(what: str, description: str | None, rate: Callable[[Path, Path, list
         return
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
-        for source in sorted(options.workloads.glob("*.c")):
+        for source in measure.files_in(options.workloads, "*.c"):
             guest = build("riscv64-linux-gnu-gcc", source, Path(folder, "guest"))
             ours = rate(options.strata, guest, [options.scale])
             theirs = cachegrind_rate(options.valgrind, build("gcc", source, Path(folder, "host")), [options.scale])

@@ -1,13 +1,12 @@
 """Compares recording under QEMU with cachegrind, on static programs built for the host: instructions and L1D misses."""
 import json
-import re
 import tempfile
 from pathlib import Path
 
 import measure
 
 BAR = 0.02
-START_UP_MISSES = 1000  # a program with fewer has little but the C library's start-up, which depends on the processor
+START_UP_MISSES = 16  # by which the C library's start-up may differ, as it depends on the processor that it finds
 SIZE, WAYS, LINE = 32768, 8, 64
 
 
@@ -15,9 +14,7 @@ def cachegrind_counts(valgrind: str, program: Path, scale: str) -> tuple[int, in
     counts = program.with_suffix(".counts")
     measure.run("env", "-i", valgrind, "--tool=cachegrind", "--cache-sim=yes", f"--D1={SIZE},{WAYS},{LINE}",
                 f"--cachegrind-out-file={counts}", program, scale)
-    names, values = (re.findall(rf"^{row}: (.*)", counts.read_text(), re.MULTILINE)[0].split()
-                     for row in ("events", "summary"))
-    events = dict(zip(names, map(int, values)))
+    events = measure.cachegrind_events(counts)
     return events["Ir"], events["D1mr"] + events["D1mw"]
 
 
@@ -35,6 +32,11 @@ def strata_counts(strata: Path, program: Path, scale: str, options: list[str]) -
     return stats["instructions"], stats["l1d.misses"], cost.cpu_seconds
 
 
+def disagreement(ours: tuple[int, int], theirs: tuple[int, int]) -> float:
+    """The greater of the relative errors in instructions and in misses."""
+    return max(abs(ours[0] / theirs[0] - 1), max(abs(ours[1] - theirs[1]) - START_UP_MISSES, 0) / theirs[1])
+
+
 def main() -> None:
     parser = measure.argument_parser(__doc__)
     parser.add_argument("--valgrind", help="the valgrind binary")
@@ -46,16 +48,16 @@ def main() -> None:
         return
     worst, environment = 0.0, valgrind_environment(options.valgrind)
     with tempfile.TemporaryDirectory() as folder:
-        for source in sorted(options.workloads.glob("*.c")):
+        for source in measure.files_in(options.workloads, "*.c"):
             measure.run("gcc", "-O2", "-static", source, "-o", program := Path(folder, source.stem), "-lm")
             instructions, misses, seconds = strata_counts(options.strata, program, options.scale, environment)
             their_instructions, their_misses = cachegrind_counts(options.valgrind, program, options.scale)
             errors = instructions / their_instructions - 1, misses / their_misses - 1
-            worst = max(worst, abs(errors[0]), abs(errors[1]) if their_misses >= START_UP_MISSES else 0)
+            worst = max(worst, disagreement((instructions, misses), (their_instructions, their_misses)))
             print(f"  {source.stem:14} {instructions:10} instructions {errors[0]:+7.2%}, {misses:8} misses "
                   f"({misses - their_misses:+}) {errors[1]:+7.2%}, {instructions / seconds / 1e6:3.0f} M/s", flush=True)
     measure.verdict("counts under QEMU beside cachegrind",
-                    f"worst {worst:.2%}, leaving out miss counts under {START_UP_MISSES}", worst <= BAR)
+                    f"worst {worst:.2%} (bar {BAR:.0%}), allowing {START_UP_MISSES} misses for start-up", worst <= BAR)
 
 
 if __name__ == "__main__":

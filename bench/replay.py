@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Timing replay beside ChampSim on the same traces, machine and region, from native and from xz files."""
+"""Timing replay on three machines, and on the stock one beside ChampSim, from native and from xz files."""
 import statistics
 import tempfile
 from pathlib import Path
@@ -7,6 +7,37 @@ from pathlib import Path
 import measure
 
 WARMUP, LIMIT = 1_000_000, 4_500_000
+REGION = ["--warmup", WARMUP, "--limit", LIMIT]
+
+
+def show_rates(strata: Path, converted: list[Path]) -> None:
+    print(f"{'M/s':12}", *(f"{machine:>9}" for machine in measure.MACHINES))
+    rows = []
+    for trace in converted:
+        rows.append([(WARMUP + LIMIT) / 1e6 / measure.median_run(strata, "run", *options, *REGION, trace).cpu_seconds
+                     for options in measure.MACHINES.values()])
+        print(f"{trace.name.split('.')[0]:12}", *(f"{rate:9.1f}" for rate in rows[-1]), flush=True)
+    print(f"{'geom. mean':12}", *(f"{statistics.geometric_mean(rates):9.1f}" for rates in zip(*rows)), flush=True)
+
+
+def compare(strata: Path, champsim: Path, traces: list[Path], converted: list[Path]) -> None:
+    run = [strata, "run", *measure.MACHINES["champsim"], *REGION]
+    native_ratios, xz_ratios = [], []
+    print(f"{'trace':12} {'ChampSim s':>10} {'native s':>9} {'M/s':>6} {'ratio':>6} "
+          f"{'xz wall s':>10} {'ratio':>6} {'MiB':>5}")
+    for trace, native_trace in zip(traces, converted):
+        peer = measure.run(champsim, "--warmup-instructions", WARMUP, "--simulation-instructions", LIMIT, trace)
+        native, direct = measure.median_run(*run, native_trace), measure.median_run(*run, trace)
+        native_ratios.append(peer.cpu_seconds / native.cpu_seconds)
+        xz_ratios.append(peer.wall_seconds / direct.wall_seconds)
+        print(f"{trace.name.split('.')[0]:12} {peer.cpu_seconds:10.1f} {native.cpu_seconds:9.3f} "
+              f"{(WARMUP + LIMIT) / 1e6 / native.cpu_seconds:6.1f} {native_ratios[-1]:6.0f} "
+              f"{direct.wall_seconds:10.3f} {xz_ratios[-1]:6.0f} {native.peak_mib:5.0f}", flush=True)
+    mean, least = statistics.geometric_mean(native_ratios), min(native_ratios)
+    measure.verdict("native trace, CPU time", f"{mean:.0f}x ChampSim (bar 150), least {least:.0f}x (60)",
+                    mean >= 150 and least >= 60)
+    mean = statistics.geometric_mean(xz_ratios)
+    measure.verdict("xz trace, wall time", f"{mean:.0f}x ChampSim (bar 80)", mean >= 80)
 
 
 def main() -> None:
@@ -14,32 +45,19 @@ def main() -> None:
     parser.add_argument("--champsim", type=measure.absolute, help="a ChampSim binary with its stock configuration")
     parser.add_argument("--traces", type=measure.absolute, help="a folder of .champsimtrace.xz files")
     args = parser.parse_args()
-    traces = sorted(args.traces.glob("*.champsimtrace.xz")) if args.traces else []
-    if not traces or not args.champsim:
-        measure.skipped("timing replay beside ChampSim", "--champsim" if traces else "--traces")
+    if not args.traces:
+        measure.skipped("timing replay", "--traces")
         return
-
-    run = [args.strata, "run", "-c", "champsim", "--warmup", WARMUP, "--limit", LIMIT]
-    native_ratios, xz_ratios = [], []
-    print(f"{'trace':12} {'ChampSim s':>10} {'native s':>9} {'M/s':>6} {'ratio':>6} "
-          f"{'xz wall s':>10} {'ratio':>6} {'MiB':>5}")
+    traces = measure.files_in(args.traces, "*.champsimtrace.xz")
     with tempfile.TemporaryDirectory() as folder:
-        for trace in traces:
-            converted = Path(folder) / "trace.strata"
-            measure.run(args.strata, "convert", trace, "-o", converted)
-            peer = measure.run(args.champsim, "--warmup-instructions", WARMUP, "--simulation-instructions", LIMIT,
-                               trace)
-            native, direct = measure.median_run(*run, converted), measure.median_run(*run, trace)
-            native_ratios.append(peer.cpu_seconds / native.cpu_seconds)
-            xz_ratios.append(peer.wall_seconds / direct.wall_seconds)
-            print(f"{trace.name.split('.')[0]:12} {peer.cpu_seconds:10.1f} {native.cpu_seconds:9.3f} "
-                  f"{(WARMUP + LIMIT) / 1e6 / native.cpu_seconds:6.1f} {native_ratios[-1]:6.0f} "
-                  f"{direct.wall_seconds:10.3f} {xz_ratios[-1]:6.0f} {native.peak_mib:5.0f}", flush=True)
-    mean, least = statistics.geometric_mean(native_ratios), min(native_ratios)
-    measure.verdict("native trace, CPU time", f"{mean:.0f}x ChampSim (bar 150), least {least:.0f}x (60)",
-                    mean >= 150 and least >= 60)
-    mean = statistics.geometric_mean(xz_ratios)
-    measure.verdict("xz trace, wall time", f"{mean:.0f}x ChampSim (bar 80)", mean >= 80)
+        converted = [Path(folder, f"{trace.name}.strata") for trace in traces]
+        for trace, native_trace in zip(traces, converted):
+            measure.run(args.strata, "convert", trace, "-o", native_trace)
+        show_rates(args.strata, converted)
+        if args.champsim:
+            compare(args.strata, args.champsim, traces, converted)
+        else:
+            measure.skipped("timing replay beside ChampSim", "--champsim")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import measure
 
 SHORT, WARMUP = 10_000_000, 2_000_000
 MEMORY_BAR_MIB = 64
+COMMANDS = ["run", "run --html /dev/null", "profile", "curve"]
 
 
 def length(strata: Path) -> None:
@@ -19,10 +20,13 @@ def length(strata: Path) -> None:
             measure.run(strata, "record", "--skip", WARMUP, "--limit", count, "-o", trace, "--", program)
         change = measure.median_ratio(lambda: measure.run(strata, "run", long).cpu_seconds,
                                       lambda: sum(measure.run(strata, "run", short).cpu_seconds for _ in range(10))) - 1
-        peaks = [measure.run(strata, "run", trace).peak_mib for trace in (short, long)]
-    measure.verdict("ten times the trace", f"{change:+.0%} for each instruction (bar 10%)", abs(change) < 0.1)
-    measure.verdict("peak memory", f"{peaks[0]:.0f} MiB, then {peaks[1]:.0f} (bar {MEMORY_BAR_MIB})",
-                    max(peaks) < MEMORY_BAR_MIB)
+        measure.verdict("ten times the trace", f"{change:+.0%} for each instruction (bar 10%)", abs(change) < 0.1)
+        for command in COMMANDS:
+            peaks = [measure.run(strata, *command.split(), trace).peak_mib for trace in (short, long)]
+            measure.memory_verdict(command, *peaks)
+            if command == "run":
+                measure.verdict("peak memory", f"{max(peaks):.0f} MiB (bar {MEMORY_BAR_MIB})",
+                                max(peaks) < MEMORY_BAR_MIB)
 
 
 def window(strata: Path) -> None:

@@ -14,7 +14,7 @@ def sweep(strata: Path, *words: object) -> measure.Cost:
 
 
 def compare(strata: Path, corpus: Path, champsim: Path | None) -> None:
-    traces = sorted(corpus.glob("*.champsimtrace.xz"))
+    traces = measure.files_in(corpus, "*.champsimtrace.xz")
     gain = measure.median_ratio(lambda: sweep(strata, *VARY, "-j", 1, corpus).wall_seconds,
                                 lambda: sweep(strata, *VARY, "-j", 2, corpus).wall_seconds, pairs=3)
     measure.verdict("-j 2 beside -j 1", f"{gain:.2f}x (bar 1.8)", gain >= 1.8)

@@ -1,6 +1,7 @@
 # `make bench` runs every benchmark. Those that need a peer or its inputs are skipped, by name, unless given them:
 #   CHAMPSIM, DRAMSIM3, BOOKSIM, VALGRIND   binaries
 #   TRACES                                  a folder of .champsimtrace.xz files
+#   TRACE                                   one trace, of any format
 #   WORKLOADS                               a folder of C programs that take a scale
 # `make bench BENCHMARKS="replay hold"` runs only those.
 BENCHMARKS ?= $(filter-out measure,$(sort $(basename $(notdir $(wildcard bench/*.py)))))
@@ -16,6 +17,7 @@ ARGUMENTS_native_trace = $(BENCH_TRACES)
 ARGUMENTS_cache_only = $(BENCH_CACHEGRIND)
 ARGUMENTS_record = $(BENCH_CACHEGRIND)
 ARGUMENTS_record_native = $(BENCH_CACHEGRIND)
+ARGUMENTS_host_instructions = $(call given,valgrind,$(VALGRIND)) $(call given,trace,$(TRACE))
 ARGUMENTS_dram = $(call given,dramsim3,$(DRAMSIM3))
 ARGUMENTS_mesh = $(call given,booksim,$(BOOKSIM))
 
