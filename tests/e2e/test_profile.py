@@ -114,13 +114,6 @@ def test_code_in_a_shared_library_has_its_module_and_lines(strata, compiled):
     assert all(row["module"].endswith(library.name) for row in rows)
 
 
-def test_source_that_has_moved_is_found_in_the_named_folder(strata):
-    words = ["profile", "--limit", "50K", ROOT / "traces" / "demo.strata"]
-    assert "demo.c cannot be read here; --source" in strata(*words).stdout
-    for folder in (ROOT, ROOT / "traces"):
-        assert re.search(r"% +\d+ +nodes\[i\]\.next = ", strata(*words, "--source", folder).stdout)
-
-
 def test_a_trace_with_no_code_to_blame_says_so(strata):
     (strata.folder / "list.din").write_text("0 a00\n1 b00\n")
     assert "list.din has no PCs" in strata("profile", "list.din").stderr

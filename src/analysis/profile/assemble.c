@@ -259,6 +259,7 @@ void profile_assemble(struct profile *profile, struct program_tally *tallies, si
             add_paths(&assembly, functions);
         profile->symbols[input] = assembly.tally->symbols;
         assembly.tally->symbols = (struct symbols){0};
+        tally_free(assembly.tally);
     }
     for (struct profile_rows *rows = profile->views; rows < profile->views + VIEW_COUNT; rows++)
         if (rows->count)

@@ -53,6 +53,7 @@ void tally_free(struct program_tally *tally) {
     symbols_free(&tally->symbols);
     free(tally->nodes);
     key_index_free(&tally->node_of_call);
+    *tally = (struct program_tally){0};
 }
 
 uint32_t tally_find_site(struct program_tally *tally, uint64_t pc) {

@@ -89,8 +89,12 @@ function sourceListing(profile, causes, file, lines) {
 }
 
 function showSource({profile, host}, causes) {
-    const files = Object.entries(host?.source ?? {}).filter(([, lines]) => Object.keys(lines).length);
+    const reasons = new Map(Object.entries(host?.source_not_shown ?? {}));
+    const listing = (file, lines) => Object.keys(lines).length
+        ? html("div", {class: "scroll"}, sourceListing(profile, causes, file, lines))
+        : html("p", {class: "note"}, `This file is not shown: ${reasons.get(file) ?? "it could not be read"}.`);
+    const files = Object.entries(host?.source ?? {});
     if (files.length)
-        card("source", "The source of the hottest lines", {wide: true}).append(...files.flatMap(([file, lines]) =>
-            [html("h3", {}, file), html("div", {class: "scroll"}, sourceListing(profile, causes, file, lines))]));
+        card("source", "The source of the hottest lines", {wide: true})
+            .append(...files.flatMap(([file, lines]) => [html("h3", {}, file), listing(file, lines)]));
 }

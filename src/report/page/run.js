@@ -6,11 +6,13 @@ function describeRegion({skip, warmup, limit} = {}) {
             limit && `at most ${formatCompact(limit)} counted`].filter(Boolean).join(", ");
 }
 
-function showResultHeading(kind, {inputs = [], mode, region, weighted_regions: regions}) {
+function showResultHeading(kind, {inputs = [], mode, region, weighted_regions: regions, endings = []}) {
     const title = inputs.length > 3 ? `A mix of ${inputs.length}` : inputs.map(baseName).join(" + ") || "A result";
     const paths = inputs.join(", ");
     showHeading(kind, title, [paths !== title && paths, mode === "cache" && "caches only, with no timing",
                               regions ? `an estimate from ${counted(regions, "weighted region")}` : describeRegion(region)]);
+    document.querySelector("header").append(...endings.flatMap(({note}, i) =>
+        note ? [html("p", {class: "ending"}, inputs.length > 1 && `${inputs[i]}: `, note)] : []));
 }
 
 function showRunTiles({stats, config, profile, what_if: [remedy] = []}, causes) {
@@ -131,6 +133,9 @@ function showRun(result, settings) {
     overTime?.showCauses(causes);
     if (result.profile)
         showHotSpots(result, causes);
+    else if (causes.length)
+        addNote(card("no-profile", "Where the cycles go", {wide: true}),
+                "This run was not profiled. `strata profile --html` says which code and data its cycles go to.");
     if (result.what_if)
         showWhatIfs(result.what_if);
     showCores(result, causes);
