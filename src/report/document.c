@@ -15,7 +15,7 @@
 /* clang-format off */
 static const char result_shape[] = SHAPE({
     "?version": "", "?mode": "", "?inputs": [""], "?warnings": [""], "?config": {}, "?region": {"*": null},
-    "?host": {"?source": {"*": {"*": ""}}, "?source_not_shown": {"*": ""}},
+    "?endings": [{}], "?host": {"?source": {"*": {"*": ""}}, "?source_not_shown": {"*": ""}},
     "?histograms": {"*": {"unit": "", "from": [0], "counts": [0]}},
     "?series": {"interval": 0, "stats": {"*": [null]}},
     "?what_if": [{"name": "", "overrides": "", "ipc": 0, "speedup": 0}]});

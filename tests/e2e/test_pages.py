@@ -142,6 +142,23 @@ def test_a_profiles_tables_sort_and_its_awkward_names_stay_text(strata, show):
         (row.get("mispredictions", 0) for row in profile["functions"]), reverse=True)[:8]
 
 
+def test_a_page_says_how_the_program_ended_and_why_source_is_missing(strata, show):
+    source = strata.folder / "fails.c"
+    source.write_text("volatile int v;\nint main(void) { for (int i = 0; i < 9000; i++) v += i; return 3; }\n")
+    subprocess.run(["riscv64-linux-gnu-gcc", "-O1", "-g", "-static", source, "-o", "fails"], cwd=strata.folder,
+                   check=True)
+    subprocess.run([strata.path, "record", "-o", "t.strata", "--", "./fails"], cwd=strata.folder, check=False)
+    source.write_text("edited\n" * 9)
+    assert "exited with status 3" in strata("profile", "--html", "page.html", "t.strata").stdout
+    page = show()
+    assert "exited with status 3" in page.texts("header .ending")[0]
+    assert page.texts("#source h3") == [str(source)]
+    assert "not the text that was compiled" in page.texts("#source .note")[0]
+    strata("run", "--html", "page.html", "--threads", 2, "--limit", "20K", "t.strata", DEMO)
+    page = show()
+    assert page.texts("header .ending")[0].startswith("t.strata: ") and "not profiled" in page.texts("#no-profile")[0]
+
+
 def test_a_curves_page_shows_its_points(strata, show):
     points = strata.result("curve", "--html", "page.html", "--limit", "600K", DEMO)["curve"]["points"]
     page = show()

@@ -1,6 +1,7 @@
 #include "report/profile.h"
 #include "base/output.h"
 #include "report/result.h"
+#include "report/text.h"
 #include "strata/command.h"
 #include "strata/options.h"
 #include "strata/run_outputs.h"
@@ -63,6 +64,7 @@ static bool report(const struct arguments *arguments, const struct run_result *r
                    struct error *error) {
     const char *const *paths = arguments->paths;
     if (!run_outputs_take_stdout(outputs_of(arguments))) {
+        report_text_endings(result, stdout);
         report_profile_text(profile, arguments->rows, stdout);
         report_profile_source(profile, arguments->rows, arguments->source, stdout);
     }
