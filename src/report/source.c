@@ -67,7 +67,7 @@ static struct search find_source(const struct profile *profile, const struct hot
     if (!inputs_agree(profile, at))
         return (struct search){.finding = SEVERAL_TEXTS};
     struct search search = {.wanted = at->source, .finding = NOT_FOUND};
-    for (const char *ending = at->file; folder && ending; ending = strchr(ending + 1, '/')) {
+    for (const char *ending = at->file; folder && *ending; ending = strchrnul(ending + 1, '/')) {
         char *path = text_format("%s/%s", folder, ending);
         try_path(&search, path);
         free(path);

@@ -4,8 +4,6 @@ import subprocess
 
 import pytest
 
-SMALL = ["-c", "small"]
-
 
 @pytest.fixture
 def peak(strata):
@@ -41,8 +39,8 @@ def test_a_static_instruction_takes_under_300_bytes(strata, peak, words):
 def test_a_sparse_page_adds_under_300_bytes_to_a_profile(strata, peak):
     few, many = 20_000, 80_000
     (strata.folder / "t.din").write_text("".join(f"0 {page << 16:x}\n" for page in range(many)))
-    less, more = (peak("profile", *SMALL, f"--limit={count}", "t.din") - peak("run", *SMALL, f"--limit={count}", "t.din")
-                  for count in (few, many))
+    regions = [["-c", "small", f"--limit={count}", "t.din"] for count in (few, many)]
+    less, more = (peak("profile", *words) - peak("run", *words) for words in regions)
     assert (more - less) / (many - few) < 300
 
 
