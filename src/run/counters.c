@@ -194,7 +194,7 @@ void counters_note(struct counters *counters, const struct machine *machine, uns
     const struct stat_group *live = simulation_stat_groups(machine->simulation, &count);
     for (size_t i = 0; i < count; i++) {
         bool inside = counters->groups[i].window == window;
-        bool sets_span = is_core_group(live[i].name) && (inside || window == counters->core_count);
+        bool sets_span = (inside || window == counters->core_count) && is_core_group(live[i].name);
         if ((inside || sets_span) && live[i].owner->ops->settle)
             live[i].owner->ops->settle(live[i].owner);
         if (sets_span)

@@ -3,6 +3,7 @@ import json
 import random
 
 import pytest
+from conftest import ROOT
 
 
 @pytest.fixture
@@ -31,6 +32,13 @@ def test_points_equal_cache_only_runs(strata, lackey, machine, cache, options):
                              "-s", f"{cache}.ways={ways or size // 64}", "-s", f"{cache}.line=64", lackey)
         assert points[size, ways]["misses"] == stats[f"{cache}.misses"]
         assert result["stats"]["curve.accesses"] == stats[f"{cache}.accesses"]
+
+
+def test_an_atomic_is_one_access_as_in_a_cache_only_run(strata):
+    trace = ROOT / "traces" / "false_sharing-packed.strata"
+    stats = strata.stats("run", "--mode", "cache", "-c", "cachelab", "-s", "machine.cores=1", trace)
+    accesses = strata.stats("curve", "--spanning", "first", trace)["curve.accesses"]
+    assert accesses == stats["l1d.accesses"] < stats["loads"] + stats["stores"]
 
 
 def test_formats_agree_and_the_parts_sum(strata, lackey):

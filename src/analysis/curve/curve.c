@@ -103,6 +103,10 @@ static ALWAYS_INLINE const uint64_t *gather(struct gathered *gathered, enum curv
             memcpy(&gathered->operands[count], record->operands, sizeof record->operands);
             for (unsigned i = 0; stream == CURVE_ALL && i < record->operand_count; i++)
                 gathered->addresses[count + i] = addresses[i];
+            /* An atomic read-modify-write is one access. */
+            for (unsigned i = 0; UNLIKELY(record->op == OP_ATOMIC) && i < record->operand_count; i++)
+                if (record->operands[i].kind == ACCESS_MODIFY)
+                    gathered->operands[count + i].kind = ACCESS_STORE;
             count += record->operand_count;
         }
         addresses += record->operand_count;
