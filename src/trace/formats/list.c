@@ -19,6 +19,7 @@ struct list {
     unsigned padding; /* the characters that may surround a field */
     bool hex;         /* the base of addresses without 0x */
     bool usual;       /* its columns are the first of address, kind, size and PC */
+    bool kind_first;  /* they are a kind and an address, parted by any separator */
 };
 
 /* A branch's outcome is its kind, and its target its PC. */
@@ -182,6 +183,12 @@ static ALWAYS_INLINE bool scan_usual_row(struct reader *reader, const char *at, 
            scan_is_one_of(*at, SCAN_LINE_ENDS);
 }
 
+/* The same for "R 0x40", the commonest list of all. */
+static ALWAYS_INLINE bool scan_kind_first_row(struct reader *reader, const char *at, struct row *row) {
+    return scan_kind(reader, &at, &row->kind) && scan_char(&at, ' ') &&
+           scan_address(reader->state, &at, &row->address) && scan_is_one_of(*at, SCAN_LINE_ENDS);
+}
+
 static ALWAYS_INLINE bool take_thread(struct reader *reader, const struct row *row) {
     return !columns_have(&((const struct list *)reader->state)->columns, COLUMN_THREAD) ||
            text_thread(reader, row->thread_id);
@@ -192,6 +199,8 @@ static ALWAYS_INLINE bool parse_line(struct reader *reader, const char *line) {
     struct row row;
     if (LIKELY(list->usual && scan_usual_row(reader, line, &row)))
         return text_reference(reader, row.kind, row.address, row.size, row.pc);
+    if (list->kind_first && scan_kind_first_row(reader, line, &row))
+        return text_reference(reader, row.kind, row.address, 0, 0);
     if (!scan_row(reader, line, &row))
         return false;
     return take_thread(reader, &row) && text_reference(reader, row.kind, row.address, row.size, row.pc);
@@ -309,6 +318,7 @@ static bool start(struct reader *reader, struct error *error) {
     list->padding = (SCAN_BLANKS | SCAN_QUOTE) & ~scan_set_of(columns->delimiter);
     static const uint8_t usual[] = {COLUMN_ADDRESS, COLUMN_KIND, COLUMN_SIZE, COLUMN_PC};
     list->usual = columns->count <= sizeof usual && memcmp(columns->roles, usual, columns->count) == 0;
+    list->kind_first = columns->count == 2 && columns->roles[0] == COLUMN_KIND && !columns->delimiter;
     reader->text.fit = fit_of(columns, filtered);
     if (reader->text.trial && !reader->text.fit && !reader->options.format)
         return error_set(error, "%s: this is another kind of list", reader->input->name);

@@ -64,6 +64,8 @@ struct text_position {
     bool has_header;       /* a row that names the columns has been passed, so no more titles can follow */
     bool trial;            /* the first lines are being read to see how well they fit */
     enum fit fit;
+    bool has_thread_id; /* of the builder's thread, which the next line mostly repeats */
+    uint64_t thread_id;
     struct word_slot {
         uint64_t word;
         int meaning;

@@ -51,9 +51,14 @@ static inline bool text_complain(struct reader *reader, const char *complaint) {
 
 /* For a parser: what follows belongs to the thread with this id. */
 static ALWAYS_INLINE bool text_thread(struct reader *reader, uint64_t id) {
+    struct text_position *text = &reader->text;
+    if (text->has_thread_id && id == text->thread_id)
+        return true;
     uint32_t thread;
-    return reader_thread_number(reader, id, &thread) ? builder_thread(&reader->builder, thread)
-                                                     : text_complain(reader, reader_too_many_threads);
+    if (!reader_thread_number(reader, id, &thread))
+        return text_complain(reader, reader_too_many_threads);
+    text->thread_id = id;
+    return text->has_thread_id = builder_thread(&reader->builder, thread);
 }
 
 /* What a line of an address trace does: an access kind, or one of these. */
