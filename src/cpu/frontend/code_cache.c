@@ -48,16 +48,16 @@ void code_cache_free(struct code_cache *cache) {
 
 /* Ids are left out: a restored cache learns them again, and finds the same blocks by their hashes meanwhile. */
 void code_cache_checkpoint(struct code_cache *cache, struct snapshot *snapshot) {
+    size_t uops = cache->uop_count - MAX_BLOCK_UOPS, segments = cache->segment_count - MAX_BLOCK_SEGMENTS;
     snapshot_count(snapshot, &cache->block_count, sizeof *cache->blocks);
-    snapshot_count(snapshot, &cache->uop_count, sizeof *cache->uops);
-    snapshot_count(snapshot, &cache->segment_count, sizeof *cache->segments);
-    if (cache->uop_count < MAX_BLOCK_UOPS || cache->segment_count < MAX_BLOCK_SEGMENTS)
-        return; /* the restore has failed */
+    snapshot_count(snapshot, &uops, sizeof *cache->uops);
+    snapshot_count(snapshot, &segments, sizeof *cache->segments);
+    cache->uop_count = MAX_BLOCK_UOPS + uops;
+    cache->segment_count = MAX_BLOCK_SEGMENTS + segments;
     make_room(cache);
     snapshot_bytes(snapshot, cache->blocks, cache->block_count * sizeof *cache->blocks);
-    snapshot_bytes(snapshot, cache->uops + MAX_BLOCK_UOPS, (cache->uop_count - MAX_BLOCK_UOPS) * sizeof *cache->uops);
-    snapshot_bytes(snapshot, cache->segments + MAX_BLOCK_SEGMENTS,
-                   (cache->segment_count - MAX_BLOCK_SEGMENTS) * sizeof *cache->segments);
+    snapshot_bytes(snapshot, cache->uops + MAX_BLOCK_UOPS, uops * sizeof *cache->uops);
+    snapshot_bytes(snapshot, cache->segments + MAX_BLOCK_SEGMENTS, segments * sizeof *cache->segments);
     snapshot_map(snapshot, &cache->by_hash);
     snapshot_map(snapshot, &cache->by_pc);
     snapshot_bytes(snapshot, &cache->named, sizeof cache->named);
