@@ -151,6 +151,10 @@ static void print_cache(const struct screen *screen, const char *name) {
 }
 
 static void print_cache_details(const struct screen *screen, const char *name) {
+    /* A demand that finds such a line is no miss, so the table alone would understate the traffic. */
+    if (value(screen, name, "wrong_path_misses") > 0 && !strcmp(setting(screen, name, "counts_wrong_path"), "off"))
+        fprintf(screen->stream, "  %s misses on wrong paths: %s more\n", name,
+                count(screen, name, "wrong_path_misses").text);
     if (value(screen, name, "prefetches") > 0)
         fprintf(screen->stream, "  %s prefetches: %s, accuracy %.1f%%, coverage %.1f%%, timeliness %.1f%%\n", name,
                 count(screen, name, "prefetches").text, 100 * value(screen, name, "prefetch_accuracy"),

@@ -59,6 +59,8 @@ def test_a_runs_page_shows_its_json(strata, show):
     assert sum(stack["series"]["CPI"]) == pytest.approx(1 / stats["ipc"], rel=0.005)
     assert page.texts("[data-part] text:first-of-type") == ["Core", "L1I", "L1D", "L2", "Network", "LLC", "DRAM"]
     assert f"{100 * stats['l1d.miss_rate']:.1f}% miss" in page.texts("[data-part=l1d]")[0]
+    strays = 1000 * stats["l1d.wrong_path_misses"] / stats["instructions"]
+    assert f"+{strays:.1f} wrong-path MPKI" in page.texts("[data-part=l1d]")[0]
     assert number(page.texts("[data-link='llc dram'] text")[1]) == pytest.approx(stats["llc.bandwidth_gbs"], abs=0.01)
     assert page.chart("what-if")["series"]["Gain (%)"] == pytest.approx(
         [100 * (row["speedup"] - 1) for row in result["what_if"]], abs=1e-6)

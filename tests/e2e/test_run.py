@@ -28,7 +28,9 @@ def test_run_counts_what_the_trace_holds_and_every_miss_goes_down(strata, progra
     assert all(stats[name] == held[name] for name in ("instructions", "loads", "stores", "branch.conditional"))
     assert stats["l2.accesses"] == stats["l1i.misses"] + stats["l1d.misses"]
     assert stats["llc.accesses"] == stats["l2.misses"]
-    assert stats["dram.reads"] == stats["llc.misses"] + stats["llc.walk_misses"]
+    assert stats["l2.wrong_path_accesses"] == stats["l1i.wrong_path_misses"] + stats["l1d.wrong_path_misses"] > 0
+    assert stats["llc.wrong_path_accesses"] == stats["l2.wrong_path_misses"]
+    assert stats["dram.reads"] == stats["llc.misses"] + stats["llc.walk_misses"] + stats["llc.wrong_path_misses"]
     assert stats["noc.packets"] >= 2 * (stats["llc.accesses"] + stats["dram.reads"])
     assert (result["config"]["l2.size"], result["config"]["machine.cores"]) == (1 << 20, 1)
     assert sum(result["histograms"]["dram.read_latency"]["counts"]) == stats["dram.served_reads"]
@@ -45,18 +47,21 @@ def test_summary_shows_the_results_figures_on_one_screen(strata, program):
     assert f"IPC {stats['ipc']:.3f}" in screen and f"{stats['instructions']:,} instructions" in screen
     row = next(line.split() for line in screen.splitlines() if line.startswith("  l1d") and "KiB" in line)
     assert row[2:5] == [f"{stats['l1d.' + name]:,}" for name in ("hits", "merges", "misses")]
+    assert f"l1d misses on wrong paths: {stats['l1d.wrong_path_misses']:,} more" in screen
     assert f"{stats['dram.bandwidth_gbs']:.2f} GB/s" in screen and float(row[-1]) > 0
     assert len(screen.splitlines()) <= 40 and max(map(len, screen.splitlines()[1:])) <= 100
 
 
 def test_warmup_is_simulated_and_not_counted(strata, program):
-    whole, start = strata.stats("run", "--limit", "30K", program), strata.stats("run", "--limit", "10K", program)
+    # A run that ended at 10K would not do: its last wrong paths could not see the instructions to come.
+    result = strata.result("run", "--limit", "30K", "--interval", "10K", program)
+    whole, start = result["stats"], {name: values[0] for name, values in result["series"]["stats"].items()}
     warm = strata.stats("run", "--warmup", "10K", "--limit", "20K", program)
     cold = strata.stats("run", "--skip", "10K", "--limit", "20K", program)
     untimed = strata.stats("run", "--warmup", "10K", "--warmup-mode", "cache", "--limit", "20K", program)
     for name in ("instructions", "loads", "stores"):
         assert warm[name] == cold[name] == untimed[name] == whole[name] - start[name]
-    assert warm["cycles"] == pytest.approx(whole["cycles"] - start["cycles"], rel=0.002)
+    assert warm["cycles"] == whole["cycles"] - start["cycles"]
     assert cold["l1i.misses"] > max(warm["l1i.misses"], untimed["l1i.misses"])
 
 

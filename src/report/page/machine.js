@@ -38,11 +38,13 @@ const instancesOf = (stats, part, stat) => range(1024).filter(i => `${part}.${i}
 const times = (copies, text) => copies > 1 ? `${copies} × ${text}` : text;
 
 // A part is {id, title, about, lines, colour, requests, bytes}; the last two are what it sends on and exchanges below.
-function cachePart(cache, {stats}, causes) {
+function cachePart(cache, {stats, config}, causes) {
     const of = name => stats[`${cache.name}.${name}`];
+    const strays = config[`${cache.name}.counts_wrong_path`] ? 0 : of("wrong_path_misses") / stats.instructions;
     return {id: cache.name, title: cache.name.toUpperCase(), about: times(cache.copies, formatBytes(cache.size)),
             lines: [`${formatShare(of("miss_rate"))} miss` + (stats.instructions ? ` · ${formatFixed(of("mpki"), 1)} MPKI` : ""),
-                    of("latency_cycles") ? `mean ${formatFixed(of("latency_cycles"), 1)} cycles` : ""],
+                    of("latency_cycles") ? `mean ${formatFixed(of("latency_cycles"), 1)} cycles` : "",
+                    ...strays ? [`+${formatFixed(1000 * strays, 1)} wrong-path MPKI`] : []],
             colour: causes.find(({name}) => name === cache.name)?.colour, accesses: of("accesses"),
             bytes: of("bytes_from_below") + of("bytes_to_below")};
 }
@@ -82,13 +84,13 @@ function partsOf(result, settings) {
 }
 
 function partShapes({id, title, about, lines, colour, x, y}, width, height) {
-    const left = {"text-anchor": "start"};
+    const left = {"text-anchor": "start"}, top = y - height / 2;
     return svg("g", {"data-part": id},
-        svg("rect", {x, y: y - height / 2, width, height, rx: 6, fill: "#f8fafc", stroke: "#aab4c0"}),
-        svg("rect", {x: x + 9, y: y - 24, width: 9, height: 9, rx: 2, fill: colour ?? "#b8c2cc"}),
-        caption(x + 23, y - 15, title, {...left, "font-weight": 700, "font-size": 13}),
-        caption(x + width - 9, y - 15, about, {"text-anchor": "end", fill: SOFT, "font-size": 11}),
-        lines.map((line, i) => caption(x + 9, y + 6 + 17 * i, line, {...left, "font-size": 11.5})));
+        svg("rect", {x, y: top, width, height, rx: 6, fill: "#f8fafc", stroke: "#aab4c0"}),
+        svg("rect", {x: x + 9, y: top + 10, width: 9, height: 9, rx: 2, fill: colour ?? "#b8c2cc"}),
+        caption(x + 23, top + 19, title, {...left, "font-weight": 700, "font-size": 13}),
+        caption(x + width - 9, top + 19, about, {"text-anchor": "end", fill: SOFT, "font-size": 11}),
+        lines.map((line, i) => caption(x + 9, top + 40 + 17 * i, line, {...left, "font-size": 11.5})));
 }
 
 // The core's links carry accesses, and the others are as thick as the bytes that they carry.
@@ -110,7 +112,8 @@ function linkShapes(from, to, {width, mostBytes, stats}) {
 }
 
 function showMachine(result, settings) {
-    const width = 156, height = 68, gap = 74, pitch = 80, columns = partsOf(result, settings);
+    const columns = partsOf(result, settings), width = 156, gap = 74;
+    const height = 34 + 17 * greatest([2, ...columns.flat().map(part => part.lines.length)]), pitch = height + 12;
     columns.forEach((parts, column) => parts.forEach((part, row) =>
         Object.assign(part, {x: 1 + column * (width + gap), y: (row - (parts.length - 1) / 2) * pitch})));
     const mostBytes = greatest([result.stats["dram.bytes"], ...columns.flat().map(part => part.bytes)].filter(Boolean));
