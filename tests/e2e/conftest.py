@@ -60,15 +60,16 @@ def compiled(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def recorded(compiled, tmp_path_factory):
-    """recorded("traces/x.c", *arguments, flags=(...)) gives the path of that run's trace, made once."""
+    """recorded("traces/x.c", *arguments, flags=(...)) gives the path of that run's trace, made once.
+    The flags and the target are the compiler's, and the options the recorder's."""
     traces = {}
 
-    def record(source, *arguments, flags=()):
-        key = (source, arguments, flags)
+    def record(source, *arguments, flags=(), options=(), target="riscv64-linux-gnu-"):
+        key = (source, arguments, flags, options, target)
         if key not in traces:
-            binary = compiled(source, *flags)
+            binary = compiled(source, *flags, target=target)
             trace = tmp_path_factory.mktemp("trace") / f"{binary.name}.strata"
-            Strata(binary.parent)("record", "-o", trace, "--", f"./{binary.name}", *arguments)
+            Strata(binary.parent)("record", *options, "-o", trace, "--", f"./{binary.name}", *arguments)
             traces[key] = trace
         return traces[key]
 

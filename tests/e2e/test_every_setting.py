@@ -73,6 +73,8 @@ def places(setting):
 def other_values(setting):
     if setting.key in VALUES:
         return VALUES[setting.key]
+    if setting.key.endswith("_uops"):
+        return ["p0/200"]
     if setting.choices is not None:
         return [word for word in setting.choices if word != setting.default]
     tried = [1, 2, 4, 32, 256, setting.high] if setting.high < 1 << 25 else [2, 4096, 2 << 20, 10**9]
@@ -106,10 +108,11 @@ def bench(compiled, recorded, tmp_path_factory):
     program = "tests/e2e/programs/varied.c"
     vectors = folder / "vectors.strata"
     Strata(folder)("record", "-o", vectors, "--limit", "10K", "--", compiled(program, target="aarch64-linux-gnu-"))
+    strings = recorded("tests/e2e/programs/idioms.c", "rep_copy", options=("--roi",), target="x86_64-linux-gnu-")
     return Bench(Strata(folder), [["--limit", "20K", recorded(program)],
                                   [write_champsim(folder / "t.champsim", 5, 4000)],
                                   [write_sparse(folder / "sparse.csv")], [write_pushes(folder / "pushes.champsim")],
-                                  [vectors], [write_accesses(folder / "t.csv", 2, 2000, threads=4)],
+                                  [vectors], [strings], [write_accesses(folder / "t.csv", 2, 2000, threads=4)],
                                   ["--limit", "30K", recorded(program, "threads", flags=("-pthread",))]])
 
 

@@ -63,8 +63,11 @@ def test_the_window_bounds_time_and_size(strata, trace):
     assert len(spans) == 50 and "--window-records" in warnings
 
 
-def test_the_pipeline_log_has_each_instruction_once_and_in_order(strata, trace):
-    stats = strata.stats("run", "--limit", "9000", "--pipeline", "p.log", "--window-length", "1G", trace)
+@pytest.mark.parametrize("elimination", ["on", "off"])
+def test_the_pipeline_log_has_each_instruction_once_and_in_order(strata, trace, elimination):
+    """Each of these RISC-V instructions is one micro-op. A copy that renaming does is never executed."""
+    stats = strata.stats("run", "--limit", "9000", "--pipeline", "p.log", "--window-length", "1G", "-s",
+                         f"core.move_elimination={elimination}", trace)
     header, *lines = [line.split("\t") for line in (strata.folder / "p.log").read_text().splitlines()]
     assert header == ["Kanata", "0004"]
     cycle, started, stages, retired = 0, [], collections.defaultdict(list), []
@@ -80,7 +83,8 @@ def test_the_pipeline_log_has_each_instruction_once_and_in_order(strata, trace):
         elif command == "R":
             retired.append(int(fields[0]))
     assert started == retired == list(range(9000))
-    assert all(passed == ["F", "Ds", "X", "Cm"] for passed in stages.values())
+    assert {" ".join(passed) for passed in stages.values()} == {"F Ds X Cm", "F Ds Cm" if elimination == "on" else
+                                                                "F Ds X Cm"}
     assert cycle == stats["cycles"]
 
 

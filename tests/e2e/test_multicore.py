@@ -147,5 +147,6 @@ def test_warming_without_timing_leaves_the_caches_as_a_timed_warm_up_does(strata
         ["--skip", start], ["--warmup", start], ["--warmup", start, "--warmup-mode", "cache"]))
     assert untimed["instructions"] == pytest.approx(timed["instructions"], abs=50)
     # The private caches of threads miss mostly by coherence, whatever the warm-up.
-    for name in ("llc.misses" if kind == "threads" else "l2.misses", "branch.mpki"):
+    # A line that the warm-up lacks is missed by a demand or by a wrong path, whichever comes first.
+    for name in ("llc.total_misses" if kind == "threads" else "l2.total_misses", "branch.mpki"):
         assert abs(untimed[name] - timed[name]) < abs(cold[name] - timed[name]) / 2, name

@@ -22,12 +22,23 @@ def settings(tmp_path_factory):
     return [row for row in rows if not row.key.startswith(CHOSEN_HERE)]
 
 
+def random_row(rng, setting):
+    """A row of a port table, on so few ports that the rows overlap."""
+    length = 1 if setting.key.endswith(("load_uops", "store_uops")) else rng.choice([1, 1, 1, 2, 4])
+    return " + ".join(rng.choice(["p0", "p1", "p01", "p015", "p15", "p23", "p3A"]) + rng.choice(["", "", "/2", "/200"])
+                      for _ in range(length))
+
+
 def random_value(rng, setting):
+    if setting.key.endswith("_uops"):
+        return random_row(rng, setting)
     if setting.choices is not None:
         return rng.choice(setting.choices or [setting.default])
     if setting.suffix == "Hz":
         return f"{rng.choice([100, 667, 1000, 3200, 5000])}MHz"
     wanted = rng.choice([0, 1, 1, 2, 3, 1 << rng.randrange(8), rng.randrange(100), 1 << rng.randrange(13)])
+    if setting.key.startswith("core.") and rng.random() < 0.2:
+        wanted = rng.choice([setting.low, setting.high])
     return f"{min(max(wanted, setting.low), setting.high)}{setting.suffix}"
 
 
@@ -46,11 +57,13 @@ def random_machine(rng, settings, threaded):
         line *= 2 if cache[:2] != "l1" and rng.random() < 0.1 and not threaded else 1
         ways, sets = rng.choice([1, 2, 3, 4, 8, 32]), rng.choice([1, 2, 5, 16, 64])
         values |= {f"{cache}.line": line, f"{cache}.ways": ways, f"{cache}.size": line * ways * sets}
+    core_share = rng.choice([share, 0.6])
     for setting in settings:
+        odds = core_share if setting.key.startswith("core.") else share
         for key in keys_of(setting, caches):
             chosen = setting.policy is None or values.get(key.rsplit(".", 1)[0]) == setting.policy
             is_policy = key.endswith(("replacement", "prefetcher", "predictor", "kind"))
-            if chosen and rng.random() < (0.5 if is_policy else share / 4 if key.endswith("perfect") else share):
+            if chosen and rng.random() < (0.5 if is_policy else odds / 4 if key.endswith("perfect") else odds):
                 values[key] = random_value(rng, setting)
     return values | rare_choices(rng, settings)
 
@@ -80,6 +93,7 @@ def run_dropping_refused_settings(strata, values, words):
         command = [str(word) for word in (strata.path, "run", "--json", "-", *overrides(values), *words)]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
         named = [key for key in values if not key.startswith("machine.") and key in done.stderr]
+        named = named or [key for key in values if key.endswith("_uops") and "*_uops" in done.stderr]
         named = named or [key for key in values if key.split(".")[0] + "." in done.stderr and key[:8] != "machine."]
         if done.returncode != 1 or not named or "progress" in done.stderr or done.stderr.count("\n") > 1:
             assert done.returncode == 0, f"{subprocess.list2cmdline(command)}\n{done.stderr[-3000:]}"
@@ -92,7 +106,7 @@ def run_dropping_refused_settings(strata, values, words):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STRATA_MACHINES", 40))))
 def test_random_machine(strata, settings, recorded, tmp_path, seed):
     rng = random.Random(seed)
-    kind = rng.choice(["one", "one", "bare", "program", "mix", "threads", "threaded program", "requests"])
+    kind = rng.choice(["one", "one", "bare", "program", "program", "mix", "threads", "threaded program", "requests"])
     values = random_machine(rng, settings, "thread" in kind)
     warmup = rng.choice([0, 0, 500])
     words = ["--warmup", warmup, "--limit", LENGTH - warmup, "--warmup-mode", rng.choice(["timing", "cache"])]
@@ -104,7 +118,8 @@ def test_random_machine(strata, settings, recorded, tmp_path, seed):
     elif kind == "requests":
         words[4:] = [write_requests(tmp_path / "requests", rng)]
     elif kind == "program":
-        words += ["--skip", rng.randrange(50000), recorded("tests/e2e/programs/varied.c")]
+        target = rng.choice(["riscv64", "aarch64", "x86_64"]) + "-linux-gnu-"
+        words += ["--skip", rng.randrange(40000), recorded("tests/e2e/programs/varied.c", target=target)]
     else:
         words[3] = 30000
         words += [recorded("tests/e2e/programs/varied.c", "threads", flags=("-pthread",))]
