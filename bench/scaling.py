@@ -8,7 +8,7 @@ import measure
 
 SHORT, WARMUP = 10_000_000, 2_000_000
 MEMORY_BAR_MIB = 64
-COMMANDS = ["run", "run --html /dev/null", "profile", "curve"]
+COMMANDS = ["run", "run --html /dev/null", "profile"]
 
 
 def length(strata: Path) -> None:
