@@ -1,5 +1,6 @@
 /* A cache's life cycle: how it is built from its settings, saved, shown and freed. */
 #include "cache/internal.h"
+#include "cache/upkeep.h"
 #include "kernel/snapshot.h"
 
 #include <inttypes.h>
@@ -8,6 +9,9 @@ static const struct port_ops upper_ops = {
     .receive = cache_receive_from_above,
     .retry = cache_retry,
     .functional = cache_functional_from_above,
+    .holds = cache_holds,
+    .refetch = cache_refetch,
+    .maintain = cache_maintain,
 };
 
 static const struct port_ops lower_ops = {

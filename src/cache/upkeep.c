@@ -2,11 +2,13 @@
 
 #include "cache/internal.h"
 
-bool cache_holds(const struct cache *cache, uint64_t address) {
+bool cache_holds(const struct port *port, uint64_t address) {
+    const struct cache *cache = cache_of(port->owner);
     return cache->config.perfect || tags_find(&cache->tags, address >> cache->line_shift);
 }
 
-void cache_refetch(struct cache *cache, const struct packet *packet) {
+void cache_refetch(struct port *port, const struct packet *packet) {
+    struct cache *cache = cache_of(port->owner);
     struct packet data;
     untimed_catch_up(cache);
     cache->untimed = true;
@@ -30,7 +32,8 @@ static void maintain_line(struct cache *cache, enum cache_upkeep upkeep, struct 
     }
 }
 
-void cache_maintain(struct cache *cache, enum cache_upkeep upkeep, uint64_t address, uint64_t size) {
+void cache_maintain(struct port *port, enum cache_upkeep upkeep, uint64_t address, uint64_t size) {
+    struct cache *cache = cache_of(port->owner);
     untimed_catch_up(cache);
     cache->untimed = true;
     if (size) {

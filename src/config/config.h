@@ -25,7 +25,7 @@ void machine_config_set(struct machine_config *config, const char *key, const ch
 /* Works out and validates the machine. What follows needs a checked configuration, which many threads may share. */
 bool machine_config_check(struct machine_config *config, struct error *error);
 
-/* The typed settings of every part (machine/plan.h). */
+/* The typed settings of every part (config/plan.h). */
 const struct machine_plan *machine_config_plan(const struct machine_config *config);
 /* The paths of the machine files and plugins that it was read from; NULL past the last. */
 const char *machine_config_file(const struct machine_config *config, size_t index);

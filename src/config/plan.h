@@ -5,8 +5,8 @@
 #include "cache/cache.h"
 #include "config/config.h"
 #include "cpu/core.h"
+#include "cpu/functional/counting.h"
 #include "dram/config.h"
-#include "machine/cache_only.h"
 #include "noc/noc.h"
 
 struct assignments;

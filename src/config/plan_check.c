@@ -2,7 +2,7 @@
 #include "config/plan.h"
 #include "dram/dram.h"
 
-enum { LINE_WITHOUT_CACHE = 64, MAX_LINES = 1 << 27 };
+enum { MAX_LINES = 1 << 27 };
 
 unsigned plan_slices(const struct machine_plan *plan, unsigned cores) {
     if (plan->hierarchy.private_count == plan->hierarchy.count)

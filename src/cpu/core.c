@@ -33,7 +33,7 @@ static void settle(struct component *component) {
 }
 
 static bool busy(const struct component *component) {
-    return !core_of(component)->finished;
+    return !core_of(component)->finished && backend_empty_cycle(&core_of(component)->backend) == NEVER;
 }
 
 static void dump(const struct component *component, FILE *stream) {
@@ -52,6 +52,7 @@ static void checkpoint(struct component *component, struct snapshot *snapshot) {
 
 static void destroy(struct component *component) {
     frontend_free(&core_of(component)->frontend);
+    functional_free(&core_of(component)->walker);
 }
 
 static const struct component_ops core_ops = {.fire = fire,
@@ -119,6 +120,16 @@ struct count_queue *core_commit_events(struct core *core) {
 uint64_t core_committed(struct core *core) {
     accounts_settle(&core->backend);
     return core->backend.accounts.warmed + accounts_total(&core->backend.accounts, TALLY_INSTRUCTION);
+}
+
+void core_allow(struct core *core, uint64_t count) {
+    frontend_allow(&core->frontend, count);
+    backend_wake(&core->backend);
+}
+
+bool core_is_drained(const struct core *core) {
+    return core->finished ||
+           backend_empty_cycle(&core->backend) < component_now(&core->component) / core->backend.period;
 }
 
 unsigned core_commit_width(const struct core *core) {

@@ -51,5 +51,24 @@ const char *core_stall_name(const struct core *core, enum stall stall);
 /* The least time that a message to another core takes, which bounds the quantum. */
 tick_t core_message_latency(const struct core *core);
 
-/* Before any event has fired: passes up to `count` units through the predictors, TLBs and caches with no timing. */
-bool core_warm(struct core *core, uint64_t count, struct error *error);
+/* The core reads on to the first end of a block after `count` more units, and then drains. It starts with no limit. */
+void core_allow(struct core *core, uint64_t count);
+/* Whether all that it was allowed has committed, and its stores are written. */
+bool core_is_drained(const struct core *core);
+
+/* Each of these warms more than the one before, and costs more. */
+enum warmth {
+    WARM_CACHES,     /* the TLBs and caches, behind a filter that drops most first-level hits */
+    WARM_PREDICTORS, /* the front end too */
+    WARM_EVERYTHING, /* the first-level policies too */
+};
+
+/* Passes up to `count` units with no timing. Either no event has fired yet, or the core has drained and no request is
+ * on its way. */
+bool core_warm(struct core *core, uint64_t count, enum warmth warmth, struct error *error);
+
+/* The cycles that the settings give to events which are rare and slow, for all of them so far, timed or warmed. */
+struct rare_stalls {
+    uint64_t page_faults, syscalls;
+};
+struct rare_stalls core_rare_stalls(const struct core *core);

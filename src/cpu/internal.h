@@ -3,11 +3,13 @@
 
 #include "cpu/backend/backend.h"
 #include "cpu/core.h"
+#include "cpu/functional/functional.h"
 
 struct core {
     struct component component;
     struct backend backend;
     struct frontend frontend;
+    struct functional walker; /* zeroed until it first warms */
     struct core_setup setup;
     struct core_reports reports;
     unsigned clock_place;

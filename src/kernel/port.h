@@ -7,6 +7,11 @@
 
 struct port;
 
+/* What a core takes a line to be when its port leads to no cache. */
+enum { LINE_WITHOUT_CACHE = 64 };
+
+enum cache_upkeep { UPKEEP_CLEAN, UPKEEP_INVALIDATE };
+
 struct port_ops {
     bool (*receive)(struct port *port, const struct packet *packet);
     /* The peer may now have room on the channel. Sending from inside this call is allowed. */
@@ -31,6 +36,13 @@ struct port_ops {
      * is equal modulo the sets, or the next prefetch. The caller may skip such repeats, and report how many. */
     uint32_t (*repeat_sets)(const struct port *port);
     void (*count_repeats)(struct port *port, enum packet_cause cause, uint64_t count);
+
+    /* These are any cache's, with no timing. They serve the counting rules of other tools. */
+    bool (*holds)(const struct port *port, uint64_t address);
+    /* Reads the line from below although it is present, as the other part of an access that spans lines and missed. */
+    void (*refetch)(struct port *port, const struct packet *packet);
+    /* Writes back, or drops unwritten, the lines of these bytes; of the whole cache if `size` is 0. */
+    void (*maintain)(struct port *port, enum cache_upkeep upkeep, uint64_t address, uint64_t size);
 };
 
 struct port {
@@ -40,7 +52,7 @@ struct port {
     uint32_t index;      /* the owner's own */
     uint32_t line_bytes; /* a request to this port stays within one such line */
     tick_t hit_latency;
-    uint8_t refused;       /* a bit for each channel on which this port owes its peer a retry */
+    uint8_t refused; /* a bit for each channel on which this port owes its peer a retry */
 };
 
 /* Once, when the owner is created; checkpoints then save the port. */

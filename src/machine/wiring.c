@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "config/plan.h"
+#include "cpu/functional/cache_only.h"
 #include "machine/junction.h"
 #include "machine/request_feeder.h"
 
@@ -153,9 +154,9 @@ static void add_tile(struct wiring *wiring, unsigned core) {
         placement.name = hierarchy->names[cache];
         struct cache *created = add_cache(wiring, tile, cache, &placement, node, first + is_split_data);
         if (cache == 0)
-            wiring->stand_ins[core].fetch = created;
+            wiring->stand_ins[core].fetch = cache_upper_port(created, 0);
         if (cache == hierarchy->split)
-            wiring->stand_ins[core].data = created;
+            wiring->stand_ins[core].data = cache_upper_port(created, 0);
     }
     assign_new_parts(wiring->machine, core);
 }
@@ -172,7 +173,7 @@ static void add_slice(struct wiring *wiring, unsigned slice) {
         if (wiring->networked && cache == wiring->hierarchy->private_count)
             add_end(&wiring->servers, cache_upper_port(created, 0), node);
         for (unsigned core = 0; cache == 0 && core < wiring->machine->core_count; core++)
-            wiring->stand_ins[core].fetch = wiring->stand_ins[core].data = created;
+            wiring->stand_ins[core].fetch = wiring->stand_ins[core].data = cache_upper_port(created, 0);
     }
 }
 
@@ -223,10 +224,14 @@ static void join_to_memory(struct wiring *wiring) {
 static void add_driver(struct wiring *wiring) {
     struct machine *machine = wiring->machine;
     struct placement placement = place(wiring, "core", NO_INSTANCE, 0, 0);
-    struct cache_only_setup setup = {&wiring->plan->counting, wiring->stand_ins, machine->core_count, machine->caches,
+    struct port **caches = allocate(machine->cache_count, sizeof(struct port *));
+    for (size_t i = 0; i < machine->cache_count; i++)
+        caches[i] = cache_upper_port(machine->caches[i], 0);
+    struct cache_only_setup setup = {&wiring->plan->counting, wiring->stand_ins, machine->core_count, caches,
                                      machine->cache_count};
     assign_new_parts(machine, machine->core_count);
     machine->driver = cache_only_create(&placement, &setup);
+    free(caches);
     for (unsigned core = 0; core < machine->core_count; core++)
         APPEND(machine->owners, machine->owner_count, machine->owner_capacity) = core;
 }

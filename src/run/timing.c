@@ -11,7 +11,7 @@
 #include "run/attempt.h"
 #include "run/saved_run.h"
 
-enum { STRETCH_CYCLES = 1 << 17, DRAIN_CYCLES = 32, WARMING_PIECE = 1 << 14 };
+enum { STRETCH_CYCLES = 1 << 17, DRAIN_CYCLES = 32, WARMING_PIECE = 1 << 14, THOROUGH_TURNS = 8 };
 #define NO_TARGET UINT64_MAX
 
 enum meter_event { METER_BEGIN, METER_END, METER_SAMPLE, METER_EVENTS };
@@ -210,7 +210,8 @@ static bool warm_without_timing(struct attempt *attempt, struct error *error) {
         uint64_t before = committed(attempt), turn = attempt->conductor->state.warming_turns++;
         for (unsigned core = 0; core < attempt->machine.core_count; core++) {
             uint64_t own = attempt->feeds.kind == FEED_THREADS ? attempt->feeds.thread_warmups[core] : warmup;
-            if (!core_warm(attempt->machine.cores[core], own / turns + (turn < own % turns), error))
+            enum warmth warmth = turn + THOROUGH_TURNS < turns ? WARM_PREDICTORS : WARM_EVERYTHING;
+            if (!core_warm(attempt->machine.cores[core], own / turns + (turn < own % turns), warmth, error))
                 return false;
         }
         if (committed(attempt) == before && attempt->feeds.kind == FEED_ONE)

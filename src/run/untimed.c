@@ -1,5 +1,5 @@
 /* Takes a machine through a region in cache-only mode. */
-#include "machine/cache_only.h"
+#include "cpu/functional/cache_only.h"
 #include "run/attempt.h"
 
 enum { PIECE = 1 << 20 };

@@ -60,7 +60,7 @@ Test(model, lru_and_fifo_equal_a_list_with_invalidations) {
             uint64_t line = mix64(random_below(&random, 2 * shape.sets * shape.ways)) >> 3;
             if (random_below(&random, 8) == 0) {
                 list_take(&sets[line % shape.sets], line);
-                cache_maintain(column.levels[0], UPKEEP_INVALIDATE, 8 * line, 8);
+                cache_maintain(cache_upper_port(column.levels[0], 0), UPKEEP_INVALIDATE, 8 * line, 8);
             } else {
                 bool hit = list_access(&sets[line % shape.sets], shape.ways, line, fifo);
                 wrong += (do_now(column.core, load_of(8 * line)) == 0) != hit;

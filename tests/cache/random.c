@@ -247,7 +247,7 @@ static void check_no_store_is_lost(struct tester *tester) {
     struct tiles *tiles = tester->tiles;
     for (unsigned pass = 0; pass <= MAX_PRIVATE; pass++)
         for (unsigned i = 0; i < tiles->cache_count; i++)
-            cache_maintain(tiles->caches[i], UPKEEP_CLEAN, 0, 0);
+            cache_maintain(cache_upper_port(tiles->caches[i], 0), UPKEEP_CLEAN, 0, 0);
     for (unsigned core = 0; core < tiles->plan.cores && !has_perfect_level(&tiles->plan); core++) {
         for (unsigned line = 0; line < LINES; line++) {
             uint64_t number = address_of(tester, core, line) / LINE;

@@ -1,7 +1,7 @@
 /* Builds the back end, and runs its stages. */
 #include "cpu/backend/issue.h"
 
-enum { READ_UOPS = 256, LINE_WITHOUT_CACHE = 64 };
+enum { READ_UOPS = 256 };
 
 /* Enough for a full fetch queue of instructions that are split, or for the future that a wrong path is matched with. */
 static uint64_t read_ahead_of(const struct core_config *config) {
@@ -76,6 +76,15 @@ NEVER_INLINE bool backend_read_on(struct backend *backend, uint64_t bundle) {
         backend_read(backend);
     }
     return stream->bundle_tail > bundle;
+}
+
+uint64_t backend_empty_cycle(const struct backend *backend) {
+    const struct stream *stream = &backend->frontend->stream;
+    const struct rob *rob = &backend->rob;
+    if (stream->allowance || backend->dispatch.bundle < stream->bundle_tail || rob->head < rob->tail ||
+        backend->lsq.released < backend->lsq.tail || backend->memory.in_use)
+        return NEVER;
+    return max_u64(rob_commit_cycle(rob, rob->tail - 1), lsq_empty_cycle(&backend->lsq));
 }
 
 /* Takes the answers that have come and the timers that have fallen due. */

@@ -62,6 +62,9 @@ void backend_init(struct backend *backend, struct component *core, const struct 
 void backend_learn_latencies(struct backend *backend);
 /* Runs until it must wait. It moves the clock on only up to `*horizon`. Returns when to step it again. */
 tick_t backend_step(struct backend *backend, const tick_t *horizon);
+/* Once the front end has spent its allowance: the cycle by which all that it read is done. NEVER until that is known.
+ */
+uint64_t backend_empty_cycle(const struct backend *backend);
 void backend_dump(const struct backend *backend, FILE *stream);
 /* Asserts the invariants. */
 void backend_check(const struct backend *backend);

@@ -120,6 +120,7 @@ static NEVER_INLINE uint64_t await_marked(struct backend *backend, uint64_t numb
         if (entry->result & UNRESOLVED)
             return NEVER;
         dispatch_hold(dispatch, entry->result, marks & UOP_SERIALIZES ? STALL_SERIALIZE : STALL_DISPATCH);
+        backend->stats.syscalls += marks & UOP_SERIALIZES && rob_uop(&backend->rob, number)->op == OP_SYSCALL;
     } else if (marks & UOP_KEEPS_ORDER) {
         if (entry->issued == NEVER)
             return NEVER;

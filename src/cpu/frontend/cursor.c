@@ -10,8 +10,7 @@ static unsigned count_addresses(const struct instruction *code, unsigned count) 
     return addresses;
 }
 
-/* Reads batches until one has a block or a marker to give. */
-static bool find_work(struct cursor *cursor, struct error *error) {
+bool cursor_find_work(struct cursor *cursor, struct error *error) {
     while (cursor->block == cursor->blocks_end && (cursor->marker_passed || !cursor->batch.marker.kind)) {
         cursor->batch = (struct batch){0};
         if (!trace_next(cursor->source, &cursor->batch, error))
@@ -38,6 +37,11 @@ static unsigned take(struct cursor *cursor, unsigned count) {
         cursor->block++;
     }
     return addresses;
+}
+
+void cursor_pass_source_record(struct cursor *cursor) {
+    take(cursor, 1);
+    cursor->passed++;
 }
 
 static bool repeats(const struct instruction *code) {
@@ -73,7 +77,7 @@ static void gather_some(struct cursor *cursor) {
 NEVER_INLINE bool cursor_gather(struct cursor *cursor, struct error *error) {
     cursor->gathered.code = cursor->code;
     while (!cursor->gathered_all) {
-        if (!find_work(cursor, error))
+        if (!cursor_find_work(cursor, error))
             return false;
         if (cursor->block == cursor->blocks_end)
             break;
@@ -82,15 +86,39 @@ NEVER_INLINE bool cursor_gather(struct cursor *cursor, struct error *error) {
     return true;
 }
 
-NEVER_INLINE void cursor_pass(struct cursor *cursor, unsigned count) {
+static bool is_unit(const struct cursor *cursor, unsigned gathered) {
+    return !(cursor->source->info.facts & TRACE_HAS_INSTRUCTIONS) || !(cursor->code[gathered].flags & INSTRUCTION_BARE);
+}
+
+unsigned cursor_gathered_within(const struct cursor *cursor, uint64_t units) {
+    if (units >= cursor->gathered.length)
+        return cursor->gathered.length;
+    unsigned count = 0;
+    for (; units && count < cursor->gathered.length; count++)
+        units -= is_unit(cursor, count);
+    return count;
+}
+
+struct block cursor_gathered_part(const struct cursor *cursor, unsigned count) {
+    if (count == cursor->gathered.length)
+        return cursor->gathered;
+    return (struct block){.code = cursor->code,
+                          .address_count = (uint16_t)count_addresses(cursor->code, count),
+                          .length = (uint8_t)count};
+}
+
+NEVER_INLINE unsigned cursor_pass(struct cursor *cursor, unsigned count) {
     struct block *gathered = &cursor->gathered;
+    unsigned units = 0;
+    for (unsigned i = 0; i < count; i++)
+        units += is_unit(cursor, i);
     cursor->passed += count;
     gathered->length -= count;
     gathered->id = 0;
     if (!gathered->length) {
         gathered->address_count = 0;
         cursor->gathered_all = false;
-        return;
+        return units;
     }
     unsigned addresses = count_addresses(cursor->code, count);
     gathered->address_count -= addresses;
@@ -99,6 +127,7 @@ NEVER_INLINE void cursor_pass(struct cursor *cursor, unsigned count) {
     /* What was cut only for want of room goes on. */
     if (cursor->source->info.facts & TRACE_HAS_BRANCHES)
         cursor->gathered_all = cursor->code[gathered->length - 1].branch;
+    return units;
 }
 
 struct marker cursor_marker(const struct cursor *cursor) {
@@ -117,7 +146,7 @@ void cursor_pass_marker(struct cursor *cursor) {
 
 bool cursor_catch_up(struct cursor *cursor, uint64_t passed, struct error *error) {
     while (cursor->passed < passed) {
-        if (!find_work(cursor, error))
+        if (!cursor_find_work(cursor, error))
             return false;
         if (cursor->block != cursor->blocks_end) {
             unsigned count = min_u64(cursor->block->length - cursor->offset, passed - cursor->passed);

@@ -37,11 +37,20 @@ static inline void cursor_pass_source_block(struct cursor *cursor) {
     cursor->block++;
 }
 
+/* For a reader that takes the source's records where they lie, while nothing is gathered. The first reads batches until
+ * one has a block or a marker to give. */
+bool cursor_find_work(struct cursor *cursor, struct error *error);
+void cursor_pass_source_record(struct cursor *cursor);
+
 /* Puts the next block in `gathered`, and its addresses in `addresses`. It is empty if a marker comes next. It has an
  * id only if it is the whole of one of the source's blocks, and that block would end here wherever it stood. */
 bool cursor_gather(struct cursor *cursor, struct error *error);
-/* Passes the first `count` gathered records. */
-void cursor_pass(struct cursor *cursor, unsigned count);
+/* How many of the gathered records go by with that many units, or fewer. */
+unsigned cursor_gathered_within(const struct cursor *cursor, uint64_t units);
+/* The first `count` of them, as a block. */
+struct block cursor_gathered_part(const struct cursor *cursor, unsigned count);
+/* Passes the first `count` of them, and returns how many units they were. */
+unsigned cursor_pass(struct cursor *cursor, unsigned count);
 
 /* The marker that comes next. A signal names its own thread. */
 struct marker cursor_marker(const struct cursor *cursor);

@@ -6,8 +6,13 @@ void frontend_init(struct frontend *frontend, const struct frontend_setup *setup
     frontend->bundles = component_state(setup->core, setup->bundle_places, sizeof *frontend->bundles);
     frontend->uop_mask = setup->uop_places - 1;
     frontend->bundle_mask = setup->bundle_places - 1;
-    frontend->stream = (struct stream){.line = UINT64_MAX, .jumped = UINT64_MAX};
-    frontend_discard(frontend, setup->uop_places, setup->bundle_places);
+    frontend->stream = (struct stream){.uop_tail = setup->uop_places,
+                                       .bundle_tail = setup->bundle_places,
+                                       .line = UINT64_MAX,
+                                       .jumped = UINT64_MAX,
+                                       .allowance = UINT64_MAX,
+                                       .cut = true};
+    frontend->bundles[0] = frontend->bundles[frontend->bundle_mask] = (struct bundle){.end = setup->uop_places};
     component_keep(setup->core, &frontend->stream, sizeof frontend->stream);
 
     frontend->fetch_width = min_u64(config->fetch_width, config->fetch_queue);
@@ -71,15 +76,6 @@ static void finish_bundle(struct frontend *frontend) {
     if (!frontend->stream.cut)
         cut_bundle(frontend, newest_bundle(frontend));
     frontend->stream.cut = true;
-}
-
-void frontend_discard(struct frontend *frontend, uint64_t first_uop, uint64_t first_bundle) {
-    frontend->stream.uop_tail = first_uop;
-    frontend->stream.bundle_tail = first_bundle;
-    frontend->stream.free_slots = 0;
-    frontend->stream.cut = true;
-    *newest_bundle(frontend) = (struct bundle){.end = first_uop};
-    frontend->bundles[(first_bundle - 1) & frontend->bundle_mask] = *newest_bundle(frontend);
 }
 
 /* Adds a segment, whose block's first micro-op has the number `first`, to the newest bundle or to new ones. */
@@ -155,18 +151,28 @@ static NEVER_INLINE void note_misprediction(struct frontend *frontend, const str
     stream->next_marks = BUNDLE_FOLLOWS_MISPREDICTION | BUNDLE_STARTS_CYCLE;
 }
 
+static ALWAYS_INLINE enum prediction ask_branch_unit(struct frontend *frontend, const struct code_block *code,
+                                                     const struct block *block) {
+    return branch_unit_predict(frontend->branch_unit, code->last_pc, code->branch_length, code->branch, block->taken,
+                               block->target);
+}
+
+/* Keeps what a wrong path needs in order to follow the branch. */
+static ALWAYS_INLINE void note_guess(struct code_block *code, const struct block *block, enum prediction prediction) {
+    code->guesses = (uint8_t)(code->guesses << 1 | (block->taken ^ (prediction != PREDICTION_RIGHT)));
+    code->target = block->taken ? block->target : code->target;
+}
+
 static ALWAYS_INLINE void predict(struct frontend *frontend, struct code_block *code, const struct block *block) {
     struct stream *stream = &frontend->stream;
     stream->jumped = -(uint64_t)block->taken;
     if (UNLIKELY(!frontend->predicts))
         return;
     frontend->uops[(stream->uop_tail - 1) & frontend->uop_mask].marks |= block->taken ? UOP_TAKEN : 0;
-    enum prediction prediction = branch_unit_predict(frontend->branch_unit, code->last_pc, code->branch_length,
-                                                     code->branch, block->taken, block->target);
+    enum prediction prediction = ask_branch_unit(frontend, code, block);
     if (UNLIKELY(prediction != PREDICTION_RIGHT))
         note_misprediction(frontend, code, block, prediction);
-    code->guesses = (uint8_t)(code->guesses << 1 | (block->taken ^ (prediction != PREDICTION_RIGHT)));
-    code->target = block->taken ? block->target : code->target;
+    note_guess(code, block, prediction);
 }
 
 /* Blocks. */
@@ -264,48 +270,35 @@ static void add_marker(struct frontend *frontend, struct marker marker) {
     cut_bundle(frontend, bundle);
 }
 
-/* How many of the gathered records go by with that many instructions, or fewer. */
-static unsigned records_within(const struct cursor *cursor, uint64_t instructions) {
-    if (instructions >= cursor->gathered.length)
-        return cursor->gathered.length;
-    unsigned count = 0;
-    for (bool all_count = !(cursor->source->info.facts & TRACE_HAS_INSTRUCTIONS);
-         instructions && count < cursor->gathered.length; count++)
-        instructions -= all_count || !(cursor->code[count].flags & INSTRUCTION_BARE);
-    return count;
-}
-
-/* Reads blocks and markers while the rings have room and instructions are wanted. It stops before the trace's end. */
-static NEVER_INLINE INLINES_ALL bool read_blocks(struct frontend *frontend, uint64_t *instructions, uint64_t uop_end,
-                                                 uint64_t bundle_end, bool *ended, struct error *error) {
+/* Reads blocks and markers while the rings have room and the allowance lasts. */
+static NEVER_INLINE INLINES_ALL bool read_blocks(struct frontend *frontend, uint64_t uop_end, uint64_t bundle_end,
+                                                 struct error *error) {
     struct stream *stream = &frontend->stream;
     struct cursor *cursor = &frontend->cursor;
-    *ended = false;
-    while (stream->uop_tail < uop_end && stream->bundle_tail < bundle_end && *instructions) {
+    while (stream->uop_tail < uop_end && stream->bundle_tail < bundle_end && stream->allowance) {
         const struct block *block = cursor_source_block(cursor);
         struct code_block *code = block ? code_cache_by_id(&frontend->code, block->id) : NULL;
         const uint64_t *addresses = cursor->address;
         struct block part;
-        if (LIKELY(code && code->instructions <= *instructions)) {
+        if (LIKELY(code)) {
             cursor_pass_source_block(cursor);
         } else {
             if (!cursor_gather(cursor, error))
                 return false;
             if (!cursor->gathered.length) {
-                if ((*ended = cursor_marker(cursor).kind == MARKER_END))
-                    break;
                 add_marker(frontend, cursor_marker(cursor));
+                if (stream->ended)
+                    break;
                 continue;
             }
-            code = code_cache_decode(&frontend->code, &cursor->gathered, records_within(cursor, *instructions));
-            part = cursor->gathered;
-            part.taken &= code->length == part.length;
+            code = code_cache_decode(&frontend->code, &cursor->gathered, cursor->gathered.length);
+            part = cursor_gathered_part(cursor, code->length);
             block = &part;
             addresses = cursor->addresses;
         }
         learn_fall_through(frontend, code, block);
         add_block(frontend, code, block, addresses);
-        *instructions -= code->instructions;
+        stream->allowance -= min_u64(stream->allowance, code->instructions);
         if (UNLIKELY(block == &part))
             cursor_pass(cursor, code->length);
     }
@@ -313,24 +306,73 @@ static NEVER_INLINE INLINES_ALL bool read_blocks(struct frontend *frontend, uint
 }
 
 bool frontend_read(struct frontend *frontend, uint64_t uop_end, uint64_t bundle_end, struct error *error) {
-    bool ended = false;
-    if (frontend->stream.ended)
+    struct stream *stream = &frontend->stream;
+    if (stream->ended)
         return true;
-    if (!read_blocks(frontend, &(uint64_t){UINT64_MAX}, uop_end, bundle_end, &ended, error)) {
-        frontend->stream.ended = true;
+    if (!read_blocks(frontend, uop_end, bundle_end, error)) {
+        stream->ended = true;
         return false;
     }
-    if (ended)
-        add_marker(frontend, cursor_marker(&frontend->cursor));
-    const struct stream *stream = &frontend->stream;
-    if (stream->uop_tail >= frontend_bundle(frontend, stream->bundle_tail - 1)->end + LONG_BUNDLE_UOPS)
+    if (stream->uop_tail >= frontend_bundle(frontend, stream->bundle_tail - 1)->end + LONG_BUNDLE_UOPS ||
+        !stream->allowance)
         finish_bundle(frontend);
     return true;
 }
 
-bool frontend_read_exactly(struct frontend *frontend, uint64_t *instructions, uint64_t uop_end, uint64_t bundle_end,
-                           bool *ended, struct error *error) {
-    bool done = read_blocks(frontend, instructions, uop_end, bundle_end, ended, error);
-    finish_bundle(frontend);
-    return done;
+void frontend_allow(struct frontend *frontend, uint64_t instructions) {
+    struct stream *stream = &frontend->stream;
+    stream->allowance = instructions;
+    stream->line = stream->jumped = UINT64_MAX;
+    stream->free_slots = stream->string_pc = stream->last_block = 0;
+}
+
+/* Training. */
+
+static ALWAYS_INLINE void train(struct frontend *frontend, struct code_block *code, const struct block *block) {
+    learn_fall_through(frontend, code, block);
+    const struct segment *segments = &frontend->code.segments[code->first_segment];
+    for (unsigned i = 0; frontend->decoded_cache.sets && i < code->segment_count; i++)
+        if (LIKELY(segments[i].fetched))
+            decoded_cache_access(&frontend->decoded_cache, segments[i].address);
+    if (LIKELY(code->branch && frontend->predicts))
+        note_guess(code, block, ask_branch_unit(frontend, code, block));
+}
+
+/* For the source's own blocks, for as long as they are known and fit. */
+static INLINES_ALL void train_in_place(struct frontend *frontend, uint64_t *instructions, struct block_taker taker) {
+    struct cursor *cursor = &frontend->cursor;
+    const struct block *first = cursor->block;
+    const uint64_t *addresses = cursor->address;
+    for (const struct block *block; (block = cursor_source_block(cursor));) {
+        struct code_block *code = code_cache_by_id(&frontend->code, block->id);
+        if (!code || code->instructions >= *instructions)
+            break;
+        cursor_pass_source_block(cursor);
+        train(frontend, code, block);
+        *instructions -= code->instructions;
+    }
+    if (cursor->block != first)
+        taker.take(taker.context, first, (size_t)(cursor->block - first), addresses);
+}
+
+bool frontend_train(struct frontend *frontend, uint64_t *instructions, struct block_taker taker, struct error *error) {
+    struct cursor *cursor = &frontend->cursor;
+    frontend->stream.last_block = 0;
+    while (*instructions) {
+        train_in_place(frontend, instructions, taker);
+        if (!cursor_gather(cursor, error))
+            return false;
+        if (!cursor->gathered.length)
+            break;
+        struct block part = cursor_gathered_part(cursor, cursor_gathered_within(cursor, *instructions));
+        /* The head of a block is not decoded, or wrong paths would find it in place of the whole. */
+        if (part.length == cursor->gathered.length) {
+            struct code_block *code = code_cache_decode(&frontend->code, &part, part.length);
+            part = cursor_gathered_part(cursor, code->length);
+            train(frontend, code, &part);
+        }
+        taker.take(taker.context, &part, 1, cursor->addresses);
+        *instructions -= cursor_pass(cursor, part.length);
+    }
+    return true;
 }

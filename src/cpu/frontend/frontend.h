@@ -28,6 +28,7 @@ struct stream {
     uint64_t line;        /* an address in the last line read; all ones if there is none */
     uint64_t jumped;      /* all ones after a taken branch */
     uint64_t string_pc;   /* of the last instruction, if that was a string move */
+    uint64_t allowance;   /* the instructions that may still be read */
     uint32_t last_block;  /* in the code cache, if it did not branch and its successor's PC is not known */
     uint16_t next_marks;  /* for the next bundle */
     bool decoded;         /* the last segment came from the decoded-instruction cache */
@@ -67,15 +68,21 @@ void frontend_start(struct frontend *frontend, const struct core_config *config,
 void frontend_free(struct frontend *frontend);
 void frontend_checkpoint(struct frontend *frontend, struct snapshot *snapshot);
 
-/* Reads whole blocks until the tail of micro-ops or that of bundles has reached its number, or the trace has ended. */
+/* Reads whole blocks until the tail of micro-ops or that of bundles has reached its number, the allowance is spent, or
+ * the trace has ended. */
 bool frontend_read(struct frontend *frontend, uint64_t uop_end, uint64_t bundle_end, struct error *error);
-/* The same for exactly `*instructions` more instructions, which it counts down, or as many as fit. It leaves no bundle
- * unseen, and leaves the end of the trace unread: `*ended` says whether that comes next. */
-bool frontend_read_exactly(struct frontend *frontend, uint64_t *instructions, uint64_t uop_end, uint64_t bundle_end,
-                           bool *ended, struct error *error);
-/* Forgets the micro-ops and bundles from these numbers on, which frontend_read_exactly wrote, and so frees the rings.
- */
-void frontend_discard(struct frontend *frontend, uint64_t first_uop, uint64_t first_bundle);
+
+/* Takes the blocks that frontend_train has passed. */
+struct block_taker {
+    void (*take)(void *context, const struct block *blocks, size_t count, const uint64_t *addresses);
+    void *context;
+};
+
+/* Passes exactly `*instructions`, which it counts down, or stops before a marker. The predictors, the code cache and
+ * the decoded-instruction cache learn from them as from frontend_read, but no micro-op is made. */
+bool frontend_train(struct frontend *frontend, uint64_t *instructions, struct block_taker taker, struct error *error);
+/* Lets frontend_read go on to the first end of a block after so many more instructions. */
+void frontend_allow(struct frontend *frontend, uint64_t instructions);
 
 static inline const struct uop *frontend_uop(const struct frontend *frontend, uint64_t number) {
     return &frontend->uops[number & frontend->uop_mask];

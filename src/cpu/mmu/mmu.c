@@ -85,6 +85,11 @@ static uint64_t map_page(struct translator *translator, uint64_t page) {
     return pages_map(&translator->pages, page);
 }
 
+uint64_t mmu_fault_cycles(struct mmu *mmu) {
+    const struct translator *translator = translator_of(&mmu->component);
+    return translator->stats.first_touches * translator->config.first_touch_latency;
+}
+
 bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address) {
     struct translator *translator = translator_of(&mmu->component);
     struct mmu_first_level *first = &mmu->sides[side];

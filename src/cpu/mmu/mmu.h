@@ -71,6 +71,9 @@ struct port *mmu_port(struct mmu *mmu, enum mmu_side side);
 /* Connects to the first-level data cache. */
 struct port *mmu_walk_port(struct mmu *mmu);
 
+/* The cycles that the settings give to all the first touches so far. */
+uint64_t mmu_fault_cycles(struct mmu *mmu);
+
 /* What mmu_translate_functional does after mmu_try has failed. */
 uint64_t mmu_miss_functional(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address);
 

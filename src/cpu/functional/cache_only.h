@@ -1,22 +1,12 @@
 /* Cache-only mode: feeds traces through the caches' functional path, with no cores, events or time. */
 #pragma once
 
-#include "cache/cache.h"
+#include "cpu/functional/counting.h"
 #include "cpu/mmu/mmu.h"
-#include "trace/source.h"
 
-/* The machine file's section "counting". */
-struct counting_config {
-#define PARAM PARAM_FIELD
-#include "machine/counting.def"
-#undef PARAM
-};
-extern const struct param counting_params[];
-extern const struct stat_table cache_only_stat_table;
-
-/* What stands in for one core. The caches need no upper port for it. */
+/* What stands in for one core. It calls the caches' ports, and is not connected to them. */
 struct cache_only_core {
-    struct cache *fetch, *data;  /* first-level caches; equal if unified; NULL leaves those accesses out */
+    struct port *fetch, *data;   /* of the first-level caches; equal if unified */
     struct mmu *mmu;             /* NULL uses the trace's addresses as they are, which is fastest */
     struct trace_source *source; /* unread, and the caller's to close */
     uint8_t space;
@@ -27,7 +17,7 @@ struct cache_only_setup {
     /* Either every core has a source, or only the first has and its thread T runs on core T % core_count. */
     const struct cache_only_core *cores;
     unsigned core_count;
-    struct cache *const *caches; /* all of them, upper levels first */
+    struct port *const *caches; /* all of them, upper levels first */
     size_t cache_count;
 };
 
