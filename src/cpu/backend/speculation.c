@@ -14,6 +14,10 @@ enum {
     /* So does one in code that has not missed for this many windows. */
     QUIET_WINDOWS = 4,
     PATH_LEAD = HIT_LEAD / 2,
+    /* How much longer than the right path the wrong one may be on its way to the same load. */
+    DETOUR = 32,
+    /* A path that has not missed for this many micro-ops is given up. */
+    PATIENCE = 128,
 };
 
 void speculation_init(struct speculation *speculation, struct component *core, const struct core_config *config) {
@@ -39,14 +43,6 @@ static ALWAYS_INLINE uint64_t resolve(const struct backend *backend, uint64_t ti
     return result >= NEVER ? time : result + (uint32_t)time;
 }
 
-static ALWAYS_INLINE uint64_t source_time(const struct backend *backend, unsigned number) {
-    const struct speculation *speculation = &backend->speculation;
-    if (speculation->ready_times[number])
-        return speculation->ready_times[number];
-    uint64_t time = backend->scoreboard.ready[number];
-    return time & UNRESOLVED ? pending_on(time - UNRESOLVED + FIRST_LOAD - 1 - speculation->branch) : time;
-}
-
 static uint64_t squash_time(const struct backend *backend) {
     return rob_entry(&backend->rob, backend->speculation.branch)->result;
 }
@@ -64,13 +60,60 @@ NEVER_INLINE void speculation_begin(struct backend *backend, const struct bundle
         entry->result < entry->dispatched + LEAST_WAIT ||
         backend->memory.last_slow + QUIET_WINDOWS * config->rob < branch)
         return;
-    backend->stats.wrong_paths++;
-    memset(speculation, 0, offsetof(struct speculation, uops));
+    /* Loads that were found present still are. One that was absent may have been fetched since. */
+    if (speculation->last_absent > branch || speculation->searched <= branch)
+        speculation->searched = branch + 1;
+    speculation->last_absent = speculation->fruitful_length = 0;
     speculation->branch = branch;
-    speculation->slot = backend->dispatch.slot;
+    speculation->first_pc = bundle->wrong_path;
+    speculation->slot = speculation->first_slot = backend->dispatch.slot;
     speculation->ready = ready;
+}
+
+static void begin_walk(struct backend *backend) {
+    struct speculation *speculation = &backend->speculation;
+    backend->stats.wrong_paths++;
+    wrong_path_begin(&speculation->path, backend->frontend, speculation->branch, speculation->first_pc);
+    speculation->first_pc = 0;
     speculation->account = backend->rob.account;
-    wrong_path_begin(&speculation->path, backend->frontend, branch, bundle->wrong_path);
+    speculation->next_uop = speculation->uop_count = 0;
+    speculation->load_count = speculation->unissued_count = speculation->waiting_count = 0;
+    speculation->ended = false;
+    memcpy(speculation->ready_times, backend->scoreboard.ready, sizeof speculation->ready_times);
+    for (uint64_t *time = speculation->ready_times; time < speculation->ready_times + UOP_REGISTER_COUNT; time++)
+        if (UNLIKELY(*time & UNRESOLVED))
+            *time = pending_on(*time - UNRESOLVED + FIRST_LOAD - 1 - speculation->branch);
+}
+
+/* Whether a wrong path could bring in anything for this load: its line, or its translation. */
+static ALWAYS_INLINE bool is_absent(struct backend *backend, uint64_t address) {
+    struct mmu *mmu = backend->mmu;
+    struct port *cache = backend->memory.cache_port.peer;
+    uint64_t page = address >> mmu->page_bits;
+    const struct mmu_shortcut *shortcut = mmu_shortcut_at(mmu, MMU_DATA, page);
+    if (UNLIKELY(shortcut->key != page + 1))
+        return mmu_is_mapped(mmu, MMU_DATA, address);
+    return !cache->ops->holds || !cache->ops->holds(cache, address ^ (shortcut->difference & ~(uint64_t)MMU_SLOT_MASK));
+}
+
+/* Searches as much of the right path as the wrong one could have matched by that cycle. */
+static void search_for_misses(struct backend *backend, uint64_t cycle) {
+    struct speculation *speculation = &backend->speculation;
+    const struct rob *rob = &backend->rob;
+    const struct frontend *frontend = backend->frontend;
+    uint64_t slots = slot_from(&backend->dispatch.rate, speculation->first_slot, cycle) - speculation->first_slot;
+    uint64_t reach = min_u64(slots, speculation->fruitful_length + PATIENCE);
+    uint64_t end = min_u64(speculation->branch + reach, rob->head + backend->config.rob) + DETOUR;
+    if (frontend->stream.uop_tail < end)
+        backend_read(backend);
+    for (end = min_u64(end, frontend->stream.uop_tail); speculation->searched < end;) {
+        uint64_t count = rob_side_by_side(rob, speculation->searched, end);
+        const struct uop *first = rob_uop(rob, speculation->searched);
+        for (const struct uop *uop = first; uop < first + count; uop++)
+            if (uop->kind == UOP_LOAD && is_absent(backend, uop->address))
+                speculation->last_absent = speculation->searched + (uint64_t)(uop - first);
+        speculation->searched += count;
+    }
 }
 
 void speculation_take_data(struct backend *backend, uint64_t branch, uint64_t place, uint64_t cycle) {
@@ -99,6 +142,7 @@ static uint64_t issue(struct backend *backend, const struct wrong_load *load, ui
                             .size = 1,
                             .cause = CAUSE_WRONG_LOAD,
                             .owner = FOR_WRONG_PATH};
+    speculation->fruitful_length = speculation->path.length;
     return memory_defer(backend, cycle, &access) ? NEVER : hit;
 }
 
@@ -158,6 +202,10 @@ static ALWAYS_INLINE bool queue_has_room(struct backend *backend) {
 static bool next_block(struct backend *backend) {
     struct speculation *speculation = &backend->speculation;
     struct frontend *frontend = backend->frontend;
+    uint64_t length = speculation->path.length;
+    if (speculation->branch + length > speculation->last_absent + DETOUR ||
+        length > speculation->fruitful_length + PATIENCE)
+        return false;
     if (frontend->stream.uop_tail < wrong_path_needs(&speculation->path))
         backend_read(backend);
     uint64_t pc = speculation->path.path.pc;
@@ -175,10 +223,9 @@ static bool next_block(struct backend *backend) {
 }
 
 /* Dispatches the path's micro-ops until the window is full, or they are too far ahead of the clock. */
-static void dispatch_path(struct backend *backend, uint64_t *wake) {
+static void dispatch_path(struct backend *backend, uint64_t limit, uint64_t *wake) {
     struct speculation *speculation = &backend->speculation;
     const struct rate *rate = &backend->dispatch.rate;
-    uint64_t squashed = squash_time(backend), limit = min_u64(squashed, backend->now + PATH_LEAD);
     while (speculation->next_uop < speculation->uop_count || next_block(backend)) {
         const struct uop *uop = &speculation->uops[speculation->next_uop];
         if (UNLIKELY(uop->marks & UOP_DISPATCH_MARKS)) {
@@ -192,11 +239,7 @@ static void dispatch_path(struct backend *backend, uint64_t *wake) {
             speculation->slot = slot_from(rate, speculation->slot, free_in);
         }
         uint64_t cycle = slot_cycle(rate, speculation->slot);
-        if (cycle >= limit) {
-            *wake = cycle < squashed ? min_u64(*wake, cycle - PATH_LEAD / 4) : *wake;
-            return;
-        }
-        if (!queue_has_room(backend))
+        if (cycle >= limit || !queue_has_room(backend))
             return;
         speculation->account.used.word += uop->takes.word;
         speculation->slot += uop->slots;
@@ -205,7 +248,8 @@ static void dispatch_path(struct backend *backend, uint64_t *wake) {
         uint64_t ready = cycle + backend->issue_delay;
 #pragma GCC unroll 3
         for (unsigned i = 0; i < UOP_SOURCES; i++)
-            ready = max_u64(ready, resolve(backend, source_time(backend, uop->sources[i])));
+            ready = max_u64(ready, speculation->ready_times[uop->sources[i]]);
+        ready = resolve(backend, ready);
         uint64_t result = uop->kind == UOP_LOAD ? start_load(backend, uop, ready, cycle, wake) : ready;
         uint64_t leaves_queue = backend->config.loads_hold_issue_queue ? result : ready;
         if (leaves_queue & UNRESOLVED && uop->demand != DEMAND_NOTHING)
@@ -221,11 +265,23 @@ NEVER_INLINE uint64_t speculation_run(struct backend *backend) {
         speculation->branch = 0;
         return NEVER;
     }
-    uint64_t wake = NEVER;
-    issue_unissued(backend, &wake);
+    uint64_t wake = NEVER, squashed = squash_time(backend), limit = min_u64(squashed, backend->now + PATH_LEAD);
     /* While accesses queue for a port, more of them could not go either; the path catches up when they have gone. */
     bool is_jammed = backend->memory.waiting_for_cache.first || backend->memory.waiting_for_mmu.first;
-    if (!speculation->ended && !is_jammed && backend->rob.tail == speculation->branch + 1)
-        dispatch_path(backend, &wake);
-    return wake < squash_time(backend) ? wake : NEVER;
+    bool may_go_on = !is_jammed && backend->rob.tail == speculation->branch + 1;
+    if (may_go_on)
+        search_for_misses(backend, limit);
+    if (speculation->first_pc && speculation->last_absent)
+        begin_walk(backend);
+    if (!speculation->first_pc) {
+        issue_unissued(backend, &wake);
+        if (may_go_on && !speculation->ended)
+            dispatch_path(backend, limit, &wake);
+    }
+    /* It comes back while there can be more to dispatch: until it has had time to fill the window. */
+    uint64_t filled = slot_cycle(&backend->dispatch.rate, speculation->first_slot + backend->config.rob);
+    if (may_go_on && limit < squashed &&
+        limit < max_u64(filled, slot_cycle(&backend->dispatch.rate, speculation->slot) + 1))
+        wake = min_u64(wake, limit - PATH_LEAD / 4);
+    return wake < squashed ? wake : NEVER;
 }

@@ -4,6 +4,10 @@
  * fill the same window at the same rate as any others, and each load issues at its dataflow time if that comes before
  * the branch resolves. Such a load takes an MSHR and bandwidth like any other, and its line stays.
  *
+ * A load that hits changes almost nothing, so the path is walked only as far as the right path has loads that would
+ * miss. Those are the ones that it can prefetch, and they show where its own would miss. It is also given up when it
+ * has long found nothing but hits.
+ *
  * Nothing here changes the right path's state, so there is nothing to undo. It approximates in three ways: the path
  * takes no ports, its stores do nothing, and a value that depends on several misses waits only for the youngest. */
 #pragma once
@@ -23,15 +27,19 @@ struct wrong_load {
 };
 
 struct speculation {
-    uint64_t branch; /* 0 while there is no wrong path */
-    uint64_t slot;   /* the next free one of dispatch */
-    uint64_t ready;  /* the earliest dispatch of the present block, as far as fetch goes */
+    /* How far the right path has been searched for loads that would miss now, and the last that was found. */
+    uint64_t searched, last_absent;
+
+    uint64_t branch;           /* 0 while there is no wrong path */
+    uint64_t first_pc;         /* 0 once the walk has begun */
+    uint64_t fruitful_length;  /* the path's length when it last missed */
+    uint64_t first_slot, slot; /* of dispatch: the path's first, and the next free one */
+    uint64_t ready;            /* the earliest dispatch of the present block, as far as fetch goes */
     struct rob_account account;
     uint32_t next_uop, uop_count; /* in the present block */
     uint32_t load_count, unissued_count, waiting_count;
-    bool ended; /* the path has run into code that was never seen, or that serialises */
-    /* When each register is ready; 0 where the path has not written it, and the right path's time holds. */
-    uint64_t ready_times[UOP_REGISTER_COUNT];
+    bool ended;                               /* the path has run into code that was never seen, or that serialises */
+    uint64_t ready_times[UOP_REGISTER_COUNT]; /* the path's own scoreboard */
     struct uop uops[MAX_BLOCK_UOPS];
     struct wrong_address addresses[MAX_BLOCK_UOPS];
     struct wrong_path path;
