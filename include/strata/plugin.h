@@ -50,6 +50,9 @@ enum strata_ignored {
 struct strata_sizes {
     size_t state, per_set, per_line; /* bytes of state; the last two are for replacement policies */
     uint32_t ignores;                /* enum strata_ignored */
+    /* A prefetcher in a core's first-level data cache asks that `on_access` see and name virtual lines. Pages then look
+     * 2 GiB long, and the cache translates. Anywhere else this has no effect. */
+    bool virtual_lines;
 };
 
 struct strata_policy {
@@ -74,6 +77,7 @@ struct strata_access {
     uint8_t core;
     bool hit;        /* in an exclusive cache's fill: the line hit there before it moved up */
     bool prefetched; /* a hit that is the first use of a prefetched line, or a fill by a prefetch */
+    uint16_t offset; /* of the access within its line, for a prefetcher's `on_access` */
 };
 
 /* Only `victim` is required. It is asked when the set is full. */

@@ -182,8 +182,8 @@ static ALWAYS_INLINE void add_target(struct cache *cache, struct mshr *mshr, con
 /* Whether a store that misses can be served with no read from below. */
 static ALWAYS_INLINE bool skips_fetch(const struct cache *cache, const struct packet *packet, const struct line *line) {
     return is_store(packet) && !line &&
-           (!cache->config.write_allocate ||
-            (!cache->config.full_writes_fetch && packet->size == cache->config.line && !cache->needs_grants));
+           (!cache->config.write_allocate || ((!cache->config.full_writes_fetch || packet->cause == CAUSE_KERNEL) &&
+                                              packet->size == cache->config.line && !cache->needs_grants));
 }
 
 static NEVER_INLINE void serve_without_fetch(struct cache *cache, struct packet *packet, tick_t when) {

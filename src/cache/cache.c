@@ -61,6 +61,7 @@ static void bind_above(const struct cache *cache, struct cache *agent) {
 static void init(struct component *component) {
     struct cache *cache = cache_of(component);
     probe_review(cache);
+    observers_find_translator(cache);
     if (cache->lower.peer && cache->lower.peer->ops->receive == upper_ops.receive)
         cache->below = cache_of(cache->lower.peer->owner);
     if (cache->under_directory || (cache->config.inclusion == INCLUSION_INCLUSIVE && !cache->directory))

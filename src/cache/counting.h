@@ -23,6 +23,7 @@ static ALWAYS_INLINE void count_by_cause(struct cache_stats *stats, enum packet_
         [CAUSE_PREFETCH] = COUNTED_IN(prefetch_reads, prefetch_read_misses),
         [CAUSE_WRONG_FETCH] = COUNTED_IN(wrong_path_accesses, wrong_path_misses),
         [CAUSE_WRONG_LOAD] = COUNTED_IN(wrong_path_accesses, wrong_path_misses),
+        [CAUSE_KERNEL] = COUNTED_IN(kernel_writes, kernel_misses),
     };
 #undef COUNTED_IN
     DEBUG_ASSERT(cause != CAUSE_WRITEBACK || !count);
@@ -34,7 +35,7 @@ static ALWAYS_INLINE void count_by_cause(struct cache_stats *stats, enum packet_
 static ALWAYS_INLINE void count_accesses(const struct cache *cache, struct cache_stats *stats, enum packet_cause cause,
                                          enum access_outcome outcome, uint64_t count) {
     count_by_cause(stats, cause, outcome, count);
-    if (outcome == OUTCOME_MISS)
+    if (outcome == OUTCOME_MISS && cause != CAUSE_KERNEL)
         stats->total_misses += count;
     if (!is_demand(cache, cause))
         return;

@@ -129,6 +129,8 @@ struct cache {
     const struct strata_replacement *replacement; /* NULL evicts the oldest in the tags' own order */
     const struct strata_prefetcher *prefetcher;
     struct strata_context replacement_context, prefetcher_context;
+    bool wants_virtual_lines;
+    struct port *translator;        /* the MMU's, if the prefetcher works on virtual lines */
     struct packet_queue prefetches; /* that wait for an MSHR, or for the end of an untimed request */
 
     struct cache *agent;  /* this core's cache that talks to a directory, if any; perhaps this one */
@@ -153,6 +155,8 @@ const char *packet_kind_name(const struct packet *packet);
 
 /* observers.c */
 void observers_init(struct cache *cache, const struct cache_setup *setup);
+/* Once the cache is wired. */
+void observers_find_translator(struct cache *cache);
 
 /* probe.c */
 /* For a first-level cache, after its observers. */

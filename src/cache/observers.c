@@ -8,15 +8,13 @@
 
 /* Returns the policy whose hooks to call, or NULL for none. */
 static const void *start_policy(struct cache *cache, const struct cache_setup *setup, struct strata_context *context,
-                                const struct policy_choice *choice, const char *key, uint32_t *ignores) {
+                                const struct policy_choice *choice, const char *key, struct strata_sizes *sizes) {
     char *group = text_format("%s.%s", cache->component.name, key);
     *context = cache_policy_geometry(setup);
     const struct strata_policy *policy = policy_start(context, choice, &cache->component, group);
     free(group);
-    struct strata_sizes sizes = {0};
     if (policy && policy->plan)
-        policy->plan(context, &sizes);
-    *ignores = sizes.ignores;
+        policy->plan(context, sizes);
     return policy;
 }
 
@@ -29,19 +27,23 @@ static unsigned replacement_observes(const struct cache *cache, uint32_t ignores
 
 static unsigned prefetcher_observes(const struct cache *cache, uint32_t ignores, enum packet_cause cause) {
     bool sees_stores = cache->config.prefetch_on_stores && !(ignores & STRATA_IGNORES_STORES);
-    if (!cache->prefetcher || cause == CAUSE_WALK || cause == CAUSE_WRITEBACK || (cause == CAUSE_STORE && !sees_stores))
+    if (!cache->prefetcher || cause == CAUSE_WALK || cause == CAUSE_WRITEBACK || cause == CAUSE_KERNEL ||
+        (cause == CAUSE_STORE && !sees_stores))
         return 0;
     return OBSERVER_FIRST_USES | (ignores & STRATA_IGNORES_HITS ? 0 : OBSERVER_PREFETCHER);
 }
 
 void observers_init(struct cache *cache, const struct cache_setup *setup) {
     const struct cache_config *config = &cache->config;
-    uint32_t replacement_ignores, prefetcher_ignores;
+    struct strata_sizes replacement_needs = {0}, prefetcher_needs = {0};
     const struct strata_replacement *replacement = start_policy(
-        cache, setup, &cache->replacement_context, &config->replacement, "replacement", &replacement_ignores);
+        cache, setup, &cache->replacement_context, &config->replacement, "replacement", &replacement_needs);
     cache->replacement = replacement && replacement->victim ? replacement : NULL;
     cache->prefetcher =
-        start_policy(cache, setup, &cache->prefetcher_context, &config->prefetcher, "prefetcher", &prefetcher_ignores);
+        start_policy(cache, setup, &cache->prefetcher_context, &config->prefetcher, "prefetcher", &prefetcher_needs);
+    uint32_t replacement_ignores = replacement_needs.ignores, prefetcher_ignores = prefetcher_needs.ignores;
+    cache->wants_virtual_lines =
+        prefetcher_needs.virtual_lines && (setup->place == CACHE_PRIVATE || setup->place == CACHE_LAST_PRIVATE);
     cache->repeats_shown = prefetcher_ignores & STRATA_IGNORES_REPEATS         ? 1
                            : prefetcher_ignores & STRATA_IGNORES_LATER_REPEATS ? 2
                                                                                : 0;
@@ -56,6 +58,16 @@ void observers_init(struct cache *cache, const struct cache_setup *setup) {
         cache->observers[cause] = replacement_observes(cache, replacement_ignores, cause) |
                                   prefetcher_observes(cache, prefetcher_ignores, cause) |
                                   (config->classify || config->optimal ? OBSERVER_YARDSTICKS : 0);
+}
+
+void observers_find_translator(struct cache *cache) {
+    for (unsigned port = 0; cache->wants_virtual_lines && port < cache->upper_count; port++) {
+        struct port *above = cache->uppers[port].port.peer;
+        if (above && above->ops->translate_ahead) {
+            cache->translator = above;
+            cache->prefetcher_context.page_bytes = UINT32_C(1) << 31;
+        }
+    }
 }
 
 enum miss_class observe_with_yardsticks(struct cache *cache, const struct packet *packet) {

@@ -33,6 +33,9 @@ static ALWAYS_INLINE void train_prefetcher(struct cache *cache, const struct pac
     uint64_t number = line_number(cache, packet), wishes[STRATA_MAX_PREFETCHES];
     struct strata_access access =
         policy_view(packet, prefetcher_line(cache, number), LIKELY(line) ? line->set : tags_set(&cache->tags, number));
+    if (cache->translator)
+        access.line = packet->virtual_address >> cache->line_shift;
+    access.offset = (uint16_t)(packet->address & (cache->config.line - 1));
     access.hit = hit;
     access.prefetched = first_use;
     uint32_t count = cache->prefetcher->on_access(&cache->prefetcher_context, &access, wishes);

@@ -100,18 +100,36 @@ static uint64_t line_of_slice(uint64_t dense, uint64_t slices, uint64_t sibling)
     return first + (line_home(sibling, slices) + slices - line_home(first, slices)) % slices;
 }
 
+static void drop(struct cache *cache, const struct packet *origin) {
+    stats_for(cache, origin)->prefetches++;
+    stats_for(cache, origin)->prefetches_dropped++;
+}
+
+static void ask_for_virtual(struct cache *cache, struct packet origin, uint64_t wish, tick_t when) {
+    uint64_t address = wish << cache->line_shift, moved = address ^ origin.virtual_address;
+    origin.virtual_address = address;
+    origin.address ^= moved;
+    if (moved >> cache->line_shift >> cache->page_shift == 0 ||
+        cache->translator->ops->translate_ahead(cache->translator, address, &origin.address, !cache->untimed))
+        ask_for(cache, &origin, line_number(cache, &origin), when);
+    else
+        drop(cache, &origin);
+}
+
 NEVER_INLINE void prefetch_wishes(struct cache *cache, const struct packet *packet, const uint64_t *wishes,
                                   uint32_t count, tick_t when) {
     uint64_t number = line_number(cache, packet), slices = cache->tags.shape.slices;
     for (uint64_t i = 0; i < min_u64(count, STRATA_MAX_PREFETCHES); i++) {
+        if (cache->translator) {
+            ask_for_virtual(cache, *packet, wishes[i], when);
+            continue;
+        }
         uint64_t wish = slices == 1 ? wishes[i] : line_of_slice(wishes[i], slices, number);
         bool in_reach = cache->config.prefetch_across_pages ? wish <= UINT64_MAX >> cache->line_shift
                                                             : (wish ^ number) >> cache->page_shift == 0;
-        if (in_reach) {
+        if (in_reach)
             ask_for(cache, packet, wish, when);
-        } else {
-            stats_for(cache, packet)->prefetches++;
-            stats_for(cache, packet)->prefetches_dropped++;
-        }
+        else
+            drop(cache, packet);
     }
 }

@@ -37,6 +37,7 @@ enum packet_cause {
     /* Made after a mispredicted branch. Hardware cannot tell them from a fetch and a load, so only the counts do. */
     CAUSE_WRONG_FETCH,
     CAUSE_WRONG_LOAD,
+    CAUSE_KERNEL, /* a store that zeroes a whole line of a new page, and so need not read it first */
     CAUSE_COUNT,
 };
 

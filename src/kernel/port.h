@@ -37,6 +37,10 @@ struct port_ops {
     uint32_t (*repeat_sets)(const struct port *port);
     void (*count_repeats)(struct port *port, enum packet_cause cause, uint64_t count);
 
+    /* An MMU's, for the prefetches of the cache that it walks through. Returns false if the page is not mapped. A timed
+     * call also starts to bring the page into the TLBs, but does not wait for that. */
+    bool (*translate_ahead)(struct port *port, uint64_t virtual_address, uint64_t *physical, bool timed);
+
     /* These are any cache's, with no timing. They serve the counting rules of other tools. */
     bool (*holds)(const struct port *port, uint64_t address);
     /* Reads the line from below although it is present, as the other part of an access that spans lines and missed. */

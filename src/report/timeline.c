@@ -73,7 +73,7 @@ static json_t *span(struct track *track, int row, const char *name, tick_t start
 static void take_span(void *context, const struct component *component, const struct packet *packet, const char *stage,
                       unsigned lane, tick_t start, tick_t end) {
     static const char *const causes[CAUSE_COUNT] = {
-        "fetch", "load", "store", "walk", "prefetch", "write-back", "wrong-path fetch", "wrong-path load"};
+        "fetch", "load", "store", "walk", "prefetch", "write-back", "wrong-path fetch", "wrong-path load", "kernel"};
     struct track *track = context;
     (void)component;
     if (!window_log_admits(&track->timeline->log, start))

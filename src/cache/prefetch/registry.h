@@ -1,4 +1,4 @@
-/* The built-in prefetchers. They see physical lines, so each stays within the page of the access unless told not to. */
+/* The built-in prefetchers. Each stays within the page of the access unless told not to. */
 #pragma once
 
 #include <strata/plugin.h>

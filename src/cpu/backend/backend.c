@@ -45,6 +45,7 @@ void backend_init(struct backend *backend, struct component *core, const struct 
     fetch_init(&backend->fetch, core, places, bundle_places);
     timers_init(&backend->timers, core, memory_init(&backend->memory, core, config) + backend->rob.span);
     speculation_init(&backend->speculation, core, config);
+    mmu_expect_faults(backend->mmu, backend->frontend->cursor.source);
     port_connect(&backend->fetch.mmu_port, mmu_port(backend->mmu, MMU_FETCH));
     port_connect(&backend->memory.mmu_port, mmu_port(backend->mmu, MMU_DATA));
 }

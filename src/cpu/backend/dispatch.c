@@ -199,6 +199,8 @@ uint64_t dispatch_run(struct backend *backend) {
     struct rob *rob = &backend->rob;
     uint64_t wait;
     dispatch->slot = slot_from(&dispatch->rate, dispatch->slot, backend->now);
+    if (UNLIKELY(backend->mmu->in_kernel_until > backend->now))
+        dispatch_hold(dispatch, backend->mmu->in_kernel_until, STALL_TRANSLATION);
     if ((UNLIKELY(dispatch->held_by) && (wait = await_marked(backend, dispatch->held_by))) ||
         (wait = await_ring(backend)))
         return wait;

@@ -16,6 +16,7 @@ void frontend_init(struct frontend *frontend, const struct frontend_setup *setup
     component_keep(setup->core, &frontend->stream, sizeof frontend->stream);
 
     frontend->fetch_width = min_u64(config->fetch_width, config->fetch_queue);
+    frontend->further_blocks = config->fetch_blocks - 1;
     frontend->block_mask = config->fetch_block ? config->fetch_block - 1 : INT64_MAX;
     frontend->window_mask = config->decoded_cache_sets ? config->decoded_cache_window - 1 : UINT64_MAX;
     frontend->predicts = config->kind != CORE_BLOCKING;
@@ -86,10 +87,11 @@ static ALWAYS_INLINE struct bundle *bundle_segment(struct frontend *frontend, st
     bool was_decoded = stream->decoded, looked_up = false;
     if (LIKELY(segment->fetched)) {
         uint64_t moved = (segment->address ^ stream->address) | stream->jumped;
-        marks |= moved > frontend->block_mask ? BUNDLE_STARTS_CYCLE : 0;
         looked_up = moved > frontend->window_mask;
         if (looked_up)
             stream->decoded = decoded_cache_access(&frontend->decoded_cache, segment->address);
+        if (moved > frontend->block_mask && !(stream->decoded && stream->free_blocks--))
+            marks |= BUNDLE_STARTS_CYCLE;
         marks |= !stream->decoded && (segment->address ^ stream->line) > frontend->line_mask ? BUNDLE_READS_LINE : 0;
         stream->line = stream->decoded ? UINT64_MAX : segment->address;
         stream->address = segment->address;
@@ -102,6 +104,7 @@ static ALWAYS_INLINE struct bundle *bundle_segment(struct frontend *frontend, st
         bundle->marks = (uint16_t)(marks | source);
         bundle->address = segment->address;
         stream->free_slots = marks & BUNDLE_STARTS_CYCLE ? frontend->fetch_width : stream->free_slots;
+        stream->free_blocks = marks & BUNDLE_STARTS_CYCLE ? frontend->further_blocks : stream->free_blocks;
         stream->next_marks = 0;
         stream->cut = false;
     }
@@ -117,6 +120,7 @@ static ALWAYS_INLINE struct bundle *bundle_segment(struct frontend *frontend, st
         bundle = cut_bundle(frontend, bundle);
         bundle->marks = (uint16_t)(BUNDLE_STARTS_CYCLE | source);
         stream->free_slots = frontend->fetch_width;
+        stream->free_blocks = frontend->further_blocks;
     }
     bundle->slots += slots;
     bundle->end = first + segment->end;

@@ -24,6 +24,7 @@ struct stream {
     uint64_t uop_tail;    /* the number of the next micro-op */
     uint64_t bundle_tail; /* the number of the newest bundle */
     uint64_t free_slots;  /* in the newest bundle's fetch cycle */
+    uint64_t free_blocks; /* further blocks that this cycle may still enter */
     uint64_t address;     /* of the last segment */
     uint64_t line;        /* an address in the last line read; all ones if there is none */
     uint64_t jumped;      /* all ones after a taken branch */
@@ -42,7 +43,7 @@ struct frontend {
     struct bundle *bundles;
     uint64_t uop_mask, bundle_mask;
 
-    uint64_t fetch_width;
+    uint64_t fetch_width, further_blocks;
     uint64_t block_mask, line_mask, window_mask; /* the offset in a fetch block, a line and a decoded window */
     bool predicts, has_team;
     struct decoded_cache decoded_cache;

@@ -1,4 +1,4 @@
-/* The whole of an MMU, shared by its contents (mmu.c) and its timing (misses.c). */
+/* The whole of an MMU, shared by its contents (mmu.c), its timing (misses.c) and its page faults (faults.c). */
 #pragma once
 
 #include "cpu/mmu/mmu.h"
@@ -12,9 +12,9 @@ enum miss_state { MISS_FREE, MISS_LOOKING_UP, MISS_WANTS_WALKER, MISS_WALKING };
 /* A first-level MSHR. */
 struct miss {
     uint64_t page;
-    uint64_t arrival; /* numbers the misses, so that the oldest gets the next free walker */
-    uint16_t first_waiter, last_waiter;
-    uint8_t state; /* enum miss_state */
+    uint64_t arrival;                   /* numbers the misses, so that the oldest gets the next free walker */
+    uint16_t first_waiter, last_waiter; /* a prefetch's miss starts with none */
+    uint8_t state;                      /* enum miss_state */
 };
 
 struct waiters {
@@ -26,9 +26,11 @@ enum walk_state { WALK_FREE, WALK_WAITING, WALK_WANTS_PORT };
 
 struct timed_walk {
     struct walk walk;
-    struct packet read;
+    struct packet read; /* or, after a fault, the write that zeroes a line */
     tick_t started;
-    uint8_t state; /* enum walk_state */
+    uint64_t zeroed; /* lines */
+    uint8_t side;    /* enum mmu_side */
+    uint8_t state;   /* enum walk_state */
 };
 
 struct translator {
@@ -40,6 +42,7 @@ struct translator {
     struct tlb_stats stlb_stats;
     struct walker_stats walker_stats;
     struct mmu_stats stats;
+    uint64_t fault_latency; /* 0 if this run takes no faults */
     uint8_t core, space;
 
     struct port ports[MMU_SIDES], walk_port;
@@ -62,9 +65,25 @@ static inline struct translator *translator_of(const struct component *component
 bool translator_try_second_level(struct translator *translator, uint64_t page, uint64_t *frame);
 void translator_begin_walk(struct translator *translator, struct walk *walk, uint64_t page);
 struct packet translator_walk_read(struct translator *translator, const struct walk *walk, uint64_t address);
+/* Maps the page if need be, and returns its frame's address. */
+uint64_t translator_frame_of(struct translator *translator, uint64_t page);
 /* Maps the page if need be and puts it in the second level. Returns its frame's address. */
 uint64_t translator_end_walk(struct translator *translator, uint64_t page);
 void translator_fill_first_level(struct translator *translator, enum mmu_side side, uint64_t page, uint64_t frame);
+
+static inline bool translator_faults_on(struct translator *translator, uint64_t page) {
+    uint64_t frame;
+    return translator->fault_latency && !pages_find(&translator->pages, page, &frame);
+}
+
+/* Takes a fault now. Returns the cycles until the kernel starts to zero its page. */
+uint64_t fault_enter(struct translator *translator, enum mmu_side side);
+/* How many lines a fault zeroes, the cycles for each, and the write for one of them. */
+uint64_t fault_lines(const struct translator *translator, enum mmu_side side);
+uint64_t fault_line_cycles(const struct translator *translator);
+struct packet fault_zeroing(struct translator *translator, uint64_t page, uint64_t frame, uint64_t line);
+/* A whole fault with no timing. */
+void fault_functional(struct translator *translator, enum mmu_side side, uint64_t page);
 
 void misses_init(struct translator *translator);
 void misses_fire(struct component *component, struct event *event);

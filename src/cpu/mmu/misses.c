@@ -11,6 +11,7 @@ enum {
     EVENT_LOOKED_UP, /* payload: the miss */
     EVENT_NEXT_READ, /* this and the rest: the walk */
     EVENT_SEND_READ,
+    EVENT_ZERO_LINE,
     EVENT_WALK_DONE,
 };
 
@@ -58,6 +59,19 @@ static void send_read(struct translator *translator, struct timed_walk *walk) {
     struct port *port = &translator->walk_port;
     walk->state =
         !port_is_blocked(port, CHANNEL_REQUEST) && port_send(port, &walk->read) ? WALK_WAITING : WALK_WANTS_PORT;
+    if (walk->state == WALK_WAITING && walk->read.cause == CAUSE_KERNEL) /* nothing waits for a write's answer */
+        post(translator, fault_line_cycles(translator), EVENT_ZERO_LINE, walk - translator->walks, NULL);
+}
+
+static void zero_line(struct translator *translator, struct timed_walk *walk) {
+    if (walk->zeroed == fault_lines(translator, walk->side)) {
+        translator->stats.faults++;
+        post(translator, 0, EVENT_WALK_DONE, walk - translator->walks, NULL);
+        return;
+    }
+    uint64_t page = walk->walk.address >> translator->mmu.page_bits;
+    walk->read = fault_zeroing(translator, page, translator_frame_of(translator, page), walk->zeroed++);
+    send_read(translator, walk);
 }
 
 static void next_read(struct translator *translator, struct timed_walk *walk) {
@@ -65,11 +79,13 @@ static void next_read(struct translator *translator, struct timed_walk *walk) {
     uint32_t index = walk - translator->walks;
     struct walk_read read;
     if (!walk_next(&translator->walker, &walk->walk, &read)) {
-        uint64_t frame;
-        bool mapped = !config->first_touch_latency ||
-                      pages_find(&translator->pages, walk->walk.address >> translator->mmu.page_bits, &frame);
+        uint64_t frame, page = walk->walk.address >> translator->mmu.page_bits;
+        bool mapped = !config->first_touch_latency || pages_find(&translator->pages, page, &frame);
         uint64_t cycles = (config->tlbs ? config->walker.latency : 0) + (mapped ? 0 : config->first_touch_latency);
-        post(translator, cycles, EVENT_WALK_DONE, index, NULL);
+        if (translator_faults_on(translator, page))
+            post(translator, cycles + fault_enter(translator, walk->side), EVENT_ZERO_LINE, index, NULL);
+        else
+            post(translator, cycles, EVENT_WALK_DONE, index, NULL);
         return;
     }
     uint64_t pc = walk->read.pc;
@@ -86,7 +102,9 @@ static void start_walk(struct translator *translator, struct timed_walk *walk, c
     translator->counts.walks_end = (uint32_t)max_u64(translator->counts.walks_end, walk + 1 - translator->walks);
     walk->state = WALK_WAITING;
     walk->started = component_now(&translator->mmu.component);
-    walk->read.pc = translator->waiters[side_of(translator, miss)].requests[miss->first_waiter].pc;
+    walk->zeroed = 0;
+    walk->side = (uint8_t)side_of(translator, miss);
+    walk->read.pc = translator->waiters[walk->side].requests[miss->first_waiter].pc;
     translator_begin_walk(translator, &walk->walk, miss->page);
     DEBUG_LOG(&translator->mmu.component, DEBUG_TLB, "walk for 0x%" PRIx64, walk->walk.address);
     next_read(translator, walk);
@@ -158,6 +176,7 @@ void misses_fire(struct component *component, struct event *event) {
         break;
     case EVENT_NEXT_READ: next_read(translator, &translator->walks[event->payload]); break;
     case EVENT_SEND_READ: send_read(translator, &translator->walks[event->payload]); break;
+    case EVENT_ZERO_LINE: zero_line(translator, &translator->walks[event->payload]); break;
     default: finish_walk(translator, &translator->walks[event->payload]);
     }
 }
@@ -175,6 +194,37 @@ static struct miss *miss_for(const struct translator *translator, enum mmu_side 
             return miss;
     }
     return free_miss;
+}
+
+static void open_miss(struct translator *translator, struct miss *miss, uint64_t virtual_address, uint16_t waiter) {
+    enum mmu_side side = side_of(translator, miss);
+    translator->mmu.sides[side].stats.misses++;
+    translator->counts.misses++;
+    translator->counts.misses_end = (uint32_t)max_u64(translator->counts.misses_end, miss + 1 - translator->misses);
+    *miss = (struct miss){virtual_address >> translator->mmu.page_bits, translator->counts.arrivals++, waiter, waiter,
+                          MISS_LOOKING_UP};
+    DEBUG_LOG(&translator->mmu.component, DEBUG_TLB, "%s miss at 0x%" PRIx64, side == MMU_FETCH ? "fetch" : "data",
+              virtual_address);
+    post(translator, translator->stlb.ways ? translator->config.stlb.latency : 1, EVENT_LOOKED_UP,
+         miss - translator->misses, NULL);
+}
+
+static bool translate_ahead(struct port *port, uint64_t virtual_address, uint64_t *physical, bool timed) {
+    struct translator *translator = translator_of(port->owner);
+    struct mmu *mmu = &translator->mmu;
+    uint64_t page = virtual_address >> mmu->page_bits, frame;
+    const struct mmu_shortcut *shortcut = mmu_shortcut_at(mmu, MMU_DATA, page);
+    if (shortcut->key == page + 1) {
+        *physical = virtual_address ^ (shortcut->difference & ~(uint64_t)MMU_SLOT_MASK);
+        return true;
+    }
+    if (!pages_find(&translator->pages, page, &frame))
+        return false;
+    *physical = frame | (virtual_address & mmu->offset_mask);
+    struct miss *miss = timed ? miss_for(translator, MMU_DATA, page) : NULL;
+    if (miss && miss->state == MISS_FREE && !mmu_find_shortcut(mmu, MMU_DATA, virtual_address))
+        open_miss(translator, miss, virtual_address, 0);
+    return true;
 }
 
 static bool receive_request(struct port *port, const struct packet *request) {
@@ -196,24 +246,19 @@ static bool receive_request(struct port *port, const struct packet *request) {
     waiters->requests[waiter] = *request;
     if (miss->state != MISS_FREE) {
         translator->mmu.sides[side].stats.merges++;
-        waiters->next[miss->last_waiter] = waiter;
+        *(miss->first_waiter ? &waiters->next[miss->last_waiter] : &miss->first_waiter) = waiter;
         miss->last_waiter = waiter;
         return true;
     }
-    translator->mmu.sides[side].stats.misses++;
-    translator->counts.misses++;
-    translator->counts.misses_end = (uint32_t)max_u64(translator->counts.misses_end, miss + 1 - translator->misses);
-    *miss = (struct miss){page, translator->counts.arrivals++, waiter, waiter, MISS_LOOKING_UP};
-    DEBUG_LOG(port->owner, DEBUG_TLB, "%s miss at 0x%" PRIx64, side == MMU_FETCH ? "fetch" : "data",
-              request->virtual_address);
-    post(translator, translator->stlb.ways ? translator->config.stlb.latency : 1, EVENT_LOOKED_UP,
-         miss - translator->misses, NULL);
+    open_miss(translator, miss, request->virtual_address, waiter);
     return true;
 }
 
 static bool receive_entry(struct port *port, const struct packet *packet) {
     struct translator *translator = translator_of(port->owner);
     assert(packet->kind == PACKET_DATA);
+    if (packet->cause == CAUSE_KERNEL)
+        return true;
     translator->walker_stats.memory_reads += packet->level == LEVEL_MEMORY;
     post(translator, 1, EVENT_NEXT_READ, packet->tag, NULL);
     return true;
@@ -234,7 +279,8 @@ static void retry_reads(struct port *port, enum channel channel) {
 }
 
 static const struct port_ops core_side_ops = {.receive = receive_request};
-static const struct port_ops cache_side_ops = {.receive = receive_entry, .retry = retry_reads};
+static const struct port_ops cache_side_ops = {
+    .receive = receive_entry, .retry = retry_reads, .translate_ahead = translate_ahead};
 
 void misses_init(struct translator *translator) {
     struct component *self = &translator->mmu.component;

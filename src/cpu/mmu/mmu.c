@@ -64,6 +64,7 @@ struct mmu *mmu_create(const struct placement *placement, const struct mmu_confi
         component_keep(&mmu->component, &mmu->sides[side].other_uses, sizeof(uint64_t));
         component_keep(&mmu->component, mmu->sides[side].shortcuts, sizeof mmu->sides[side].shortcuts);
     }
+    component_keep(&mmu->component, &mmu->in_kernel_until, sizeof mmu->in_kernel_until);
     tlb_init(&translator->stlb, &mmu->component, config->tlbs ? config->stlb.entries : 0, config->stlb.ways);
     pages_init(&translator->pages, config, info, space, shares_space);
     walker_init(&translator->walker, &mmu->component, &config->walker, &translator->pages);
@@ -87,7 +88,8 @@ static uint64_t map_page(struct translator *translator, uint64_t page) {
 
 uint64_t mmu_fault_cycles(struct mmu *mmu) {
     const struct translator *translator = translator_of(&mmu->component);
-    return translator->stats.first_touches * translator->config.first_touch_latency;
+    return translator->stats.first_touches * translator->config.first_touch_latency +
+           translator->stats.faults * translator->fault_latency;
 }
 
 bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address) {
@@ -104,7 +106,7 @@ bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_add
         first->other_uses++;
         frame = first->tlb.values[slot];
     } else if (!pages_find(&translator->pages, page, &frame)) {
-        if (translator->config.first_touch_latency)
+        if (translator->config.first_touch_latency || translator->fault_latency)
             return false;
         frame = map_page(translator, page);
     }
@@ -153,10 +155,13 @@ struct packet translator_walk_read(struct translator *translator, const struct w
     };
 }
 
+uint64_t translator_frame_of(struct translator *translator, uint64_t page) {
+    uint64_t frame;
+    return pages_find(&translator->pages, page, &frame) ? frame : map_page(translator, page);
+}
+
 uint64_t translator_end_walk(struct translator *translator, uint64_t page) {
-    uint64_t frame, victim;
-    if (!pages_find(&translator->pages, page, &frame))
-        frame = map_page(translator, page);
+    uint64_t frame = translator_frame_of(translator, page), victim;
     translator->stlb_stats.evictions += tlb_insert(&translator->stlb, page, frame, &victim);
     return frame;
 }
@@ -174,7 +179,7 @@ void translator_fill_first_level(struct translator *translator, enum mmu_side si
         shortcut->key = 0;
 }
 
-static uint64_t walk_functional(struct translator *translator, uint64_t page) {
+static uint64_t walk_functional(struct translator *translator, enum mmu_side side, uint64_t page) {
     struct walk walk;
     translator_begin_walk(translator, &walk, page);
     for (struct walk_read read; walk_next(&translator->walker, &walk, &read);) {
@@ -183,6 +188,8 @@ static uint64_t walk_functional(struct translator *translator, uint64_t page) {
         cache->ops->functional(cache, &packet);
         translator->walker_stats.memory_reads += packet.level == LEVEL_MEMORY;
     }
+    if (translator_faults_on(translator, page))
+        fault_functional(translator, side, page);
     return translator_end_walk(translator, page);
 }
 
@@ -191,7 +198,7 @@ uint64_t mmu_miss_functional(struct mmu *mmu, enum mmu_side side, uint64_t virtu
     uint64_t page = virtual_address >> mmu->page_bits, frame;
     mmu->sides[side].stats.misses++;
     if (!translator_try_second_level(translator, page, &frame))
-        frame = walk_functional(translator, page);
+        frame = walk_functional(translator, side, page);
     translator_fill_first_level(translator, side, page, frame);
     return frame | (virtual_address & mmu->offset_mask);
 }

@@ -16,6 +16,7 @@ struct mmu {
     struct component component;
     uint64_t offset_mask;
     unsigned page_bits;
+    uint64_t in_kernel_until; /* the cycle in which the latest page fault ends */
     struct mmu_first_level {
         struct tlb tlb;
         struct tlb_stats stats;
@@ -33,6 +34,10 @@ struct mmu {
  * "mmu", and with the TLBs on "itlb", "dtlb", "stlb" and "walker". It copies the config. */
 struct mmu *mmu_create(const struct placement *placement, const struct mmu_config *config,
                        const struct trace_info *info, uint8_t core, uint8_t space, bool shares_space);
+
+/* Turns page faults on if the trace shows which touches are the first: if it is a recording of one thread from the
+ * program's start. */
+void mmu_expect_faults(struct mmu *mmu, const struct trace_source *source);
 
 /* Points the address's shortcut at its page, if that takes no time. */
 bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address);

@@ -39,7 +39,8 @@ static const struct stat_formula walker_formulas[] = {
 const struct stat_table walker_stat_table = {walker_counters, walker_formulas, sizeof(struct walker_stats)};
 
 static const struct stat_counter mmu_counters[] = {
-    STAT_ROW(struct mmu_stats, first_touches, "pages", "Pages that a core touched first, outside a preloaded image"){0},
+    STAT_ROW(struct mmu_stats, first_touches, "pages", "Pages that a core touched first, outside a preloaded image")
+        STAT_ROW(struct mmu_stats, faults, "faults", "Those among them that took a page fault"){0},
 };
 
 const struct stat_table mmu_stat_table = {mmu_counters, NULL, sizeof(struct mmu_stats)};

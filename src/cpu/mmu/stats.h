@@ -14,7 +14,7 @@ struct walker_stats {
 #undef STAT
 
 struct mmu_stats {
-    uint64_t first_touches;
+    uint64_t first_touches, faults;
 };
 
 extern const struct stat_table tlb_stat_table, walker_stat_table, mmu_stat_table;

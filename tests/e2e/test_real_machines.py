@@ -1,0 +1,69 @@
+"""The presets of real CPUs, and the mechanisms that they need: prefetchers that cross pages, and page faults."""
+import random
+
+import pytest
+from machines import check_sums, overrides
+
+REAL = ["zen3", "zen4", "zen5", "golden-cove", "neoverse-n1", "neoverse-v2",
+        "sifive-u74", "xiangshan-nanhu"]
+PAGES = "tests/e2e/programs/fresh_pages.c"
+FAULTS = ["-c", "baseline", *overrides({"mmu.fault_latency": 3000, "mmu.preload_image": "off"})]
+BASE, PAGE_COUNT = 1 << 30, 64
+
+
+@pytest.mark.parametrize("preset", REAL)
+def test_a_real_machine_runs_a_program_and_takes_its_faults(strata, program, preset):
+    result = strata.result("run", "-c", preset, "--limit", "30K", program)
+    check_sums(result, drained=False)
+    assert result["stats"]["mmu.faults"] > 0
+
+
+def prefetched(strata, offsets, cache="l1d", mapped=True, **settings):
+    """A cache's counts for one instruction's loads, after another has touched each page's last line."""
+    touches = [(0x100, page * 4096 + 4032) for page in random.Random(1).sample(range(PAGE_COUNT), PAGE_COUNT)] * mapped
+    (strata.folder / "loads.csv").write_text("pc,kind,address,size\n" + "".join(
+        f"{pc:#x},R,{BASE + offset:#x},8\n" for pc, offset in touches + [(0x200, offset) for offset in offsets]))
+    values = {f"{cache}.prefetcher": "combined"} | {f"{cache}.prefetcher.{key}": settings[key] for key in settings}
+    stats = strata.stats("run", "-c", "baseline", "--mode", "cache", *overrides(values), "--warmup", len(touches),
+                         "loads.csv")
+    return {name[len(cache) + 1:]: value for name, value in stats.items() if name.startswith(cache + ".")}
+
+
+@pytest.mark.parametrize("step, engine, misses", [(64, "stream", 3), (200, "stride", 3), (-200, "stride", 3)])
+def test_a_run_misses_only_until_it_has_taken_two_steps(strata, step, engine, misses):
+    offsets = range(0, PAGE_COUNT * 4096 - 512, abs(step))[::1 if step > 0 else -1]
+    counts = prefetched(strata, offsets, region="off")
+    assert counts["misses"] == misses and counts[f"prefetcher.by_{engine}"] == counts["prefetches"]
+
+
+def test_a_stream_starts_again_in_each_page_that_is_unmapped_or_seen_as_physical(strata):
+    lines = range(0, PAGE_COUNT * 4096, 64)
+    assert 3 <= prefetched(strata, lines, cache="l2", mapped=False, region="off")["misses"] / PAGE_COUNT <= 4
+    assert prefetched(strata, lines, mapped=False, region="off")["prefetches_dropped"] > PAGE_COUNT
+
+
+def test_the_fields_of_scattered_records_follow_the_first(strata):
+    records = random.Random(2).sample(range(PAGE_COUNT * 4), PAGE_COUNT * 4)
+    offsets = [record * 1024 + field for record in records for field in (0, 576, 320)]
+    assert prefetched(strata, offsets, region="off")["misses"] == len(offsets)
+    assert len(records) <= prefetched(strata, offsets)["misses"] < 1.2 * len(records)
+
+
+@pytest.mark.parametrize("tlbs", ["on", "off"])
+def test_each_new_page_stops_the_core_and_is_left_in_the_cache(strata, recorded, tlbs):
+    few, many = (strata.stats("run", *FAULTS, "-s", f"mmu.tlbs={tlbs}", recorded(PAGES, count))
+                 for count in ("100", "300"))
+    more = {name: many[name] - few[name] for name in few}
+    assert more["mmu.faults"] == 200 and more["l1d.kernel_writes"] == 200 * 64
+    assert more["cycles"] / 200 == pytest.approx(3000 + 4096 / 16, rel=0.02)
+    assert more["dram.reads"] < 100  # the page tables' lines, and none of the 400 that the program touches
+
+
+def test_a_run_that_missed_the_start_cannot_tell_which_pages_are_new(strata, recorded):
+    strata("convert", "--skip", 100, "-o", "late.strata", recorded(PAGES, "100"))
+    stats = strata.stats("run", *FAULTS, "late.strata")
+    assert stats["mmu.faults"] == 0 and stats["mmu.first_touches"] > 100
+
+
+def test_cache_only_mode_counts_the_programs_accesses_alone(strata, recorded):
+    assert strata.stats("run", *FAULTS, "--mode", "cache", recorded(PAGES, "100"))["l1d.kernel_writes"] == 0
