@@ -30,12 +30,20 @@ static ALWAYS_INLINE bool issue_book(struct backend *backend, uint64_t number, c
     return true;
 }
 
+static ALWAYS_INLINE uint64_t issue_translation(struct backend *backend, const struct uop *uop, uint64_t cycle,
+                                                uint64_t retry) {
+    uint32_t most = (uint32_t)backend->config.tlb_ports;
+    return most ? ports_book_tlb(&backend->ports, cycle, uop->address >> backend->mmu->page_bits, most, retry) : cycle;
+}
+
 /* A store is timed like any operation. What it does to memory comes after its commit. */
 static ALWAYS_INLINE uint64_t issue_operation(struct backend *backend, uint64_t number, const struct uop *uop,
                                               struct rob_entry *entry, uint64_t ready) {
     uint64_t cycle;
     if (!issue_book(backend, number, uop, entry, ready, &cycle))
         return UNRESOLVED | number;
+    if (uop->kind == UOP_STORE)
+        issue_translation(backend, uop, cycle, 1);
     entry->back = cycle > ready ? STALL_UNITS : STALL_DEPENDENCE;
     return cycle + uop->latency;
 }
@@ -60,6 +68,8 @@ static ALWAYS_INLINE uint64_t issue_load(struct backend *backend, uint64_t numbe
         backend->stats.forwarded_loads++;
         return issue_finish_load(backend, uop, cycle + backend->config.forward_latency);
     }
+    /* A load that finds the TLB busy goes through the cache's pipeline again. */
+    cycle = issue_translation(backend, uop, cycle, backend->memory.hit_latency + 1);
     enum packet_cause cause = uop->kind == UOP_WRITE ? CAUSE_STORE : CAUSE_LOAD;
     if (LIKELY(uop->kind != UOP_PREFETCH &&
                memory_try_hit(backend, uop->address, uop->size, uop->pc, cause, cycle, &physical)))

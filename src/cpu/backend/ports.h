@@ -18,6 +18,11 @@ struct ports {
     uint64_t latest;    /* nothing is booked after this cycle */
     int64_t vacancies;  /* in the issue queue */
     uint64_t ring[BOOKING_RING];
+    /* The data TLB's look-ups in each cycle, with the low bits of that cycle and of the last one's page. */
+    struct tlb_lookups {
+        uint32_t page;
+        uint32_t cycle_and_count;
+    } tlb[BOOKING_RING];
 
     struct port_table table;
 };
@@ -62,4 +67,22 @@ static ALWAYS_INLINE uint64_t ports_book(struct ports *ports, const struct deman
         }
     }
     return ready;
+}
+
+/* Books a look-up of the page on one of the TLB's `most` ports, or shares that of the access before it. An access that
+ * can do neither tries again `retry` cycles later. Returns the cycle in which it succeeds. */
+static ALWAYS_INLINE uint64_t ports_book_tlb(struct ports *ports, uint64_t cycle, uint64_t page, uint32_t most,
+                                             uint64_t retry) {
+    for (;; cycle += retry) {
+        struct tlb_lookups *lookups = &ports->tlb[cycle % BOOKING_RING];
+        uint32_t none = (uint32_t)cycle << 8, count = lookups->cycle_and_count - none;
+        if (LIKELY(count > most)) /* the entry is an earlier cycle's */
+            count = 0;
+        else if (lookups->page == (uint32_t)page)
+            return cycle;
+        if (count < most) {
+            *lookups = (struct tlb_lookups){(uint32_t)page, none + count + 1};
+            return cycle;
+        }
+    }
 }
