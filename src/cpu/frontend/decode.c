@@ -162,7 +162,6 @@ static struct uop *emit_access(struct draft *draft, enum uop_kind kind, unsigned
     uop->size = (uint16_t)max_u64(draft->code->operands[operand].size, 1);
     uop->takes.counts[POOL_LOAD] = !stores;
     uop->latency = stores ? 1 : uop->latency;
-    uop->slots = !draft->whole && draft->decoder->config->splitting == SPLIT_APART;
     return uop;
 }
 
@@ -240,9 +239,13 @@ static void emit_loads(struct draft *draft, unsigned first_address, unsigned cou
         struct uop *uop =
             emit_access(draft, writes ? UOP_WRITE : UOP_LOAD, i, first_address, latency, sources, results);
         uop->tally = tally_of(access) & (writes ? TALLY_LOAD | TALLY_STORE : TALLY_LOAD);
-        /* Cleaning and invalidating take a load port and do nothing else. */
-        if (!uop->tally)
-            uop->kind = access == ACCESS_PREFETCH ? UOP_PREFETCH : UOP_COMPUTE;
+        if (access == ACCESS_PREFETCH) {
+            uop->kind = UOP_PREFETCH;
+        } else if (!uop->tally) {
+            /* Cleaning and invalidating take a load port and nothing else: no data would free an issue queue entry. */
+            uop->kind = UOP_COMPUTE;
+            uop->demand = uop->demand == DEMAND_NOTHING ? DEMAND_NOTHING : DEMAND_EXTRA_LOAD;
+        }
         add(&loaded, results.numbers[0]);
     }
     if (give_results)
@@ -267,6 +270,7 @@ static void emit_stores(struct draft *draft, unsigned first_address, unsigned co
         uop->store_data = draft->data.count ? draft->data.numbers[0] : NO_SOURCE;
         uop->tally = TALLY_STORE;
     }
+    draft->results.count = 0;
 }
 
 static void emit_with_operands(struct draft *draft, unsigned first_address) {
@@ -311,7 +315,7 @@ static void emit_with_operands(struct draft *draft, unsigned first_address) {
         emit(draft, demand_of(WORK_ALU, 0), draft->decoder->config->alu_latency, base, draft->stepped);
     if (computes && code->branch)
         emit_row(draft, WORK_BRANCH, latency, branch_sources, branch_results);
-    else if (!stores && draft->results.count)
+    else if (draft->results.count || (code->branch && draft->stepped.count))
         emit(draft, DEMAND_NOTHING, 0, draft->data, draft->results);
 }
 
@@ -327,7 +331,9 @@ static struct uop *finish(struct draft *draft) {
     bool counted = !(code->flags & INSTRUCTION_BARE) || !(draft->decoder->info->facts & TRACE_HAS_INSTRUCTIONS);
     last->tally |= (counted ? TALLY_INSTRUCTION : 0) | code->branch * TALLY_BRANCH;
     last->slots = 1;
+    bool apart = !draft->whole && draft->decoder->config->splitting == SPLIT_APART;
     for (struct uop *uop = draft->uops; uop <= last; uop++) {
+        uop->slots |= apart && uop->demand != DEMAND_NOTHING;
         uop->takes.counts[POOL_ROB] = uop->slots;
         uop->marks |= is_serial(code) && kind != CORE_BLOCKING ? UOP_SERIALIZES : 0;
         uop->marks |= kind == CORE_IN_ORDER && uop->demand != DEMAND_NOTHING ? UOP_KEEPS_ORDER : 0;
