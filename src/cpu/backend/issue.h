@@ -64,7 +64,8 @@ static ALWAYS_INLINE uint64_t issue_load(struct backend *backend, uint64_t numbe
     uint64_t cycle, physical = UNTRANSLATED;
     if (!issue_book(backend, number, uop, entry, order.ready, &cycle))
         return UNRESOLVED | number;
-    if (order.forwarded) {
+    /* Its store may have left the queue while it waited for a port. */
+    if (order.forwarded && (cycle == order.ready || lsq_order_load(backend, number, cycle).forwarded)) {
         backend->stats.forwarded_loads++;
         return issue_finish_load(backend, uop, cycle + backend->config.forward_latency);
     }

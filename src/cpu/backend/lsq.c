@@ -50,13 +50,17 @@ static NEVER_INLINE uint64_t replay(struct backend *backend, uint64_t number, co
     return wakeup_waiter(&backend->wakeup, number)->order = cycle;
 }
 
-/* Whether the store is still queued in that cycle. Commit and the drain run in batches, so they may have to catch up.
- */
-static bool is_queued_in(struct backend *backend, const struct store *store, uint64_t addressed, uint64_t cycle) {
-    if (store->released == NEVER && cycle > addressed + backend->rob.commit_latency + 1) {
+/* Commit and the drain run in batches, so they may not yet have said when the store is written. */
+static void catch_up(struct backend *backend, const struct store *store) {
+    if (store->released == NEVER) {
         rob_commit(&backend->rob);
         drain_run(backend);
     }
+}
+
+static bool is_queued_in(struct backend *backend, const struct store *store, uint64_t addressed, uint64_t cycle) {
+    if (cycle > addressed + backend->rob.commit_latency + 1)
+        catch_up(backend, store);
     return store->released > cycle;
 }
 
@@ -81,7 +85,8 @@ struct load_order lsq_order_load(struct backend *backend, uint64_t number, uint6
         return (struct load_order){ready, false};
 
     if (!covers(store, load)) {
-        if (is_queued_in(backend, store, addressed, ready))
+        catch_up(backend, store);
+        if (store->released > ready)
             rob_entry(rob, number)->back = STALL_MEMORY_ORDER;
         if (store->written == NEVER)
             wakeup_join(&backend->wakeup, &store->waiters, number);
