@@ -183,8 +183,9 @@ static NEVER_INLINE uint64_t await_older_work(struct backend *backend, const str
 /* Fused micro-ops take no ROB entry, so the ring can fill before the ROB does. That stalls dispatch in the same way. */
 static uint64_t await_ring(struct backend *backend) {
     struct rob *rob = &backend->rob;
-    if (UNLIKELY(rob->tail == rob->account.freed + rob->span) && await_entries(backend, 0))
-        return NEVER;
+    /* What is freed here may commit in this very cycle, so a count event must get its turn before it is counted. */
+    if (UNLIKELY(rob->tail == rob->account.freed + rob->span))
+        return await_entries(backend, 0) ? NEVER : dispatch_cycle(&backend->dispatch);
     uint64_t cycle = dispatch_cycle(&backend->dispatch);
     if (cycle > backend->now)
         return cycle;

@@ -48,6 +48,10 @@ static bool repeats(const struct instruction *code) {
     return code->flags & INSTRUCTION_REPEATS;
 }
 
+static bool keeps_cuts(const struct cursor *cursor) {
+    return !(cursor->source->info.facts & (TRACE_HAS_BRANCHES | TRACE_HAS_REGISTERS));
+}
+
 static void gather_some(struct cursor *cursor) {
     struct block *gathered = &cursor->gathered;
     const struct block *block = cursor->block;
@@ -59,7 +63,6 @@ static void gather_some(struct cursor *cursor) {
     count += stands_alone;
 
     bool whole = !gathered->length && count == block->length, ends = cursor->offset + count == block->length;
-    bool keeps_cuts = !(cursor->source->info.facts & TRACE_HAS_BRANCHES);
     const uint64_t *address = cursor->address;
     unsigned addresses = take(cursor, count);
     memcpy(cursor->code + gathered->length, code, count * sizeof *code);
@@ -69,8 +72,8 @@ static void gather_some(struct cursor *cursor) {
     gathered->address_count += addresses;
     gathered->taken = ends && block->taken;
     gathered->target = ends ? block->target : 0;
-    cursor->gathered_all =
-        meets_repeat || gathered->length == MAX_BLOCK_LENGTH || (ends && (keeps_cuts || code[count - 1].branch));
+    cursor->gathered_all = meets_repeat || gathered->length == MAX_BLOCK_LENGTH ||
+                           (ends && (keeps_cuts(cursor) || code[count - 1].branch));
     gathered->id = whole && cursor->gathered_all ? block->id : 0;
 }
 
@@ -125,7 +128,7 @@ NEVER_INLINE unsigned cursor_pass(struct cursor *cursor, unsigned count) {
     memmove(cursor->code, cursor->code + count, gathered->length * sizeof *cursor->code);
     memmove(cursor->addresses, cursor->addresses + addresses, gathered->address_count * sizeof *cursor->addresses);
     /* What was cut only for want of room goes on. */
-    if (cursor->source->info.facts & TRACE_HAS_BRANCHES)
+    if (!keeps_cuts(cursor))
         cursor->gathered_all = cursor->code[gathered->length - 1].branch;
     return units;
 }

@@ -2,8 +2,8 @@
  *
  * A source may cut its blocks anywhere, and no result may depend on where. So the cursor cuts them anew: a block runs
  * up to a branch, a marker or MAX_BLOCK_LENGTH records, and an iteration of a `rep` instruction stands alone. Most of a
- * source's blocks are like that already, and are then used where they lie. A trace with no branches keeps its cuts,
- * since nothing in it spans instructions. */
+ * source's blocks are like that already, and are then used where they lie. A trace with neither branches nor
+ * registers keeps its cuts, since nothing in it spans instructions. */
 #pragma once
 
 #include "trace/source.h"
