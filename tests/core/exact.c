@@ -1,29 +1,7 @@
 /* One behaviour a test, to the cycle. Every expected cycle is worked out by hand from the latencies in rig.h. */
-#include "core/rig.h"
-
-#include <criterion/criterion.h>
-#include <inttypes.h>
-
-static struct rig rig;
-
-static void free_rig(void) {
-    rig_free(&rig);
-}
+#include "core/exact.h"
 
 TestSuite(core, .fini = free_rig);
-
-#define EXPECT_CYCLES(stage, ...)                                                                                      \
-    do {                                                                                                               \
-        const uint64_t expected[] = {__VA_ARGS__};                                                                     \
-        cr_assert_eq(COUNT_OF(expected), rig.count);                                                                   \
-        for (size_t i = 0; i < rig.count; i++)                                                                         \
-            cr_expect_eq(rig.retired[i].stage, expected[i], "%zu is " #stage " in %" PRIu64, i, rig.retired[i].stage); \
-    } while (0)
-
-static void add_independent(enum op_class op, unsigned count) {
-    while (count--)
-        add_op(&rig, op, 9, 0, 0);
-}
 
 static void add_misses(unsigned count) {
     for (unsigned i = 0; i < count; i++)
@@ -132,7 +110,7 @@ Test(core, a_wrong_path_reads_the_next_line_early) {
     add_branch(&rig, 0, MISSING + 8);
     add_independent(OP_ALU, 1);
     rig_run(&rig);
-    cr_expect_eq(rig.fetch_requests, 2);
+    cr_expect_eq(rig.fetch_requests.count, 2);
     EXPECT_CYCLES(dispatched, 2, 4 + 2 + 4 + MISS_CYCLES + 1); /* the mock cache does not merge the two */
 }
 
@@ -181,7 +159,7 @@ Test(core, fetch_directed_prefetch_asks_for_the_lines_ahead) {
     rig = rig_create("fetch_prefetch=8");
     add_three_missing_lines();
     rig_run(&rig);
-    cr_expect_eq(rig.fetch_requests, 3 + 2);
+    cr_expect_eq(rig.fetch_requests.count, 3 + 2);
 }
 
 Test(core, decoded_instructions_skip_the_instruction_cache) {
@@ -189,88 +167,10 @@ Test(core, decoded_instructions_skip_the_instruction_cache) {
     add_three_missing_lines();
     add_three_missing_lines();
     rig_run(&rig);
-    cr_expect_eq(rig.fetch_requests, 3);
+    cr_expect_eq(rig.fetch_requests.count, 3);
     rig_set(&rig, "decoded_cache_ways=2");
     rig_run(&rig);
-    cr_expect_eq(rig.fetch_requests, 6);
-}
-
-Test(core, a_covering_store_supplies_a_load_and_a_partial_one_must_drain) {
-    rig = rig_create("multiply_latency=3");
-    add_op(&rig, OP_MULTIPLY, 1, 0, 0);
-    add_store(&rig, 0, 1, DATA, 4);
-    add_load(&rig, 3, 0, DATA + 2, 2);
-    add_load(&rig, 4, 0, DATA, 8); /* the store commits in 8, drains in 9 and is written in 12 */
-    add_load(&rig, 5, 0, DATA + 4, 4);
-    rig_run(&rig);
-    EXPECT_CYCLES(issued, 3, 6, 7, 12, 4);
-    EXPECT_CYCLES(completed, 6, 7, 9, 16, 8);
-    cr_expect_eq(rig_stat(&rig, "core.forwarded_loads"), 1);
-}
-
-static void add_late_store_and_load(uint64_t load_address) {
-    rig.pc = CODE;
-    add_op(&rig, OP_DIVIDE, 1, 1, 0);
-    add_store(&rig, 1, 0, DATA, 8);
-    add_load(&rig, 3, 0, load_address, 8);
-}
-
-Test(core, a_conservative_load_waits_for_every_older_store) {
-    rig = rig_create("divide_latency=20");
-    add_late_store_and_load(DATA + 8);
-    rig_run(&rig);
-    EXPECT_CYCLES(issued, 3, 23, 3);
-    rig_set(&rig, "disambiguation=conservative");
-    rig_run(&rig);
-    EXPECT_CYCLES(issued, 3, 23, 24);
-}
-
-Test(core, ordered_stores_do_not_hold_back_the_loads_of_read_modify_writes) {
-    rig = rig_create("ordered_stores=on store_ports=3");
-    add_load(&rig, 0, 0, MISSING, 8)->code.operands[0].kind = ACCESS_MODIFY;
-    add_load(&rig, 0, 0, MISSING + 64, 8)->code.operands[0].kind = ACCESS_MODIFY;
-    add_store(&rig, 0, 0, DATA, 8);
-    rig_run(&rig);
-    cr_expect_eq(rig.retired[1].issued, 3);
-    cr_expect_eq(rig.retired[2].completed, rig.retired[1].completed);
-    cr_expect_gt(rig.retired[2].completed, 100);
-}
-
-Test(core, store_sets_learn_from_a_violation) {
-    rig = rig_create("divide_latency=20 disambiguation=store-sets violation_penalty=10");
-    add_late_store_and_load(DATA);
-    add_late_store_and_load(DATA);
-    add_late_store_and_load(DATA + 8);
-    rig_run(&rig);
-    EXPECT_CYCLES(issued, 3, 23, 34, 34, 54, 55, 54, 74, 75);
-    cr_expect_eq(rig_stat(&rig, "core.order_violations"), 1);
-}
-
-Test(core, a_store_to_other_bytes_of_the_word_can_be_a_violation) {
-    rig = rig_create("divide_latency=20 disambiguation=store-sets violation_penalty=10");
-    add_op(&rig, OP_DIVIDE, 1, 1, 0);
-    add_store(&rig, 1, 0, DATA, 4);
-    add_load(&rig, 3, 0, DATA + 8, 4);
-    add_load(&rig, 3, 0, DATA + 4, 4);
-    rig_run(&rig);
-    EXPECT_CYCLES(issued, 3, 23, 3, 3);
-    rig_set(&rig, "word_violations=on");
-    rig_run(&rig);
-    EXPECT_CYCLES(issued, 3, 23, 3, 34);
-    cr_expect_eq(rig_stat(&rig, "core.order_violations"), 1);
-    cr_expect_eq(rig_stat(&rig, "core.forwarded_loads"), 0);
-}
-
-Test(core, a_missing_store_holds_its_entry_unless_there_is_a_buffer) {
-    rig = rig_create("store_queue=1");
-    add_store(&rig, 0, 0, MISSING, 8);
-    add_store(&rig, 0, 0, DATA, 8);
-    rig_run(&rig);
-    EXPECT_CYCLES(dispatched, 2, 107);
-    cr_expect_eq(rig.retired[1].charges[0].stall, STALL_STORE_BUFFER);
-    rig_set(&rig, "store_buffer=1");
-    rig_run(&rig);
-    EXPECT_CYCLES(dispatched, 2, 8);
+    cr_expect_eq(rig.fetch_requests.count, 6);
 }
 
 Test(core, a_fence_waits_for_stores_and_holds_back_only_memory) {
@@ -295,10 +195,7 @@ Test(core, a_system_call_runs_alone) {
 Test(core, a_load_need_not_wait_for_the_data_operand) {
     rig = rig_create("divide_latency=20 splitting=fused");
     add_op(&rig, OP_DIVIDE, 1, 0, 0);
-    struct instruction *code = &add_load(&rig, 1, 3, DATA, 8)->code;
-    code->op = OP_ALU;
-    code->address_source_count = 1;
-    code->sources[code->source_count++] = 1;
+    with_source(add_load(&rig, 1, 3, DATA, 8), 1)->code.op = OP_ALU;
     rig_run(&rig);
     EXPECT_CYCLES(completed, 23, 24);
 }
@@ -306,10 +203,8 @@ Test(core, a_load_need_not_wait_for_the_data_operand) {
 Test(core, the_stack_engine_frees_pushes_from_each_other) {
     rig = rig_create("");
     rig.isa = ISA_X86_64;
-    for (unsigned i = 0; i < 2; i++) {
-        struct instruction *push = &add_store(&rig, STACK_POINTER, 3, DATA - 8 * i, 8)->code;
-        push->destinations[push->destination_count++] = STACK_POINTER;
-    }
+    for (unsigned i = 0; i < 2; i++)
+        with_step(add_store(&rig, STACK_POINTER, 3, DATA - 8 * i, 8));
     rig_run(&rig);
     EXPECT_CYCLES(issued, 3, 3);
     rig_set(&rig, "stack_engine=off");

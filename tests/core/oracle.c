@@ -3,218 +3,416 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LATER (UINT64_C(1) << 40)
-enum { NONE = -1, MOST_UNITS = 64 };
-enum unit { UNIT_ALU, UNIT_MULTIPLY, UNIT_FP_ADD, UNIT_LOAD, UNIT_STORE, UNIT_KINDS };
+enum { PORTS = 64, LINE = 64, WORD = 8, MOST_SETS = 1024 };
 
+struct member {
+    unsigned set, needless_waits;
+};
+
+/* What has become of a micro-op since its dispatch. */
 struct flight {
-    uint64_t fetched, dispatched, issued, completed, committed, written, released;
-    long producers[2], store;
-    long bundle; /* the first instruction of its own */
+    uint64_t issued, completed, committed, written, released;
+    uint64_t not_before;  /* its replay */
+    long predicted;       /* the store that its store set has it wait for */
+    long passed;          /* a store that it overlaps, and was ready before */
+    long request;         /* its access that the cache has not answered */
+    unsigned set;         /* that a store was in */
+    struct member member; /* as it was before a load's dispatch */
+};
+
+struct place {
+    uint64_t fetched;
+    long bundle; /* its first micro-op */
     bool starts_cycle;
 };
 
-struct oracle {
-    const struct rig *rig;
-    const struct core_config *config;
-    struct flight *flights;
-    uint64_t now, busy_until[UNIT_KINDS][MOST_UNITS];
-    long fetched, dispatched, committed, drained;
-    uint64_t last_release;
+struct user {
+    uint64_t ports, until;
 };
 
-static const struct instruction *code_of(const struct oracle *oracle, long index) {
-    return &oracle->rig->steps[index].code;
-}
+struct oracle {
+    struct component component;
+    struct event tick;
+    struct port port;
+    const struct core_config *config;
+    struct micro *micros;
+    struct flight *flights;
+    struct place *places;
+    long count, fetched, dispatched, committed, drained;
+    long oldest; /* those before it hold no entry of any kind */
+    uint64_t now, last_release, dispatch_from;
+    struct user users[PORTS + 1];
+    unsigned user_count;
+    long *requests; /* micro-ops, in the order of their misses; those from `sent` on wait for the cache */
+    size_t sent, request_count, request_capacity;
+    struct member members[MOST_SETS];
+    struct oracle_result result;
+};
 
-static enum unit unit_of(const struct instruction *code) {
-    if (code->operand_count)
-        return code->operands[0].kind == ACCESS_LOAD ? UNIT_LOAD : UNIT_STORE;
-    return code->op == OP_ALU ? UNIT_ALU : code->op == OP_FP_ADD ? UNIT_FP_ADD : UNIT_MULTIPLY;
-}
+/* Ports. */
 
-static uint64_t start_of(const struct oracle *oracle, long index) {
-    return oracle->rig->steps[index].addresses[0];
-}
-
-static uint64_t end_of(const struct oracle *oracle, long index) {
-    return start_of(oracle, index) + code_of(oracle, index)->operands[0].size;
-}
-
-static uint64_t memory_cycles(const struct oracle *oracle, long index) {
-    return start_of(oracle, index) < MISSING ? HIT_CYCLES : MISS_CYCLES;
-}
-
-static bool is_covered(const struct oracle *oracle, long load) {
-    long store = oracle->flights[load].store;
-    return store != NONE && start_of(oracle, store) <= start_of(oracle, load) &&
-           end_of(oracle, load) <= end_of(oracle, store);
-}
-
-static void commit(struct oracle *oracle) {
-    for (unsigned n = 0; n < oracle->config->commit_width && oracle->committed < oracle->dispatched; n++) {
-        struct flight *flight = &oracle->flights[oracle->committed];
-        if (flight->completed + oracle->config->commit_latency > oracle->now)
-            return;
-        flight->committed = oracle->now;
-        oracle->committed++;
-    }
-}
-
-static void drain(struct oracle *oracle) {
-    for (unsigned n = 0; n < oracle->config->store_ports && oracle->drained < oracle->committed; oracle->drained++) {
-        struct flight *flight = &oracle->flights[oracle->drained];
-        if (unit_of(code_of(oracle, oracle->drained)) != UNIT_STORE)
-            continue;
-        flight->written = oracle->now + memory_cycles(oracle, oracle->drained);
-        flight->released = oracle->last_release = max_u64(oracle->last_release, flight->written);
-        n++;
-    }
-}
-
-static bool is_ready(const struct oracle *oracle, long index) {
-    const struct flight *flight = &oracle->flights[index];
-    for (unsigned i = 0; i < 2; i++)
-        if (flight->producers[i] != NONE && oracle->flights[flight->producers[i]].completed > oracle->now)
-            return false;
-    if (flight->store == NONE)
-        return true;
-    const struct flight *store = &oracle->flights[flight->store];
-    return (is_covered(oracle, index) ? store->issued + oracle->config->forward_delay : store->written) <= oracle->now;
-}
-
-static uint64_t latency_of(const struct oracle *oracle, long index) {
-    const struct core_config *config = oracle->config;
-    switch (unit_of(code_of(oracle, index))) {
-    case UNIT_ALU: return config->alu_latency;
-    case UNIT_MULTIPLY:
-        return code_of(oracle, index)->op == OP_DIVIDE ? config->divide_latency : config->multiply_latency;
-    case UNIT_FP_ADD: return config->fp_add_latency;
-    case UNIT_LOAD:
-        return is_covered(oracle, index) ? config->forward_latency
-                                         : memory_cycles(oracle, index) + config->load_latency;
-    default: return 1;
-    }
-}
-
-static bool take_unit(struct oracle *oracle, long index) {
-    const struct core_config *config = oracle->config;
-    const uint64_t counts[] = {config->alus, config->multipliers, config->fp_adders, config->load_ports,
-                               config->store_ports};
-    enum unit unit = unit_of(code_of(oracle, index));
-    for (uint64_t i = 0; i < counts[unit]; i++) {
-        if (oracle->busy_until[unit][i] <= oracle->now) {
-            oracle->busy_until[unit][i] =
-                oracle->now + (code_of(oracle, index)->op == OP_DIVIDE ? config->divide_latency : 1);
+/* Finds the user a port, by moving others if need be. */
+static bool seat(const struct oracle *oracle, unsigned user, int *seated, uint64_t *tried) {
+    for (uint64_t left; (left = oracle->users[user].ports & ~*tried);) {
+        unsigned port = (unsigned)__builtin_ctzll(left);
+        *tried |= UINT64_C(1) << port;
+        if (seated[port] == NOBODY || seat(oracle, (unsigned)seated[port], seated, tried)) {
+            seated[port] = (int)user;
             return true;
         }
     }
     return false;
 }
 
-static void issue(struct oracle *oracle) {
-    unsigned started = 0;
-    for (long i = oracle->committed; i < oracle->dispatched && started < oracle->config->issue_width; i++) {
-        struct flight *flight = &oracle->flights[i];
-        if (flight->issued == LATER && is_ready(oracle, i) && take_unit(oracle, i)) {
-            flight->issued = oracle->now;
-            flight->completed = oracle->now + latency_of(oracle, i);
-            started++;
-        }
+static bool take_port(struct oracle *oracle, const struct micro *micro) {
+    int seated[PORTS];
+    memset(seated, NOBODY, sizeof seated);
+    oracle->users[oracle->user_count] = (struct user){micro->ports, oracle->now + micro->occupancy};
+    for (unsigned user = 0; user <= oracle->user_count; user++)
+        if (!seat(oracle, user, seated, &(uint64_t){0}))
+            return false;
+    oracle->user_count++;
+    return true;
+}
+
+static void free_ports(struct oracle *oracle) {
+    for (unsigned user = oracle->user_count; user--;)
+        if (oracle->users[user].until <= oracle->now)
+            oracle->users[user] = oracle->users[--oracle->user_count];
+}
+
+/* The data cache. */
+
+static uint64_t start_of(const struct oracle *oracle, long index) {
+    return oracle->micros[index].step->addresses[0];
+}
+
+static uint64_t end_of(const struct oracle *oracle, long index) {
+    return start_of(oracle, index) + oracle->micros[index].step->code.operands[0].size;
+}
+
+static uint64_t pc_of(const struct oracle *oracle, long index) {
+    return oracle->micros[index].step->code.pc;
+}
+
+static void finish_access(struct oracle *oracle, long index, uint64_t cycle) {
+    if (oracle->micros[index].kind == MICRO_STORE)
+        oracle->flights[index].written = cycle;
+    else
+        oracle->flights[index].completed = cycle + oracle->config->load_latency + oracle->micros[index].latency;
+}
+
+static enum packet_cause cause_of(const struct oracle *oracle, long index) {
+    return oracle->micros[index].kind == MICRO_STORE ? CAUSE_STORE : CAUSE_LOAD;
+}
+
+static bool try_hit(struct oracle *oracle, long index) {
+    struct port *cache = oracle->port.peer;
+    uint64_t address = start_of(oracle, index);
+    if (!cache->ops->try_hit(cache, address, address, pc_of(oracle, index), cause_of(oracle, index),
+                             oracle->now * CYCLE))
+        return false;
+    finish_access(oracle, index, oracle->now + cache->hit_latency / CYCLE);
+    return true;
+}
+
+static void send_requests(struct oracle *oracle) {
+    for (; oracle->sent < oracle->request_count && !port_is_blocked(&oracle->port, CHANNEL_REQUEST); oracle->sent++) {
+        long index = oracle->requests[oracle->sent];
+        struct packet packet = {.kind = cause_of(oracle, index) == CAUSE_STORE ? PACKET_WRITE : PACKET_READ,
+                                .cause = cause_of(oracle, index),
+                                .address = start_of(oracle, index),
+                                .size = (uint16_t)(end_of(oracle, index) - start_of(oracle, index)),
+                                .tag = (uint32_t)oracle->sent};
+        bool is_squashed = oracle->flights[index].request != (long)oracle->sent;
+        if (!is_squashed && !try_hit(oracle, index) && !port_send(&oracle->port, &packet))
+            return;
     }
 }
 
-/* Far enough back for every entry that may still be held. */
-static long horizon_of(const struct oracle *oracle) {
-    long back = 2 * (long)oracle->config->rob + 40 * (long)oracle->config->store_queue;
-    return oracle->dispatched > back ? oracle->dispatched - back : 0;
+static void access_cache(struct oracle *oracle, long index) {
+    if (try_hit(oracle, index))
+        return;
+    oracle->flights[index].request = (long)oracle->request_count;
+    APPEND(oracle->requests, oracle->request_count, oracle->request_capacity) = index;
+    send_requests(oracle);
 }
 
-static bool has_room(const struct oracle *oracle) {
+static bool receive(struct port *port, const struct packet *packet) {
+    struct oracle *oracle = (struct oracle *)port->owner;
+    long index = oracle->requests[packet->tag];
+    if (oracle->flights[index].request == packet->tag)
+        finish_access(oracle, index, component_cycle(port->owner));
+    return true;
+}
+
+/* Each cycle tries again anyway. */
+static void retry(struct port *port, enum channel channel) {
+    (void)port, (void)channel;
+}
+
+/* The order of loads and stores. */
+
+/* The youngest older store in the queue that shares an aligned piece of that size with the load. */
+static long find_store(const struct oracle *oracle, long load, unsigned piece) {
+    for (long store = load - 1; store >= oracle->oldest; store--)
+        if (oracle->micros[store].kind == MICRO_STORE && oracle->flights[store].released > oracle->now &&
+            start_of(oracle, store) / piece <= (end_of(oracle, load) - 1) / piece &&
+            start_of(oracle, load) / piece <= (end_of(oracle, store) - 1) / piece)
+            return store;
+    return NOBODY;
+}
+
+static bool is_addressed(const struct oracle *oracle, long store) {
+    return store == NOBODY || oracle->flights[store].issued < oracle->now;
+}
+
+static struct member *member_of(struct oracle *oracle, long index) {
+    return &oracle->members[pc_of(oracle, index) / 4 % oracle->config->store_sets];
+}
+
+static void predict(struct oracle *oracle, long index) {
+    struct flight *flight = &oracle->flights[index];
+    struct member *member = member_of(oracle, index);
+    flight->member = *member;
+    for (long older = oracle->oldest; older < index && member->set; older++)
+        if (oracle->flights[older].set == member->set)
+            flight->predicted = older;
+    if (oracle->micros[index].kind == MICRO_STORE) {
+        flight->set = member->set;
+    } else if (!is_addressed(oracle, flight->predicted)) {
+        member->needless_waits = is_addressed(oracle, find_store(oracle, index, WORD)) ? member->needless_waits + 1 : 0;
+        if (oracle->config->store_set_patience && member->needless_waits >= oracle->config->store_set_patience)
+            *member = (struct member){0};
+    }
+}
+
+static long slots_between(const struct oracle *oracle, long first, long end) {
+    long slots = 0;
+    while (first < end)
+        slots += oracle->micros[first++].slots;
+    return slots;
+}
+
+static bool queue_is_full(const struct oracle *oracle, long next) {
+    return oracle->places[next].bundle == next &&
+           slots_between(oracle, oracle->places[oracle->dispatched].bundle, next) >= (long)oracle->config->fetch_queue;
+}
+
+/* What follows the load goes back to the fetch queue, or is fetched again if it does not fit. */
+static void squash_after(struct oracle *oracle, long load, long store) {
+    const struct core_config *config = oracle->config;
+    for (; oracle->dispatched > load + 1; oracle->dispatched--) {
+        long index = oracle->dispatched - 1;
+        if (oracle->micros[index].kind == MICRO_LOAD && oracle->flights[index].member.set)
+            *member_of(oracle, index) = oracle->flights[index].member;
+        oracle->flights[index].completed = LATER;
+        oracle->flights[index].request = NOBODY;
+    }
+    long kept = load + 1;
+    while (kept < oracle->fetched && !oracle->micros[kept - 1].redirects && !queue_is_full(oracle, kept))
+        kept++;
+    oracle->fetched = kept;
+    oracle->flights[load].not_before = oracle->now + config->forward_delay + config->violation_penalty;
+    oracle->dispatch_from = max_u64(oracle->dispatch_from, oracle->flights[load].not_before - 1);
+
+    struct member *first = member_of(oracle, load), *second = member_of(oracle, store);
+    unsigned set = !first->set || (second->set && second->set < first->set) ? second->set : first->set;
+    *first = *second = (struct member){.set = set ? set : (unsigned)(first - oracle->members) + 1};
+    oracle->result.violations++;
+}
+
+static bool is_done(const struct oracle *oracle, long producer, uint64_t cycles_ago) {
+    return producer == NOBODY || oracle->flights[producer].completed + cycles_ago <= oracle->now;
+}
+
+/* Whether older stores let the load issue now, and whether one supplies it. */
+static bool may_load(struct oracle *oracle, long load, bool *forwarded) {
+    const struct core_config *config = oracle->config;
+    struct flight *flight = &oracle->flights[load];
+    long store = find_store(oracle, load, 1);
+    if (store == NOBODY)
+        return true;
+    const struct flight *other = &oracle->flights[store];
+    if (other->issued == LATER && config->disambiguation == DISAMBIGUATE_STORE_SETS)
+        flight->passed = store;
+    if (other->issued + config->forward_delay > oracle->now)
+        return false;
+    *forwarded = start_of(oracle, store) <= start_of(oracle, load) && end_of(oracle, load) <= end_of(oracle, store);
+    return *forwarded ? is_done(oracle, oracle->micros[store].data, config->forward_delay)
+                      : other->written <= oracle->now;
+}
+
+/* The stages. */
+
+static void drain(struct oracle *oracle) {
+    for (unsigned n = 0; n < oracle->config->store_ports && oracle->drained < oracle->committed; oracle->drained++) {
+        if (oracle->micros[oracle->drained].kind == MICRO_STORE) {
+            access_cache(oracle, oracle->drained);
+            n++;
+        }
+    }
+    for (long i = oracle->oldest; i < oracle->drained; i++) {
+        struct flight *flight = &oracle->flights[i];
+        if (oracle->micros[i].kind != MICRO_STORE || flight->released != LATER)
+            continue;
+        if (flight->written == LATER)
+            break;
+        flight->released = oracle->last_release = max_u64(oracle->last_release, flight->written);
+    }
+}
+
+static void commit(struct oracle *oracle) {
+    for (unsigned n = 0; n < oracle->config->commit_width && oracle->committed < oracle->dispatched &&
+                         is_done(oracle, oracle->committed, oracle->config->commit_latency);
+         n += oracle->micros[oracle->committed++].slots)
+        oracle->result.cycles = oracle->flights[oracle->committed].committed = oracle->now;
+}
+
+/* `last_store` is when the youngest older store issued. */
+static bool is_ready(const struct oracle *oracle, long index, uint64_t last_store) {
+    const struct micro *micro = &oracle->micros[index];
+    const struct flight *flight = &oracle->flights[index];
+    bool conservative = oracle->config->disambiguation == DISAMBIGUATE_CONSERVATIVE;
+    if (!is_done(oracle, micro->producers[0], 0) || !is_done(oracle, micro->producers[1], 0))
+        return false;
+    if (micro->kind == MICRO_STORE && (conservative || oracle->config->ordered_stores))
+        return last_store <= oracle->now;
+    if (micro->kind == MICRO_LOAD && conservative)
+        return last_store < oracle->now;
+    return is_addressed(oracle, flight->predicted) && flight->not_before <= oracle->now;
+}
+
+static void issue(struct oracle *oracle) {
+    uint64_t started = 0, last_store = 0;
+    for (long i = oracle->committed; i < oracle->dispatched; i++) {
+        const struct micro *micro = &oracle->micros[i];
+        struct flight *flight = &oracle->flights[i];
+        bool forwarded = false;
+        if (flight->passed != NOBODY && oracle->flights[flight->passed].issued == oracle->now)
+            squash_after(oracle, i, flight->passed);
+        if (flight->issued == LATER && is_ready(oracle, i, last_store) &&
+            (micro->kind != MICRO_LOAD || may_load(oracle, i, &forwarded)) &&
+            started + micro->is_queued <= oracle->config->issue_width && (!micro->ports || take_port(oracle, micro))) {
+            flight->issued = oracle->now;
+            started += micro->is_queued;
+            oracle->result.forwarded_loads += forwarded;
+            if (micro->kind != MICRO_LOAD || forwarded)
+                flight->completed = oracle->now + micro->latency + (forwarded ? oracle->config->forward_latency : 0);
+            else
+                access_cache(oracle, i);
+        }
+        last_store = micro->kind == MICRO_STORE ? flight->issued : last_store;
+    }
+}
+
+static bool is_held(const struct oracle *oracle, uint64_t freed) {
+    return freed + oracle->config->release_latency > oracle->now;
+}
+
+static bool is_in_store_queue(const struct oracle *oracle, long index) {
+    return oracle->micros[index].kind == MICRO_STORE && is_held(oracle, oracle->flights[index].released);
+}
+
+/* With the next micro-op counted in. */
+static bool has_room(struct oracle *oracle) {
     const struct core_config *config = oracle->config;
     uint64_t rob = 0, waiting = 0, loads = 0, stores = 0, registers = config->architectural_registers;
-    for (long i = horizon_of(oracle); i <= oracle->dispatched; i++) {
+    while (!is_held(oracle, oracle->flights[oracle->oldest].committed) && !is_in_store_queue(oracle, oracle->oldest))
+        oracle->oldest++;
+    for (long i = oracle->oldest; i <= oracle->dispatched; i++) {
+        const struct micro *micro = &oracle->micros[i];
         const struct flight *flight = &oracle->flights[i];
-        bool held = flight->committed + config->release_latency > oracle->now;
-        rob += held;
-        waiting += flight->issued == LATER;
-        loads += held && unit_of(code_of(oracle, i)) == UNIT_LOAD;
-        registers += held && code_of(oracle, i)->destination_count;
-        stores += unit_of(code_of(oracle, i)) == UNIT_STORE && flight->released + config->release_latency > oracle->now;
+        bool held = is_held(oracle, flight->committed);
+        rob += held ? micro->slots : 0;
+        registers += held ? micro->registers : 0;
+        loads += held && micro->kind == MICRO_LOAD;
+        waiting += flight->issued == LATER && micro->is_queued;
+        stores += is_in_store_queue(oracle, i);
     }
     return rob <= config->rob && waiting <= config->issue_queue && loads <= config->load_queue &&
            stores <= config->store_queue && registers <= config->int_registers;
 }
 
-static void find_producers(struct oracle *oracle, long index) {
-    struct flight *flight = &oracle->flights[index];
-    const struct instruction *code = code_of(oracle, index);
-    for (long older = horizon_of(oracle); older < index; older++) {
-        const struct instruction *other = code_of(oracle, older);
-        for (unsigned i = 0; i < code->source_count; i++)
-            if (other->destinations[0] == code->sources[i])
-                flight->producers[i] = older;
-        if (unit_of(code) == UNIT_LOAD && unit_of(other) == UNIT_STORE &&
-            oracle->flights[older].released > oracle->now && start_of(oracle, older) < end_of(oracle, index) &&
-            start_of(oracle, index) < end_of(oracle, older))
-            flight->store = older;
-    }
-}
-
 static void dispatch(struct oracle *oracle) {
-    for (unsigned n = 0; n < oracle->config->dispatch_width && oracle->dispatched < oracle->fetched; n++) {
-        if (oracle->flights[oracle->dispatched].fetched + 1 + oracle->config->decode_latency > oracle->now ||
+    for (unsigned n = 0; n < oracle->config->dispatch_width && oracle->dispatched < oracle->fetched;
+         n += oracle->micros[oracle->dispatched++].slots) {
+        long index = oracle->dispatched;
+        oracle->flights[index] = (struct flight){
+            LATER, LATER, LATER, LATER, LATER, .predicted = NOBODY, .passed = NOBODY, .request = NOBODY};
+        if (max_u64(oracle->places[index].fetched + 1 + oracle->config->decode_latency, oracle->dispatch_from) >
+                oracle->now ||
             !has_room(oracle))
             return;
-        find_producers(oracle, oracle->dispatched);
-        oracle->flights[oracle->dispatched++].dispatched = oracle->now;
+        if (oracle->micros[index].kind != MICRO_COMPUTE)
+            predict(oracle, index);
     }
 }
 
 /* A bundle ends with its fetch cycle or its line. The fetch queue takes and frees whole bundles. */
 static void cut_bundles(struct oracle *oracle) {
-    const struct rig *rig = oracle->rig;
     uint64_t width = min_u64(oracle->config->fetch_width, oracle->config->fetch_queue), in_cycle = 0;
-    for (size_t i = 0; i < rig->count; i++, in_cycle++) {
-        struct flight *flight = &oracle->flights[i];
-        flight->starts_cycle = !i || in_cycle == width || rig->steps[i - 1].taken || rig->retired[i - 1].mispredicted;
-        in_cycle = flight->starts_cycle ? 0 : in_cycle;
-        bool starts = flight->starts_cycle || rig->steps[i].code.pc / 64 != rig->steps[i - 1].code.pc / 64;
-        flight->bundle = starts ? (long)i : flight[-1].bundle;
+    for (long i = 0; i < oracle->count; in_cycle += oracle->micros[i++].slots) {
+        struct place *place = &oracle->places[i];
+        place->starts_cycle =
+            !i || in_cycle == width || oracle->micros[i - 1].is_taken || oracle->micros[i - 1].redirects;
+        in_cycle = place->starts_cycle ? 0 : in_cycle;
+        place->bundle =
+            place->starts_cycle || pc_of(oracle, i) / LINE != pc_of(oracle, i - 1) / LINE ? i : place[-1].bundle;
     }
 }
 
 static void fetch(struct oracle *oracle) {
-    const struct core_config *config = oracle->config;
-    for (unsigned n = 0; oracle->fetched < (long)oracle->rig->count; n++) {
-        long last = oracle->fetched - 1;
-        struct flight *flight = &oracle->flights[oracle->fetched];
-        if (last >= 0 && oracle->rig->retired[last].mispredicted &&
-            oracle->flights[last].completed + config->mispredict_penalty > oracle->now)
+    for (unsigned n = 0; oracle->fetched < oracle->count; n++) {
+        long index = oracle->fetched;
+        if (index && oracle->micros[index - 1].redirects &&
+            (index > oracle->dispatched || !is_done(oracle, index - 1, oracle->config->mispredict_penalty)))
             return;
-        long queued = oracle->fetched - oracle->flights[oracle->dispatched].bundle;
-        if (flight->bundle == oracle->fetched && (queued >= (long)config->fetch_queue || (n && flight->starts_cycle)))
+        if (queue_is_full(oracle, index) || (n && oracle->places[index].starts_cycle))
             return;
-        flight->fetched = oracle->now;
-        oracle->fetched++;
+        oracle->places[oracle->fetched++].fetched = oracle->now;
     }
 }
 
-uint64_t oracle_cycles(const struct rig *rig) {
-    struct oracle oracle = {
-        .rig = rig, .config = &rig->config, .flights = allocate(rig->count, sizeof *oracle.flights)};
-    for (size_t i = 0; i < rig->count; i++)
-        oracle.flights[i] =
-            (struct flight){LATER, LATER, LATER, LATER, LATER, LATER, LATER, {NONE, NONE}, NONE, 0, false};
-    cut_bundles(&oracle);
-    for (; oracle.committed < (long)rig->count; oracle.now++) {
-        drain(&oracle);
-        commit(&oracle);
-        issue(&oracle);
-        dispatch(&oracle);
-        fetch(&oracle);
-    }
-    free(oracle.flights);
-    return oracle.now - 1;
+static void run_cycle(struct component *component, struct event *event) {
+    struct oracle *oracle = (struct oracle *)component;
+    free_ports(oracle);
+    send_requests(oracle);
+    drain(oracle);
+    commit(oracle);
+    issue(oracle);
+    dispatch(oracle);
+    fetch(oracle);
+    if (oracle->committed < oracle->count)
+        event_schedule(event, ++oracle->now * CYCLE);
+}
+
+struct oracle_result oracle_run(const struct rig *rig) {
+    static const struct component_ops ops = {.fire = run_cycle};
+    static const struct port_ops port_ops = {.receive = receive, .retry = retry};
+    struct simulation *simulation = mock_simulation();
+    struct placement placement = mock_placement(simulation, "oracle");
+    struct oracle *oracle = component_create(&placement, &ops, sizeof *oracle);
+    oracle->config = &rig->config;
+    oracle->micros = oracle_decode(rig, &oracle->count);
+    oracle->flights = allocate((size_t)oracle->count, sizeof *oracle->flights);
+    oracle->places = allocate((size_t)oracle->count, sizeof *oracle->places);
+    cut_bundles(oracle);
+    port_init(&oracle->port, &oracle->component, &port_ops, 0);
+    rig_connect_data(rig, simulation, &oracle->port);
+    event_init(&oracle->tick, &oracle->component, 0, PRIORITY_CPU_TICK);
+    event_schedule(&oracle->tick, 0);
+    mock_run(simulation);
+
+    struct oracle_result result = oracle->result;
+    result.slots = (uint64_t)slots_between(oracle, 0, oracle->count);
+    free(oracle->micros);
+    free(oracle->flights);
+    free(oracle->places);
+    free(oracle->requests);
+    simulation_destroy(simulation);
+    return result;
 }

@@ -1,10 +1,12 @@
 #include "core/rig.h"
 
 #include "base/memory.h"
+#include "cache/cache.h"
 #include "kernel/probe.h"
-#include "support/mock.h"
+#include "support/settings.h"
 
 #include <criterion/criterion.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,7 +23,12 @@ void rig_set(struct rig *rig, const char *settings) {
 }
 
 struct rig rig_create(const char *settings) {
-    struct rig rig = {.pc = CODE, .isa = ISA_RV64, .block_length = 16};
+    struct rig rig = {.pc = CODE,
+                      .isa = ISA_RV64,
+                      .facts = (TRACE_HAS_TIMES - 1) | TRACE_HAS_ADDRESS_SOURCES,
+                      .block_length = 16,
+                      .batch_blocks = 1,
+                      .gives_ids = true};
     param_set_defaults(core_params, &rig.config);
     rig_set(&rig, "fetch_width=4 dispatch_width=4 issue_width=4 commit_width=4 fetch_block=0 decode_latency=1 "
                   "commit_latency=1 release_latency=1 load_latency=1 mispredict_penalty=2 forward_latency=2 "
@@ -34,33 +41,50 @@ struct rig rig_create(const char *settings) {
 void rig_free(struct rig *rig) {
     free(rig->steps);
     free(rig->retired);
+    free(rig->fetch_requests.items);
+    free(rig->data_requests.items);
     stat_list_free(&rig->stats);
 }
 
 struct step *add_op(struct rig *rig, enum op_class op, uint8_t destination, uint8_t first, uint8_t second) {
-    struct instruction code = {.pc = rig->pc, .length = 4, .op = op, .destinations = {destination}};
-    code.destination_count = destination != 0;
-    if (first)
-        code.sources[code.source_count++] = first;
-    if (second)
-        code.sources[code.source_count++] = second;
+    APPEND(rig->steps, rig->count, rig->capacity) = (struct step){.code = {.pc = rig->pc, .length = 4, .op = op}};
     rig->pc += 4;
-    APPEND(rig->steps, rig->count, rig->capacity) = (struct step){.code = code};
-    return &rig->steps[rig->count - 1];
+    return with_destination(with_source(with_source(&rig->steps[rig->count - 1], first), second), destination);
 }
 
-static struct step *with_operand(struct step *step, enum access_kind kind, uint64_t address, unsigned size) {
+struct step *with_operand(struct step *step, enum access_kind kind, uint64_t address, unsigned size) {
+    step->addresses[step->code.operand_count] = address;
     step->code.operands[step->code.operand_count++] = (struct operand){.size = size, .kind = kind};
-    step->addresses[0] = address;
     return step;
 }
 
+struct step *with_source(struct step *step, uint8_t source) {
+    if (source)
+        step->code.sources[step->code.source_count++] = source;
+    return step;
+}
+
+struct step *with_destination(struct step *step, uint8_t destination) {
+    if (destination)
+        step->code.destinations[step->code.destination_count++] = destination;
+    return step;
+}
+
+struct step *with_step(struct step *step) {
+    step->code.stepped |= 1U << step->code.destination_count;
+    return with_destination(step, step->code.sources[0]);
+}
+
 struct step *add_load(struct rig *rig, uint8_t destination, uint8_t base, uint64_t address, unsigned size) {
-    return with_operand(add_op(rig, OP_MOVE, destination, base, 0), ACCESS_LOAD, address, size);
+    struct step *step = add_op(rig, OP_MOVE, destination, base, 0);
+    step->code.address_source_count = base != 0;
+    return with_operand(step, ACCESS_LOAD, address, size);
 }
 
 struct step *add_store(struct rig *rig, uint8_t base, uint8_t data, uint64_t address, unsigned size) {
-    return with_operand(add_op(rig, OP_MOVE, 0, base, data), ACCESS_STORE, address, size);
+    struct step *step = add_op(rig, OP_MOVE, 0, base, data);
+    step->code.address_source_count = base != 0;
+    return with_operand(step, ACCESS_STORE, address, size);
 }
 
 struct step *add_branch(struct rig *rig, uint8_t source, uint64_t target) {
@@ -71,61 +95,53 @@ struct step *add_branch(struct rig *rig, uint8_t source, uint64_t target) {
     return step;
 }
 
-/* Gives one block a batch. */
-struct step_source {
-    struct trace_source source;
-    const struct rig *rig;
-    size_t next;
-    struct block block;
-    struct instruction code[MAX_BLOCK_LENGTH];
-    uint64_t addresses[2 * MAX_BLOCK_LENGTH];
-};
-
-static bool next_batch(struct trace_source *source, struct batch *batch, struct error *error) {
-    struct step_source *steps = (struct step_source *)source;
-    const struct rig *rig = steps->rig;
-    struct block *block = &steps->block;
-    (void)error;
-    *block = (struct block){.code = steps->code};
-    while (steps->next < rig->count && block->length < rig->block_length) {
-        const struct step *step = &rig->steps[steps->next++];
-        steps->code[block->length++] = step->code;
-        for (unsigned i = 0; i < step->code.operand_count; i++)
-            steps->addresses[block->address_count++] = step->addresses[i];
-        if (step->code.branch) {
-            block->taken = step->taken;
-            block->target = !step->taken ? 0 : steps->next < rig->count ? step[1].code.pc : rig->pc;
-            break;
-        }
-    }
-    *batch = (struct batch){.blocks = block,
-                            .block_count = block->length != 0,
-                            .addresses = steps->addresses,
-                            .address_count = block->address_count,
-                            .marker = {block->length ? MARKER_NONE : MARKER_END}};
-    return true;
-}
-
 static bool hits_below_missing(struct port *port, uint64_t address, uint64_t virtual_address, uint64_t pc,
                                enum packet_cause cause, tick_t when) {
     (void)virtual_address, (void)pc, (void)cause;
-    cr_assert_geq(when, component_now(port->owner));
+    if (when < component_now(port->owner))
+        cr_assert_fail("a hit is asked for in the past");
     return address < MISSING;
 }
 
-static struct mock *mock_cache(struct simulation *simulation, struct port_ops *ops, unsigned hit_cycles) {
+static struct mock *mock_cache(struct simulation *simulation, unsigned hit_cycles) {
+    static struct port_ops ops;
     struct mock *mock = mock_memory(simulation, MISS_CYCLES * CYCLE);
-    *ops = *mock->port.ops;
-    ops->try_hit = hits_below_missing;
-    mock->port.ops = ops;
+    ops = *mock->port.ops;
+    ops.try_hit = hits_below_missing;
+    mock->port.ops = &ops;
     mock->port.hit_latency = hit_cycles * CYCLE;
     return mock;
+}
+
+struct mock *rig_connect_data(const struct rig *rig, struct simulation *simulation, struct port *port) {
+    if (!rig->cache) {
+        struct mock *mock = mock_cache(simulation, HIT_CYCLES);
+        mock->capacity = rig->mshrs;
+        port_connect(port, &mock->port);
+        return mock;
+    }
+    struct cache_config config = {0};
+    param_set_defaults(cache_params, &config);
+    settings_apply(cache_params, &config, "", rig->cache);
+    struct placement placement = mock_placement(simulation, "l1d");
+    struct cache *cache = cache_create(&placement, &(struct cache_setup){.config = &config, .upper_ports = 1});
+    struct mock *memory = mock_memory(simulation, MISS_CYCLES * CYCLE);
+    port_connect(port, cache_upper_port(cache, 0));
+    port_connect(cache_lower_port(cache), &memory->port);
+    return memory;
+}
+
+static void take_log(struct packet_log *log, struct mock *mock) {
+    free(log->items);
+    *log = mock->received;
+    mock->received = (struct packet_log){0};
 }
 
 static void log_retired(void *context, const struct retirement *retirements, size_t count) {
     struct rig *rig = context;
     for (const struct retirement *uop = retirements; uop < retirements + count; uop++) {
-        cr_assert_lt(rig->retired_count, rig->count);
+        if (rig->retired_count == rig->count)
+            cr_assert_fail("more has retired than the program holds");
         struct retirement *instruction = &rig->retired[rig->retired_count];
         uint64_t first_issue = rig->inside_instruction ? instruction->issued : uop->issued;
         *instruction = *uop;
@@ -146,7 +162,9 @@ static void count_fired(struct component *component, struct event *event) {
     struct counter *counter = (struct counter *)component;
     struct rig *rig = counter->rig;
     uint64_t count = ++rig->count_events * rig->count_every;
-    cr_assert_eq(core_committed(counter->core), count);
+    uint64_t committed = core_committed(counter->core);
+    if (committed != count)
+        cr_assert_fail("the event for %" PRIu64 " fires at %" PRIu64, count, committed);
     rig->late_count_events += component_now(component) != rig->retired[count - 1].committed * CYCLE;
     count_queue_schedule(core_commit_events(counter->core), event, count + rig->count_every);
 }
@@ -185,15 +203,7 @@ static void collect_stats(struct rig *rig, struct simulation *simulation) {
 }
 
 void rig_run(struct rig *rig) {
-    static const struct trace_source_ops source_ops = {.next = next_batch};
-    struct step_source steps = {.rig = rig, .source = {.ops = &source_ops, .name = "steps"}};
-    steps.source.info = (struct trace_info){.isa = rig->isa,
-                                            .facts = TRACE_HAS_TIMES - 1,
-                                            .image_start = CODE,
-                                            .image_end = 2ULL * MISSING,
-                                            .stack_pointer = STACK_POINTER,
-                                            .first_fp_register = FIRST_FP,
-                                            .last_fp_register = FIRST_FP + 31};
+    struct trace_source *source = rig_open_source(rig);
     struct branch_config branch = {0};
     struct mmu_config mmu = {0};
     default_parts(&branch, &mmu);
@@ -207,13 +217,10 @@ void rig_run(struct rig *rig) {
                                                                      .branch = &branch,
                                                                      .mmu = &mmu,
                                                                      .clock = core_clock_create(&placement),
-                                                                     .source = &steps.source,
+                                                                     .source = source,
                                                                      .level_names = {"l1d"}});
-    struct port_ops fetch_ops, data_ops;
-    struct mock *fetch = mock_cache(simulation, &fetch_ops, 1), *data = mock_cache(simulation, &data_ops, HIT_CYCLES);
-    data->capacity = rig->mshrs;
+    struct mock *fetch = mock_cache(simulation, 1), *data = rig_connect_data(rig, simulation, core_data_port(core));
     port_connect(core_fetch_port(core), &fetch->port);
-    port_connect(core_data_port(core), &data->port);
     port_connect(mmu_walk_port(core_mmu(core)), &mock_memory(simulation, CYCLE)->port);
     struct probe probe = {.context = rig, .retired = log_retired};
     probe_attach(core_component(core), &probe);
@@ -221,12 +228,19 @@ void rig_run(struct rig *rig) {
         add_counter(rig, simulation, core);
 
     mock_run(simulation);
-    cr_assert_not(simulation_is_busy(simulation));
+    if (simulation_is_busy(simulation)) {
+        simulation_dump(simulation, stderr);
+        cr_assert_fail("the core hangs");
+    }
     collect_stats(rig, simulation);
-    cr_assert_eq(rig->retired_count, rig->count);
-    rig->fetch_requests = fetch->received.count;
-    rig->data_requests = data->received.count;
+    size_t bare = 0;
+    for (size_t i = 0; i < rig->count && rig->facts & TRACE_HAS_INSTRUCTIONS; i++)
+        bare += rig->steps[i].code.flags & INSTRUCTION_BARE;
+    cr_assert_eq(rig->retired_count, rig->count - bare);
+    take_log(&rig->fetch_requests, fetch);
+    take_log(&rig->data_requests, data);
     simulation_destroy(simulation);
+    trace_close(source);
 }
 
 double rig_stat(const struct rig *rig, const char *name) {

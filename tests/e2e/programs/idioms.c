@@ -57,7 +57,7 @@ KERNEL rep_copy(void) {
 float a[SIDE][SIDE], b[SIDE][SIDE], c[SIDE][SIDE];
 
 /* Each load of c[i][j] reads what was stored a whole inner loop before, never what the last iteration stored. */
-__attribute__((optimize("no-tree-vectorize"))) KERNEL row_update(void) {
+KERNEL row_update(void) {
     for (int i = 0; i < ROWS; i++)
         for (int k = 0; k < SIDE; k++)
             for (int j = 0; j < SIDE; j++)
