@@ -39,6 +39,7 @@ static const struct kind {
     [OUTPUT_FOLDED_STACKS] = {"a list of folded stacks", "^[^#;\n][^\n]* [0-9]+\n", false},
     [OUTPUT_SIMPOINTS] = {"a list of SimPoint's", "^[0-9][-+.e0-9]* [0-9]+\n", false},
     [OUTPUT_BLOCK_VECTORS] = {"a list of basic-block vectors", "^T:[0-9]+:", false},
+    [OUTPUT_CALIBRATION] = {"a calibrated machine", "^# Measured by strata calibrate\n", false},
 };
 
 /* Settings and lists of accesses can also end each line with a number, as folded stacks do. */

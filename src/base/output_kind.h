@@ -20,6 +20,7 @@ enum output_kind {
     OUTPUT_FOLDED_STACKS,
     OUTPUT_SIMPOINTS, /* either of SimPoint's two lists */
     OUTPUT_BLOCK_VECTORS,
+    OUTPUT_CALIBRATION,
     OUTPUT_IN_OWN_FOLDER, /* strata chose its name, in a folder that it made; it replaces anything */
 };
 

@@ -1,0 +1,1 @@
+COMMAND_OBJECTS += $(call objects,$(call sources,tools/calibrate))
