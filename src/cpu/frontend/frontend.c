@@ -1,8 +1,14 @@
 #include "cpu/frontend/frontend.h"
 
+#include <string.h>
+
+static ALWAYS_INLINE struct bundle *newest_bundle(const struct frontend *frontend) {
+    return &frontend->bundles[frontend->stream.newest & frontend->bundle_mask];
+}
+
 void frontend_init(struct frontend *frontend, const struct frontend_setup *setup) {
     const struct core_config *config = setup->config;
-    frontend->uops = component_state(setup->core, setup->uop_places, sizeof *frontend->uops);
+    frontend->uops = component_state(setup->core, setup->uop_places + MAX_STEP_UOPS, sizeof *frontend->uops);
     frontend->bundles = component_state(setup->core, setup->bundle_places, sizeof *frontend->bundles);
     frontend->uop_mask = setup->uop_places - 1;
     frontend->bundle_mask = setup->bundle_places - 1;
@@ -11,8 +17,9 @@ void frontend_init(struct frontend *frontend, const struct frontend_setup *setup
                                        .line = UINT64_MAX,
                                        .jumped = UINT64_MAX,
                                        .allowance = UINT64_MAX,
-                                       .cut = true};
-    frontend->bundles[0] = frontend->bundles[frontend->bundle_mask] = (struct bundle){.end = setup->uop_places};
+                                       .newest = setup->bundle_places - 1,
+                                       .next_marks = BUNDLE_IS_APART};
+    newest_bundle(frontend)->end = setup->uop_places;
     component_keep(setup->core, &frontend->stream, sizeof frontend->stream);
 
     frontend->fetch_width = min_u64(config->fetch_width, config->fetch_queue);
@@ -59,77 +66,72 @@ void frontend_checkpoint(struct frontend *frontend, struct snapshot *snapshot) {
 
 /* Bundles. */
 
-static ALWAYS_INLINE struct bundle *newest_bundle(const struct frontend *frontend) {
-    return &frontend->bundles[frontend->stream.bundle_tail & frontend->bundle_mask];
-}
-
-/* Lets fetch see the newest bundle, and starts an empty one. */
-static ALWAYS_INLINE struct bundle *cut_bundle(struct frontend *frontend, struct bundle *bundle) {
-    uint64_t end = bundle->end;
-    frontend->stream.bundle_tail++;
-    bundle = newest_bundle(frontend);
-    *bundle = (struct bundle){.end = end};
+/* Adds an empty bundle after the newest. */
+static ALWAYS_INLINE struct bundle *add_bundle(struct frontend *frontend, const struct bundle *before, unsigned marks,
+                                               uint64_t address) {
+    struct stream *stream = &frontend->stream;
+    struct bundle *bundle = &frontend->bundles[++stream->newest & frontend->bundle_mask];
+    *bundle = (struct bundle){.end = before->end, .address = address, .marks = (uint16_t)marks};
+    stream->next_marks = 0;
+    if (marks & BUNDLE_STARTS_CYCLE) {
+        stream->free_slots = frontend->fetch_width;
+        stream->free_blocks = frontend->further_blocks;
+    }
     return bundle;
 }
 
-/* Ends the newest bundle, so that what comes next starts another. */
-static void finish_bundle(struct frontend *frontend) {
-    if (!frontend->stream.cut)
-        cut_bundle(frontend, newest_bundle(frontend));
-    frontend->stream.cut = true;
+/* What fetch must do in order to reach that address. `looked_up` says whether it asks the decoded-instruction cache. */
+static ALWAYS_INLINE unsigned move_to(struct frontend *frontend, uint64_t address, bool *looked_up) {
+    struct stream *stream = &frontend->stream;
+    uint64_t moved = (address ^ stream->address) | stream->jumped;
+    unsigned marks = 0;
+    stream->address = address;
+    stream->jumped = 0;
+    if ((*looked_up = moved > frontend->window_mask)) {
+        unsigned source = decoded_cache_access(&frontend->decoded_cache, address) ? BUNDLE_DECODED : 0;
+        marks = source != stream->source ? BUNDLE_IS_APART : 0;
+        stream->source = source;
+    }
+    if (stream->source) {
+        stream->line = UINT64_MAX;
+        return moved > frontend->block_mask && !stream->free_blocks-- ? BUNDLE_STARTS_CYCLE : marks;
+    }
+    marks |= (address ^ stream->line) > frontend->line_mask ? BUNDLE_READS_LINE : 0;
+    stream->line = address;
+    return moved > frontend->block_mask ? marks | BUNDLE_STARTS_CYCLE : marks;
 }
 
 /* Adds a segment, whose block's first micro-op has the number `first`, to the newest bundle or to new ones. */
 static ALWAYS_INLINE struct bundle *bundle_segment(struct frontend *frontend, struct bundle *bundle,
                                                    const struct segment *segment, uint64_t first) {
     struct stream *stream = &frontend->stream;
-    unsigned marks = stream->next_marks | (segment->marks & BUNDLE_DISPATCH_MARKS);
-    bool was_decoded = stream->decoded, looked_up = false;
-    if (LIKELY(segment->fetched)) {
-        uint64_t moved = (segment->address ^ stream->address) | stream->jumped;
-        looked_up = moved > frontend->window_mask;
-        if (looked_up)
-            stream->decoded = decoded_cache_access(&frontend->decoded_cache, segment->address);
-        if (moved > frontend->block_mask && !(stream->decoded && stream->free_blocks--))
-            marks |= BUNDLE_STARTS_CYCLE;
-        marks |= !stream->decoded && (segment->address ^ stream->line) > frontend->line_mask ? BUNDLE_READS_LINE : 0;
-        stream->line = stream->decoded ? UINT64_MAX : segment->address;
-        stream->address = segment->address;
-        stream->jumped = 0;
-    }
-    marks |= stream->free_slots ? 0 : BUNDLE_STARTS_CYCLE;
-    unsigned source = stream->decoded ? BUNDLE_DECODED : 0;
-    if (marks || stream->cut || was_decoded != stream->decoded) {
-        bundle = stream->cut ? bundle : cut_bundle(frontend, bundle);
-        bundle->marks = (uint16_t)(marks | source);
-        bundle->address = segment->address;
-        stream->free_slots = marks & BUNDLE_STARTS_CYCLE ? frontend->fetch_width : stream->free_slots;
-        stream->free_blocks = marks & BUNDLE_STARTS_CYCLE ? frontend->further_blocks : stream->free_blocks;
-        stream->next_marks = 0;
-        stream->cut = false;
-    }
-    if (looked_up)
-        ++*(stream->decoded ? &bundle->decoded_hits : &bundle->decoded_misses);
+    bool looked_up = false;
+    unsigned marks = stream->next_marks | segment->marks;
+    if (LIKELY(segment->fetched))
+        marks |= move_to(frontend, segment->address, &looked_up);
+    if (!stream->free_slots)
+        marks |= BUNDLE_STARTS_CYCLE;
+    if (marks)
+        bundle = add_bundle(frontend, bundle, marks | stream->source, segment->address);
+    if (looked_up && stream->source)
+        bundle->decoded_hits++;
+    else if (looked_up)
+        bundle->decoded_misses++;
 
     uint64_t slots = segment->slots;
     while (slots > stream->free_slots) {
+        uint64_t end = bundle->end;
+        const struct uop *start = frontend_uop(frontend, end), *uop = start;
         for (uint64_t left = stream->free_slots; left;)
-            left -= frontend_uop(frontend, bundle->end++)->slots;
+            left -= uop++->slots;
+        bundle->end = end + (uint64_t)(uop - start);
         bundle->slots += stream->free_slots;
         slots -= stream->free_slots;
-        bundle = cut_bundle(frontend, bundle);
-        bundle->marks = (uint16_t)(BUNDLE_STARTS_CYCLE | source);
-        stream->free_slots = frontend->fetch_width;
-        stream->free_blocks = frontend->further_blocks;
+        bundle = add_bundle(frontend, bundle, BUNDLE_STARTS_CYCLE | stream->source, segment->address);
     }
     bundle->slots += slots;
     bundle->end = first + segment->end;
     stream->free_slots -= slots;
-    if (UNLIKELY(segment->marks & BUNDLE_AWAITS_RESULT)) {
-        bundle->marks |= BUNDLE_AWAITS_RESULT;
-        bundle = cut_bundle(frontend, bundle);
-        stream->cut = true;
-    }
     return bundle;
 }
 
@@ -141,7 +143,7 @@ static NEVER_INLINE void note_misprediction(struct frontend *frontend, const str
     struct bundle *bundle = newest_bundle(frontend);
     frontend->uops[(stream->uop_tail - 1) & frontend->uop_mask].tally |= TALLY_MISPREDICTED;
     /* A branch that comes from the decoded-instruction cache does not pass the decoder. */
-    bool repaired = prediction == PREDICTION_FIXED_AT_DECODE && !stream->decoded;
+    bool repaired = prediction == PREDICTION_FIXED_AT_DECODE && !stream->source;
     bundle->marks |= repaired ? BUNDLE_AWAITS_DECODE : BUNDLE_AWAITS_RESULT;
 
     uint64_t right_path = block->taken ? block->target : code->last_pc + max_u64(code->branch_length, 1);
@@ -150,8 +152,6 @@ static NEVER_INLINE void note_misprediction(struct frontend *frontend, const str
     bundle->wrong_path = code->target && code->target != block->target ? code->target
                          : block->taken                                ? code->fall_through
                                                                        : 0;
-    bundle->address = bundle->marks & BUNDLE_READS_LINE ? bundle->address : stream->address;
-    finish_bundle(frontend);
     stream->next_marks = BUNDLE_FOLLOWS_MISPREDICTION | BUNDLE_STARTS_CYCLE;
 }
 
@@ -172,7 +172,6 @@ static ALWAYS_INLINE void predict(struct frontend *frontend, struct code_block *
     stream->jumped = -(uint64_t)block->taken;
     if (UNLIKELY(!frontend->predicts))
         return;
-    frontend->uops[(stream->uop_tail - 1) & frontend->uop_mask].marks |= block->taken ? UOP_TAKEN : 0;
     enum prediction prediction = ask_branch_unit(frontend, code, block);
     if (UNLIKELY(prediction != PREDICTION_RIGHT))
         note_misprediction(frontend, code, block, prediction);
@@ -181,11 +180,17 @@ static ALWAYS_INLINE void predict(struct frontend *frontend, struct code_block *
 
 /* Blocks. */
 
-static ALWAYS_INLINE void copy_uop(struct frontend *frontend, uint64_t number, const struct uop *uop,
-                                   const uint64_t *addresses) {
-    struct uop *copy = &frontend->uops[number & frontend->uop_mask];
+static ALWAYS_INLINE void copy_uop(struct uop *copy, const struct uop *uop, const uint64_t *addresses) {
     *copy = *uop;
     copy->address = addresses[uop->address];
+}
+
+/* A block is written side by side, into spare places past the ring's end if need be. This moves those to its start. */
+static ALWAYS_INLINE void advance_tail(struct frontend *frontend, uint64_t count) {
+    uint64_t places = frontend->uop_mask + 1, end = (frontend->stream.uop_tail & frontend->uop_mask) + count;
+    if (UNLIKELY(end > places))
+        memcpy(frontend->uops, frontend->uops + places, (end - places) * sizeof *frontend->uops);
+    frontend->stream.uop_tail += count;
 }
 
 /* A string move starts once, and then makes an access only where an iteration enters a new `string_width` of memory.
@@ -198,24 +203,25 @@ static NEVER_INLINE void add_iteration(struct frontend *frontend, const struct c
     uint64_t first = stream->uop_tail, width = frontend->code.decoder.config->string_width;
     bool starts = stream->string_pc != code->pc;
     struct segment segment = segments[code->segment_count - 1];
+    struct uop *first_copy = &frontend->uops[first & frontend->uop_mask], *copy = first_copy;
     segment.slots = 0;
     segment.fetched &= starts;
     for (const struct uop *uop = uops; uop <= last; uop++) {
         bool enters = uop->kind != UOP_COMPUTE && addresses[uop->address] % width < uop->size;
         if (!starts && !enters && uop < last)
             continue;
-        copy_uop(frontend, stream->uop_tail++, uop, addresses);
+        copy_uop(copy++, uop, addresses);
         segment.slots += uop->slots;
     }
     if (!code->is_string_move) {
-        struct uop *idle = &frontend->uops[first & frontend->uop_mask];
-        *idle = (struct uop){.pc = last->pc,
+        *first_copy = (struct uop){.pc = last->pc,
                              .destinations = {NO_DESTINATION, NO_DESTINATION},
                              .demand = DEMAND_NOTHING,
                              .tally = last->tally};
         segment.slots = 0;
     }
-    segment.end = (uint16_t)(stream->uop_tail - first);
+    segment.end = (uint16_t)(copy - first_copy);
+    advance_tail(frontend, segment.end);
     struct bundle *bundle = newest_bundle(frontend);
     if (starts && code->segment_count > 1)
         bundle = bundle_segment(frontend, bundle, segments, first);
@@ -234,12 +240,14 @@ static ALWAYS_INLINE void add_block(struct frontend *frontend, struct code_block
     }
     stream->string_pc = 0;
 
-    uint64_t first = stream->uop_tail, number = first;
+    uint64_t first = stream->uop_tail;
+    struct uop *copy = &frontend->uops[first & frontend->uop_mask];
     const struct uop *uop = &frontend->code.uops[code->first_uop], *uops_end = uop + code->uop_count;
     do
-        copy_uop(frontend, number++, uop, addresses);
+        copy_uop(copy++, uop, addresses);
     while (++uop < uops_end);
-    stream->uop_tail = number;
+    copy[-1].marks |= block->taken ? UOP_TAKEN : 0;
+    advance_tail(frontend, code->uop_count);
 
     struct bundle *bundle = newest_bundle(frontend);
     const struct segment *segment = &frontend->code.segments[code->first_segment];
@@ -266,12 +274,10 @@ static void add_marker(struct frontend *frontend, struct marker marker) {
     bool concerns_others = frontend->has_team && (marker.kind == MARKER_SIGNAL || marker.kind == MARKER_WAIT);
     if (!frontend->stream.ended && !concerns_others)
         return;
-    finish_bundle(frontend);
-    struct bundle *bundle = newest_bundle(frontend);
-    bundle->marker = marker;
-    bundle->marks = BUNDLE_IS_MARKER | BUNDLE_STARTS_CYCLE |
-                    (marker.kind == MARKER_WAIT ? 0 : BUNDLE_AWAITS_COMMITS | BUNDLE_AWAITS_STORES);
-    cut_bundle(frontend, bundle);
+    unsigned awaits = marker.kind == MARKER_WAIT ? 0 : BUNDLE_AWAITS_COMMITS | BUNDLE_AWAITS_STORES;
+    unsigned kept = frontend->stream.next_marks;
+    add_bundle(frontend, newest_bundle(frontend), BUNDLE_IS_MARKER | BUNDLE_STARTS_CYCLE | awaits, 0)->marker = marker;
+    frontend->stream.next_marks = kept | BUNDLE_IS_APART;
 }
 
 /* Reads blocks and markers while the rings have room and the allowance lasts. */
@@ -279,7 +285,7 @@ static NEVER_INLINE INLINES_ALL bool read_blocks(struct frontend *frontend, uint
                                                  struct error *error) {
     struct stream *stream = &frontend->stream;
     struct cursor *cursor = &frontend->cursor;
-    while (stream->uop_tail < uop_end && stream->bundle_tail < bundle_end && stream->allowance) {
+    while (stream->uop_tail < uop_end && stream->newest < bundle_end && stream->allowance) {
         const struct block *block = cursor_source_block(cursor);
         struct code_block *code = block ? code_cache_by_id(&frontend->code, block->id) : NULL;
         const uint64_t *addresses = cursor->address;
@@ -317,9 +323,9 @@ bool frontend_read(struct frontend *frontend, uint64_t uop_end, uint64_t bundle_
         stream->ended = true;
         return false;
     }
-    if (stream->uop_tail >= frontend_bundle(frontend, stream->bundle_tail - 1)->end + LONG_BUNDLE_UOPS ||
-        !stream->allowance)
-        finish_bundle(frontend);
+    if (stream->uop_tail >= frontend_bundle(frontend, stream->newest - 1)->end + LONG_BUNDLE_UOPS || !stream->allowance)
+        stream->next_marks |= BUNDLE_IS_APART;
+    stream->bundle_tail = stream->newest + (stream->next_marks != 0);
     return true;
 }
 

@@ -22,7 +22,8 @@ enum {
 /* Where the stream of micro-ops has got to. */
 struct stream {
     uint64_t uop_tail;    /* the number of the next micro-op */
-    uint64_t bundle_tail; /* the number of the newest bundle */
+    uint64_t bundle_tail; /* the first bundle that fetch cannot see: the newest, if that may still grow */
+    uint64_t newest;
     uint64_t free_slots;  /* in the newest bundle's fetch cycle */
     uint64_t free_blocks; /* further blocks that this cycle may still enter */
     uint64_t address;     /* of the last segment */
@@ -31,9 +32,8 @@ struct stream {
     uint64_t string_pc;   /* of the last instruction, if that was a string move */
     uint64_t allowance;   /* the instructions that may still be read */
     uint32_t last_block;  /* in the code cache, if it did not branch and its successor's PC is not known */
-    uint16_t next_marks;  /* for the next bundle */
-    bool decoded;         /* the last segment came from the decoded-instruction cache */
-    bool cut;             /* the newest bundle is still empty */
+    uint32_t next_marks;  /* for the next bundle; with any, the newest grows no more */
+    uint32_t source;      /* BUNDLE_DECODED if the last segment came from the decoded-instruction cache, or 0 */
     bool ended;
 };
 
