@@ -1,4 +1,4 @@
-/* A DRAMsim3 device file, as the default machine with that memory behind DRAMsim3's controller. A key is removed as it
+/* A DRAMsim3 device file, as the baseline machine with that memory behind DRAMsim3's controller. A key is removed as it
  * is used, and one that is absent has DRAMsim3's default. */
 #include "base/memory.h"
 #include "config/import.h"
@@ -247,7 +247,7 @@ static bool add_controller(struct assignments *list, const struct machine_text *
 
 bool assignments_from_dramsim3(struct assignments *list, const struct machine_text *file, struct error *error) {
     struct device device = {.sections = ini_lines_as_json(file, true, error)};
-    bool started = device.sections && import_start(&device.import, list, file, "default", error) &&
+    bool started = device.sections && import_start(&device.import, list, file, "baseline", error) &&
                    add_controller(list, file, error);
     if (started) {
         device.dram = (struct import_target){&device.import, "the DRAMsim3 device", "dram"};

@@ -36,7 +36,7 @@ static bool load_base(struct assignments *list, const struct reading *reading, s
         base = is_extends(item) ? item : base;
     }
     if (!base)
-        return assignments_load(list, "default", reading->file, error);
+        return assignments_load(list, "baseline", reading->file, error);
     if (!*base->value)
         return error_set(error, "%s: extends is empty; name a preset or a file, or none", base->origin);
     return strcasecmp(base->value, "none") == 0 || assignments_load(list, base->value, reading->file, error) ||

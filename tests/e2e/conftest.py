@@ -14,7 +14,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Strata:
-    """Runs the command in one folder."""
+    """Runs the command in one folder. A command that takes a machine and names none gets the plain `baseline`, whose
+    counts can be worked out by hand; set `machine` to None for the command's own default."""
+
+    machine = "baseline"
 
     def __init__(self, folder):
         self.path = Path(os.environ.get("STRATA", ROOT / "build" / "strata"))
@@ -24,9 +27,16 @@ class Strata:
         options = {"capture_output": True, "text": True, "timeout": 600, "cwd": self.folder, **options}
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
-        done = subprocess.run([self.path, *map(str, words)], **options)
+        done = subprocess.run([self.path, *self.with_machine(list(map(str, words)))], **options)
         assert done.returncode == status, done.stderr
         return done
+
+    def with_machine(self, words):
+        own = words[:words.index("--")] if "--" in words else words
+        if not self.machine or not own or own[0] not in ("run", "profile", "sweep", "config"):
+            return words
+        named = any(word.startswith(("-c", "--config")) for word in own)
+        return words if named else [words[0], "-c", self.machine, *words[1:]]
 
     def result(self, verb, *words):
         return json.loads(self(verb, "--json", "-", *words).stdout)

@@ -4,8 +4,8 @@ import random
 import pytest
 from machines import check_sums, overrides
 
-REAL = ["zen3", "zen4", "zen5", "golden-cove", "neoverse-n1", "neoverse-v2",
-        "sifive-u74", "xiangshan-nanhu"]
+REAL = ["default", "server", "mobile", "zen3", "zen4", "zen5", "golden-cove", "neoverse-n1",
+        "neoverse-v2", "sifive-u74", "xiangshan-nanhu"]
 PAGES = "tests/e2e/programs/fresh_pages.c"
 FAULTS = ["-c", "baseline", *overrides({"mmu.fault_latency": 3000, "mmu.preload_image": "off"})]
 BASE, PAGE_COUNT = 1 << 30, 64
