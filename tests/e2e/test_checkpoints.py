@@ -111,6 +111,7 @@ def test_a_checkpoint_tells_folders_apart_by_their_trace_subfolders(strata):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_saves_a_checkpoint(strata, program, number):
+    strata.machine = None
     command = [strata.path, "run", "--checkpoint", "c", "--json", "r.json", "--debug", "event", program]
     with subprocess.Popen(command, cwd=strata.folder, stderr=subprocess.PIPE, text=True,
                           preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
@@ -134,6 +135,7 @@ def test_a_restored_run_repeats_the_warnings_about_its_machine(strata, program, 
 
 
 def test_a_checkpoint_refuses_another_run(strata, program, inputs):
+    strata.machine = None
     strata("run", "--checkpoint", "c", "--checkpoint-at", "1K", "--limit", "2K", program)
     for words, cause in [(inputs["sharing"][0], "other content"), (["-s", "l2.ways=4"], "l2.ways at '16', not '4'"),
                          (["-s", "core.0.rob=9"], "core.0.rob"), (["--limit", "3K"], "--limit at '2000'"),

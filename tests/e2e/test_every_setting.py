@@ -45,7 +45,8 @@ class Bench:
 
     def stats(self, values, run):
         """None for a machine that is refused."""
-        command = tuple(map(str, [self.strata.path, "run", "--json", "-", *overrides(values), *run]))
+        command = tuple(map(str, [self.strata.path, "run", "-c", "baseline", "--json", "-", *overrides(values),
+                                  *run]))
         if command not in self.known:
             done = subprocess.run(command, capture_output=True, text=True, timeout=120)
             assert done.returncode == 0 or (done.returncode == 1 and done.stderr.count("\n") == 1), done.stderr

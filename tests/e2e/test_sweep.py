@@ -265,7 +265,7 @@ def test_damaged_files_in_the_folder_cost_only_time(strata, corpus):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_sweep_that_is_killed_at_random_loses_nothing(strata, corpus, stop):
-    words = ["sweep", "--vary", "core.rob=16..64+4", "-j", "2", "corpus", "-o"]
+    words = ["sweep", "-c", "baseline", "--vary", "core.rob=16..64+4", "-j", "2", "corpus", "-o"]
     strata(*words, "whole")
     rng = random.Random(stop)
     for target in sorted(rng.sample(range(30), 5)):
@@ -449,7 +449,7 @@ def test_slurm_gives_the_same_table_from_awkward_paths(strata, corpus, slurm):
 
 
 def test_slurm_resubmits_only_what_is_lost(strata, corpus, slurm):
-    words = ["sweep", *VARY, "corpus", "-o", "study", "--slurm"]
+    words = ["sweep", "-c", "baseline", *VARY, "corpus", "-o", "study", "--slurm"]
     held = [*words, "--pack", 4, "--sbatch=--hold", "--no-wait"]
     strata(*held, env=slurm.env | {"SBATCH_WAIT": "1"}, timeout=60)
     assert "submitted" not in strata(*held, env=slurm.env | {"SQUEUE_NAMES": "other", "SQUEUE_STATES": "R"}).stderr
