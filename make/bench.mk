@@ -3,6 +3,7 @@
 #   TRACES                                  a folder of .champsimtrace.xz files
 #   TRACE                                   one trace, of any format
 #   WORKLOADS                               a folder of C programs that take a scale
+#   RECORDINGS                              a folder of .strata files of long programs
 # `make bench BENCHMARKS="replay hold"` runs only those.
 BENCHMARKS ?= $(filter-out measure,$(sort $(basename $(notdir $(wildcard bench/*.py)))))
 
@@ -18,6 +19,7 @@ ARGUMENTS_cache_only = $(BENCH_CACHEGRIND)
 ARGUMENTS_record = $(BENCH_CACHEGRIND)
 ARGUMENTS_record_native = $(BENCH_CACHEGRIND)
 ARGUMENTS_host_instructions = $(call given,valgrind,$(VALGRIND)) $(call given,trace,$(TRACE))
+ARGUMENTS_sampling = $(call given,recordings,$(RECORDINGS))
 ARGUMENTS_dram = $(call given,dramsim3,$(DRAMSIM3))
 ARGUMENTS_mesh = $(call given,booksim,$(BOOKSIM))
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -23,6 +24,11 @@ struct member {
     struct crew *crew;
     pthread_t thread;
 };
+
+unsigned workers_usable_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : CPU_SETSIZE;
+}
 
 bool pool_may_go_on(const struct pool *pool, struct error *error) {
     return !pool->interrupted || !*pool->interrupted || error_set(error, "interrupted");

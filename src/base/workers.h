@@ -14,6 +14,9 @@ struct pool {
     void *progress_context;
 };
 
+/* The host cores that this process may run on. */
+unsigned workers_usable_cores(void);
+
 /* Fails with "interrupted" once that is so. */
 bool pool_may_go_on(const struct pool *pool, struct error *error);
 

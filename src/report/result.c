@@ -84,6 +84,14 @@ static json_t *endings_json(const struct run_result *result) {
     return list;
 }
 
+static json_t *sample_json(const struct sample_summary *sample) {
+    json_t *contrasts = json_array();
+    for (size_t i = 0; i < SAMPLE_CONTRASTS; i++)
+        json_array_append_new(contrasts, json_real(sample->contrasts[i]));
+    return json_pack("{so so so}", "windows", report_json_count(sample->windows), "measured_instructions",
+                     report_json_count(sample->measured), "contrasts", contrasts);
+}
+
 json_t *report_json_run(const struct run_result *result) {
     json_t *document = report_json_result(&(struct result_parts){.inputs = (const char *const *)result->inputs,
                                                                  .input_count = result->input_count,
@@ -101,6 +109,8 @@ json_t *report_json_run(const struct run_result *result) {
         json_object_set_new(document, "endings", endings_json(result));
     if (result->weighted_regions)
         json_object_set_new(document, "weighted_regions", report_json_count(result->weighted_regions));
+    if (result->sample.windows)
+        json_object_set_new(document, "sample", sample_json(&result->sample));
     if (result->histogram_count)
         json_object_set_new(document, "histograms", histograms_json(result));
     if (result->series.count)
@@ -116,6 +126,13 @@ json_t *report_json_run(const struct run_result *result) {
 
 static uint64_t count_of(const json_t *value) {
     return json_integer_value(value) > 0 ? (uint64_t)json_integer_value(value) : 0;
+}
+
+static void read_sample(struct sample_summary *sample, const json_t *object) {
+    sample->windows = count_of(json_object_get(object, "windows"));
+    sample->measured = count_of(json_object_get(object, "measured_instructions"));
+    for (size_t i = 0; i < SAMPLE_CONTRASTS; i++)
+        sample->contrasts[i] = json_number_value(json_array_get(json_object_get(object, "contrasts"), i));
 }
 
 static void read_setting(struct settings *settings, const char *key, const json_t *value) {
@@ -196,6 +213,7 @@ bool report_result_from_json(const json_t *document, struct run_result *result, 
     result->region =
         (struct region){count_of(json_object_get(region, "skip")), count_of(json_object_get(region, "warmup")),
                         count_of(json_object_get(region, "limit"))};
+    read_sample(&result->sample, json_object_get(document, "sample"));
     const json_t *host = json_object_get(document, "host");
     result->host_seconds = json_number_value(json_object_get(host, "seconds"));
     result->simulated = count_of(json_object_get(host, "simulated_instructions"));

@@ -274,11 +274,20 @@ void report_text_endings(const struct run_result *result, FILE *stream) {
     }
 }
 
+void report_text_sample(const struct run_result *result, FILE *stream) {
+    if (result->sample.windows)
+        fprintf(stream, "Estimated from %ju windows: the cycles are within %.1f%%, with 95%% confidence.\n",
+                (uintmax_t)result->sample.windows, 100 * sample_cycles_error(&result->sample));
+    else if (stat_list_find(&result->stats, "sample.windows"))
+        fputs("Run in full, so there is no sampling error.\n", stream);
+}
+
 void report_text_run(const struct run_result *result, FILE *stream) {
     const struct screen screen = {result, stream};
     unsigned cores = instances(&screen, "core", "ipc");
     print_heading(&screen);
     report_text_endings(result, stream);
+    report_text_sample(result, stream);
     if (value(&screen, "", "ipc") > 0)
         print_cpi_stack(&screen);
     if (has_caches(&screen))

@@ -3,6 +3,14 @@
 #include "cache/cache.h"
 #include "run/cold_start.h"
 
+void attempt_tell_observers(struct attempt *attempt, unsigned window, enum window_edge edge) {
+    for (const struct run_observer *observer = attempt->request->observers; observer; observer = observer->next) {
+        void (*tell)(void *, unsigned) = edge == WINDOW_OPENS ? observer->region_begins : observer->region_ends;
+        if (tell && window < max_u64(attempt->machine.core_count, 1))
+            tell(observer->context, window);
+    }
+}
+
 void attempt_note(struct attempt *attempt, unsigned window, enum window_edge edge, tick_t now) {
     const struct machine *machine = &attempt->machine;
     counters_note(attempt->result->counters, machine, window, edge, now);
@@ -10,11 +18,7 @@ void attempt_note(struct attempt *attempt, unsigned window, enum window_edge edg
     for (size_t i = 0; edge == WINDOW_OPENS && i < machine->cache_count; i++)
         if (machine_core_of(machine, cache_component(machine->caches[i])) == window)
             cache_start_measuring(machine->caches[i]);
-    for (const struct run_observer *observer = attempt->request->observers; observer; observer = observer->next) {
-        void (*tell)(void *, unsigned) = edge == WINDOW_OPENS ? observer->region_begins : observer->region_ends;
-        if (tell && window < max_u64(machine->core_count, 1))
-            tell(observer->context, window);
-    }
+    attempt_tell_observers(attempt, window, edge);
 }
 
 void attempt_note_requests(struct attempt *attempt, unsigned core, enum window_edge edge) {

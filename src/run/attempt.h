@@ -14,9 +14,11 @@ struct attempt {
     struct machine machine;
     struct sampler sampler;
     struct conductor *conductor;
+    struct pass_plan *sampling;        /* NULL unless it is sampled */
     const struct checkpoint *restored; /* NULL to start from the beginning */
     bool restore_failed;
-    const char *label; /* for a checkpoint */
+    bool needs_separate_regions; /* it failed because one pass cannot serve them */
+    const char *label;           /* for a checkpoint */
     size_t label_bytes;
 };
 
@@ -26,6 +28,7 @@ bool run_without_timing(struct attempt *attempt, struct error *error);
 /* What a core's wiring calls when it has run out of records. */
 void timing_core_finished(void *attempt, struct core *core);
 
+void attempt_tell_observers(struct attempt *attempt, unsigned window, enum window_edge edge);
 /* Opens or closes one window of the result's counters, and tells the observers. */
 void attempt_note(struct attempt *attempt, unsigned window, enum window_edge edge, tick_t now);
 void attempt_note_all(struct attempt *attempt, enum window_edge edge, tick_t now);

@@ -1,6 +1,7 @@
 /* Weighted regions as one result. */
 #include "base/memory.h"
 #include "run/cold_start.h"
+#include "run/sampling.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,7 +25,8 @@ static double length_of(const struct run_result *part) {
     return (double)(instructions ? instructions : part->simulated - part->region.warmup);
 }
 
-static void weigh(const struct run_result *parts, const double *weights, size_t count, struct counters *whole) {
+static void weigh(const struct run_result *parts, const double *weights, size_t count, uint64_t length,
+                  struct counters *whole) {
     double total_weight = 0, total_length = 0;
     for (size_t i = 0; i < count; i++) {
         total_weight += weights[i];
@@ -34,8 +36,22 @@ static void weigh(const struct run_result *parts, const double *weights, size_t 
         double sum = 0;
         for (size_t i = 0; i < count; i++)
             sum += weights[i] * ratio((double)parts[i].counters->values[word], length_of(&parts[i]));
-        double scaled = round(sum / total_weight * total_length);
-        whole->values[word] = scaled < 0x1p64 ? (uint64_t)scaled : UINT64_MAX;
+        whole->values[word] = counters_round(sum / total_weight * (length ? (double)length : total_length));
+    }
+}
+
+/* The parts' errors are independent, so each adds its contrasts at another offset, by its share of the cycles. */
+static void combine_samples(const struct run_result *parts, const double *weights, size_t count,
+                            struct sample_summary *whole) {
+    double cycles = 0;
+    for (size_t i = 0; i < count; i++)
+        cycles += weights[i] * (double)counters_cycles(parts[i].counters) / length_of(&parts[i]);
+    for (size_t i = 0; i < count; i++) {
+        double share = ratio(weights[i] * (double)counters_cycles(parts[i].counters) / length_of(&parts[i]), cycles);
+        whole->windows += parts[i].sample.windows;
+        whole->measured += parts[i].sample.measured;
+        for (size_t contrast = 0; contrast < SAMPLE_CONTRASTS; contrast++)
+            whole->contrasts[(contrast + i) % SAMPLE_CONTRASTS] += share * parts[i].sample.contrasts[contrast];
     }
 }
 
@@ -48,8 +64,8 @@ static void gather_warnings(const struct run_result *parts, size_t count, struct
     cold_start_warn(whole);
 }
 
-bool run_results_combine(const struct run_result *parts, const double *weights, size_t count, struct run_result *whole,
-                         struct error *error) {
+bool run_results_combine(const struct run_result *parts, const double *weights, size_t count, uint64_t length,
+                         struct run_result *whole, struct error *error) {
     *whole = (struct run_result){0};
     if (!check_parts(parts, weights, count, error))
         return false;
@@ -62,8 +78,12 @@ bool run_results_combine(const struct run_result *parts, const double *weights, 
     memcpy(whole->endings, parts->endings, parts->input_count * sizeof *whole->endings);
     whole->settings = settings_copy(&parts->settings);
     whole->counters = counters_copy(parts->counters);
-    weigh(parts, weights, count, whole->counters);
+    weigh(parts, weights, count, length, whole->counters);
     counters_add_stats(whole->counters, true, &whole->stats);
+    if (stat_list_find(&parts->stats, "sample.windows")) {
+        combine_samples(parts, weights, count, &whole->sample);
+        sampling_add_stats(&whole->sample, &whole->stats);
+    }
     counters_add_histograms(whole->counters, whole);
     for (const struct run_result *part = parts; part < parts + count; part++) {
         whole->simulated += part->simulated;

@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "cache/stats.h"
+#include "cpu/core_stats.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -212,6 +214,36 @@ uint64_t counters_instructions(const struct counters *counters) {
     return instructions;
 }
 
+/* The place in `values` of a byte of the first group with this name, or 0 if there is none. */
+static size_t word_of(const struct counters *counters, const char *name, size_t offset) {
+    for (size_t i = 0; counters->ticks_per_second && i < counters->group_count; i++)
+        if (strcmp(counters->groups[i].name, name) == 0)
+            return counters->groups[i].offset + offset / sizeof(uint64_t);
+    return 0;
+}
+
+size_t counters_cycles_word(const struct counters *counters) {
+    return word_of(counters, "core", offsetof(struct core_stats, cycles));
+}
+
+uint64_t counters_cycles(const struct counters *counters) {
+    size_t word = counters_cycles_word(counters);
+    return word ? counters->values[word] : 0;
+}
+
+void counters_add_stall(const struct counters *counters, double *values, enum stall stall, double cycles,
+                        tick_t period) {
+    values[counters_cycles_word(counters)] += cycles;
+    values[word_of(counters, "cpi", offsetof(struct cpi_stats, cycles))] += cycles;
+    values[word_of(counters, "cpi", offsetof(struct cpi_stats, shares)) + stall] += cycles * SHARES_PER_CYCLE;
+    for (unsigned window = 0; window <= counters->core_count; window++)
+        values[window_values(counters, window) - counters->values + WINDOW_TICKS] += cycles * (double)period;
+}
+
+uint64_t counters_round(double estimate) {
+    return estimate < 0x1p64 ? (uint64_t)round(fmax(estimate, 0)) : UINT64_MAX;
+}
+
 bool counters_saw_work(const struct counters *counters) {
     for (const struct counter_group *group = counters->groups; group < counters->groups + counters->group_count;
          group++) {
@@ -356,6 +388,9 @@ const struct machine_stat machine_stats[] = {
     {"core.N.ipc_alone", "instructions/cycle", "A core's IPC with the others idle; only with --alone"},
     {"weighted_speedup", "ratio", "The sum, over the cores, of IPC divided by IPC alone; only with --alone"},
     {"fairness", "ratio", "The least of those quotients divided by the greatest; only with --alone"},
+    {"sample.cycles_error", "ratio",
+     "Half the width of the 95% confidence interval of cycles, as a share of them; only with --sample"},
+    {"sample.windows", "windows", "Those that were measured, or 0 if the input ran in full; only with --sample"},
     {0},
 };
 

@@ -50,6 +50,14 @@ void counters_note_requests(struct counters *counters, const struct machine *mac
 uint64_t *counters_first_fills(const struct counters *counters, unsigned window);
 /* Of the cores' windows together. */
 uint64_t counters_instructions(const struct counters *counters);
+/* The first core's cycles, and their place in `values`. Both are 0 if it has none. */
+uint64_t counters_cycles(const struct counters *counters);
+size_t counters_cycles_word(const struct counters *counters);
+/* Adds, to an array that is laid out like `values`, what so many cycles of one stall add on a machine of one core. */
+void counters_add_stall(const struct counters *counters, double *values, enum stall stall, double cycles,
+                        tick_t period);
+/* The count that is nearest to an estimate. */
+uint64_t counters_round(double estimate);
 /* Whether they hold any instruction, load or store. */
 bool counters_saw_work(const struct counters *counters);
 

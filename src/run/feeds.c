@@ -179,7 +179,9 @@ static bool open_lanes(struct feeds *feeds, struct error *error) {
 static bool open_program(struct feeds *feeds, unsigned most_cores, struct error *error) {
     const struct region *region = &feeds->request->region;
     bool whole_file = is_indexed_file(feeds, 0) && !region->skip && !region->limit;
-    if (feeds->sources[0]->info.threads != 1 && most_cores > 1 && !whole_file && !spool(feeds, 0, error))
+    bool needs_threads = feeds->sources[0]->info.threads != 1 && most_cores > 1 && !whole_file;
+    bool needs_length = feeds->request->sample && !feeds->sources[0]->info.length;
+    if ((needs_threads || needs_length) && !spool(feeds, 0, error))
         return false;
     unsigned threads = feeds->sources[0]->info.threads;
     feeds->lengths[0] = feeds->sources[0]->info.length;

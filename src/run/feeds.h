@@ -1,5 +1,6 @@
 /* Turns a run's inputs into one source for each core: cut to the region, split by thread, or repeating in a mix. An
- * input that must be read more than once, or whose threads are not known yet, goes through a temporary native file. */
+ * input that must be read more than once, or whose threads or length must be known and are not yet, goes through a
+ * temporary native file. */
 #pragma once
 
 #include "machine/wiring.h"

@@ -47,6 +47,15 @@ bool identity_measure(const struct run_request *request, struct trace_identity *
     return done;
 }
 
+bool identity_length(const struct run_request *request, uint64_t *length, struct error *error) {
+    struct trace_source *source = open_input(request, error);
+    struct trace_identity found = {.instructions = source ? source->info.length : 0};
+    bool done = source && (found.instructions || read_all(request, source, &found, error));
+    trace_close(source);
+    *length = found.instructions;
+    return done;
+}
+
 static bool has_length(const struct trace_identity *wanted, uint64_t instructions) {
     double slack = wanted->approximate ? APPROXIMATE_SHARE * (double)wanted->instructions : 0;
     return fabs((double)instructions - (double)wanted->instructions) <= slack;

@@ -19,5 +19,7 @@ struct trace_identity {
 void identity_add(struct trace_identity *identity, const struct trace_info *info, const struct batch *batch);
 /* Reads the request's first input from end to end. */
 bool identity_measure(const struct run_request *request, struct trace_identity *identity, struct error *error);
+/* Its units, which it reads through only if it does not know them. */
+bool identity_length(const struct run_request *request, uint64_t *length, struct error *error);
 /* Fails, saying how they differ, unless the request's first input fits. That input must be able to repeat. */
 bool identity_check(const struct trace_identity *wanted, const struct run_request *request, struct error *error);

@@ -4,7 +4,9 @@
 #include "config/plan.h"
 #include "run/attempt.h"
 #include "run/cold_start.h"
+#include "run/sampling.h"
 #include "run/saved_run.h"
+#include "run/side_runs.h"
 #include "run/what_if.h"
 
 #include <math.h>
@@ -86,10 +88,22 @@ static void describe(const struct attempt *attempt) {
     result->region = request->region;
     result->settings = plan_settings(attempt->machine.plan, attempt->machine.tile_count);
     counters_add_stats(result->counters, true, &result->stats);
+    if (request->sample)
+        sampling_add_stats(&result->sample, &result->stats);
     counters_add_histograms(result->counters, result);
     if (request->mode == RUN_TIMING)
         simulation_add_queue_stats(attempt->machine.simulation, &result->host);
     cold_start_warn(result);
+}
+
+static bool take_through(struct attempt *attempt, struct error *error) {
+    if (attempt->request->region_count && attempt->request->regions_in_one_pass) {
+        attempt->needs_separate_regions = !regions_suit_one_pass(attempt);
+        return !attempt->needs_separate_regions && run_regions_in_one_pass(attempt, error);
+    }
+    if (attempt->request->mode != RUN_TIMING)
+        return run_without_timing(attempt, error);
+    return attempt->sampling ? run_sampled(attempt, error) : run_with_timing(attempt, error);
 }
 
 static bool simulate(struct attempt *attempt, struct error *error) {
@@ -99,8 +113,7 @@ static bool simulate(struct attempt *attempt, struct error *error) {
     result->counters = counters_create(&attempt->machine);
     result->series.interval = attempt->request->interval;
     attempt->sampler = sampler_create(&result->series, &attempt->machine, result->counters);
-    bool timed = attempt->request->mode == RUN_TIMING;
-    if (!(timed ? run_with_timing : run_without_timing)(attempt, error))
+    if (!take_through(attempt, error))
         return false;
     cold_start_settle(attempt);
     describe(attempt);
@@ -134,12 +147,14 @@ static bool wire(struct attempt *attempt, struct error *error) {
 static bool make_attempt(struct attempt *attempt, struct error *error) {
     struct warnings *warnings = &attempt->result->warnings;
     add_warnings(warnings, machine_config_warnings(attempt->request->config));
-    bool done =
-        feeds_open(&attempt->feeds, attempt->request, attempt->seats ? 1 : MACHINE_MAX_CORES, warnings, error) &&
-        wire(attempt, error) && simulate(attempt, error);
+    bool done = feeds_open(&attempt->feeds, attempt->request, attempt->seats ? 1 : MACHINE_MAX_CORES, warnings, error);
+    if (done)
+        sampling_prepare(attempt);
+    done = done && wire(attempt, error) && simulate(attempt, error);
     sampler_free(&attempt->sampler);
     machine_destroy(&attempt->machine);
     feeds_close(&attempt->feeds);
+    sampling_free(attempt->sampling);
     return done;
 }
 
@@ -187,21 +202,24 @@ struct run_request run_request_plain(const struct run_request *request) {
     return plain;
 }
 
-static bool run_regions(const struct run_request *request, struct run_result *result, struct error *error) {
-    if (!identity_check(&request->regions_identity, request, error))
-        return false;
+static bool run_region_apart(void *parts, size_t number, struct run_request *request, struct error *error) {
+    request->region = request->regions[number].region;
+    request->warm_without_timing |= request->regions_in_one_pass;
+    request->regions_in_one_pass = false;
+    return make_attempt(&(struct attempt){.request = request, .result = (struct run_result *)parts + number}, error) ||
+           error_prefix(error, "the region at instruction %ju",
+                        (uintmax_t)(request->region.skip + request->region.warmup));
+}
+
+static bool run_regions_apart(const struct run_request *request, struct run_result *result, struct error *error) {
     struct run_result *parts = allocate(request->region_count, sizeof *parts);
     double *weights = allocate(request->region_count, sizeof *weights);
-    struct run_request one = *request;
-    one.interval = 0;
-    bool done = true;
-    for (size_t i = 0; done && i < request->region_count; i++) {
-        one.region = request->regions[i].region;
+    for (size_t i = 0; i < request->region_count; i++)
         weights[i] = request->regions[i].weight;
-        done = make_attempt(&(struct attempt){.request = &one, .result = &parts[i]}, error) ||
-               error_prefix(error, "the region at instruction %ju", (uintmax_t)(one.region.skip + one.region.warmup));
-    }
-    done = done && run_results_combine(parts, weights, request->region_count, result, error);
+    uint64_t length;
+    bool done = side_runs_make(request, request->region_count, run_region_apart, parts, error) &&
+                identity_length(request, &length, error) &&
+                run_results_combine(parts, weights, request->region_count, length, result, error);
     for (size_t i = 0; i < request->region_count; i++)
         run_result_free(&parts[i]);
     free(weights);
@@ -209,29 +227,43 @@ static bool run_regions(const struct run_request *request, struct run_result *re
     return done;
 }
 
+static bool run_regions(const struct run_request *request, struct run_result *result, struct error *error) {
+    if (!identity_check(&request->regions_identity, request, error))
+        return false;
+    if (request->regions_in_one_pass) {
+        struct attempt attempt = {.request = request, .result = result};
+        bool done = make_attempt(&attempt, error);
+        if (!attempt.needs_separate_regions)
+            return done;
+        run_result_free(result);
+    }
+    return run_regions_apart(request, result, error);
+}
+
 static double stat_or_zero(const struct run_result *result, const char *name) {
     const struct stat_value *stat = stat_list_find(&result->stats, name);
     return stat ? stat->value : 0;
 }
 
-/* On the same machine and the same core, with the other cores idle. */
-static bool measure_alone(const struct run_request *request, unsigned core, double *ipc, struct error *error) {
-    struct run_request alone = run_request_plain(request);
-    alone.inputs += core;
-    alone.input_count = 1;
+/* On the same machine and the same core, with the other cores idle. It is not sampled, since the mix was not. */
+static bool measure_alone(void *ipcs, size_t core, struct run_request *alone, struct error *error) {
     struct run_result result = {0};
-    bool done = make_attempt(
-        &(struct attempt){.request = &alone, .result = &result, .seat = core, .seats = request->input_count}, error);
-    *ipc = stat_or_zero(&result, "ipc");
+    struct attempt attempt = {.request = alone, .result = &result, .seat = core, .seats = alone->input_count};
+    alone->inputs += core;
+    alone->input_count = 1;
+    alone->sample = false;
+    bool done = make_attempt(&attempt, error);
+    ((double *)ipcs)[core] = stat_or_zero(&result, "ipc");
     run_result_free(&result);
     return done;
 }
 
 static bool add_speedups(const struct run_request *request, struct run_result *result, struct error *error) {
-    double sum = 0, least = INFINITY, greatest = 0, alone;
+    double sum = 0, least = INFINITY, greatest = 0, ipcs[MACHINE_MAX_CORES];
+    if (!side_runs_make(request, request->input_count, measure_alone, ipcs, error))
+        return false;
     for (unsigned core = 0; core < request->input_count; core++) {
-        if (!measure_alone(request, core, &alone, error))
-            return false;
+        double alone = ipcs[core];
         char name[32];
         snprintf(name, sizeof name, "core.%u.ipc", core);
         double speedup = ratio(stat_or_zero(result, name), alone);
@@ -255,6 +287,11 @@ static bool check_request(const struct run_request *request, struct error *error
         return error_set(error, "--alone compares the programs of a mix; give several inputs, in timing mode");
     if (request->what_if && request->mode != RUN_TIMING)
         return error_set(error, "--what-if measures time; leave out --mode cache");
+    if (request->sample &&
+        (request->mode != RUN_TIMING || request->region_count || request->interval || wants_checkpoints(request)))
+        return error_set(
+            error,
+            "--sample chooses for itself what to time; leave out --mode cache, --regions, --interval and checkpoints");
     for (size_t i = 0; wants_checkpoints(request) && i < request->input_count; i++)
         if (!input_can_repeat(&request->inputs[i]))
             return error_set(error,

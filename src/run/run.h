@@ -6,6 +6,7 @@
 #include "config/config.h"
 #include "machine/machine.h"
 #include "run/identity.h"
+#include "run/sample.h"
 
 #include <signal.h>
 
@@ -41,6 +42,9 @@ struct run_observer {
      * requests' region is core 0's. */
     void (*region_begins)(void *context, unsigned core);
     void (*region_ends)(void *context, unsigned core);
+    /* Before `finish`, if the regions were a sample's windows: the whole has `scale` times their instructions, and is
+     * estimated to take these cycles. */
+    void (*scale)(void *context, double scale, uint64_t cycles);
     /* The run went well. The machine and its sources, with their symbols, last until this returns. */
     bool (*finish)(void *context, const struct machine *machine, struct error *error);
 };
@@ -62,16 +66,21 @@ struct run_request {
     const char *format; /* of the inputs; NULL finds it from their content */
     enum run_mode mode;
     struct region region;
-    /* Instead of `region`: each of these is run on a fresh machine, and the results are combined. */
+    /* Instead of `region`: these stand for the whole input. Each is run on a fresh machine, unless they are
+     * `regions_in_one_pass`, which warms them from all that came before. */
     const struct weighted_region *regions;
     size_t region_count;
+    bool regions_in_one_pass;
     struct trace_identity regions_identity; /* that the input must have; zero if there is nothing to check */
     bool only_marked;                       /* leaves out whatever lies outside the regions that the program marked */
     bool warm_without_timing;
-    bool run_alone_too; /* for a mix: adds weighted speed-up and fairness */
-    bool what_if;       /* runs again with each limit lifted in turn */
-    uint64_t interval;  /* samples the statistics after every so many instructions */
-    unsigned threads;   /* on the host; results do not depend on it */
+    bool sample;             /* estimates the region from short timed windows */
+    uint64_t sample_windows; /* how many; 0 leaves that to the length */
+    bool run_alone_too;      /* for a mix: adds weighted speed-up and fairness */
+    bool what_if;            /* runs again with each limit lifted in turn */
+    uint64_t interval;       /* samples the statistics after every so many instructions */
+    unsigned threads;        /* on the host; results do not depend on it */
+    unsigned jobs;           /* host threads for what-ifs, alone runs and separate regions; nor on this */
     struct run_checkpoint checkpoint;
     struct debug_setup debug;
     FILE *dump; /* for every component's state, if the run stops making progress */
@@ -115,7 +124,8 @@ struct run_result {
     size_t input_count;
     enum run_mode mode;
     struct region region;
-    size_t weighted_regions;  /* that this is an estimate from; 0 for a plain run */
+    size_t weighted_regions; /* that this is an estimate from; 0 for a plain run */
+    struct sample_summary sample;
     struct settings settings; /* of the machine as it ran, grown to fit the inputs */
     struct stat_list stats;
     struct histogram *histograms;
@@ -142,6 +152,7 @@ void run_result_free(struct run_result *result);
 struct run_request run_request_plain(const struct run_request *request);
 
 /* Estimates a whole from the results of its parts on one machine. Each count per instruction is averaged with these
- * weights, so CPI is weighted and IPC is not; counts are then scaled to the instructions that all the parts counted. */
-bool run_results_combine(const struct run_result *parts, const double *weights, size_t count, struct run_result *whole,
-                         struct error *error);
+ * weights, so CPI is weighted and IPC is not; counts are then scaled to `length` or, if that is 0, to the instructions
+ * that all the parts counted. */
+bool run_results_combine(const struct run_result *parts, const double *weights, size_t count, uint64_t length,
+                         struct run_result *whole, struct error *error);

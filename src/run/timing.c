@@ -125,7 +125,10 @@ static void fire_meter(struct component *component, struct event *event) {
 }
 
 void timing_core_finished(void *attempt, struct core *core) {
-    struct meter *meter = ((struct attempt *)attempt)->conductor->meters[core_component(core)->instance];
+    const struct conductor *conductor = ((struct attempt *)attempt)->conductor;
+    if (!conductor) /* a pass asks the core instead */
+        return;
+    struct meter *meter = conductor->meters[core_component(core)->instance];
     meter->at.ended = component_now(&meter->component);
     simulation_exit(&meter->component);
 }

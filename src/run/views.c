@@ -11,6 +11,9 @@ struct view {
     /* Of marked regions. */
     uint64_t depth;
     bool saw_region;
+    /* Of watching. */
+    void (*watch)(void *context, const struct batch *batch);
+    void *context;
     /* Of repeating. */
     const char *path;
     uint64_t skip, length;
@@ -72,6 +75,25 @@ struct trace_source *view_marked_regions(struct trace_source *whole) {
     static const struct trace_source_ops ops = {
         .next = next_marked, .ending = marked_ending, .symbols = view_symbols, .close = view_close};
     return &view_create(whole, &ops)->source;
+}
+
+static bool next_watched(struct trace_source *source, struct batch *batch, struct error *error) {
+    struct view *view = view_of(source);
+    if (!trace_next(view->inner, batch, error))
+        return false;
+    view->watch(view->context, batch);
+    return true;
+}
+
+struct trace_source *view_watched(struct trace_source *whole, void (*watch)(void *context, const struct batch *batch),
+                                  void *context) {
+    static const struct trace_source_ops ops = {
+        .next = next_watched, .ending = view_ending, .symbols = view_symbols, .close = view_close};
+    struct view *view = view_create(whole, &ops);
+    view->source.info.length = whole->info.length;
+    view->watch = watch;
+    view->context = context;
+    return &view->source;
 }
 
 static bool start_pass(struct view *view, struct error *error) {

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "config/plan.h"
 #include "run/mix.h"
+#include "run/side_runs.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -74,46 +75,74 @@ static bool applies(const struct experiment *experiment, const struct stat_list 
     return false;
 }
 
-static bool try(const struct experiment *experiment, const struct run_request *request, struct run_result *result,
-                struct error *error) {
-    if (!applies(experiment, &result->stats))
-        return true;
-    struct machine_config *config = machine_config_copy(request->config);
-    char *typed = apply(experiment, &result->settings, config);
-    struct run_request changed = run_request_plain(request);
-    changed.config = config;
-    struct run_result outcome = {0};
+/* An experiment that is worth a run. */
+struct trial {
+    struct what_if outcome;
+    struct machine_config *config;
+};
+
+struct trials {
+    const struct run_request *request;
+    struct run_result *baseline;
+    struct trial *items;
+    size_t count, capacity;
+};
+
+static void plan_trial(struct trials *trials, const struct experiment *experiment) {
+    struct run_result *baseline = trials->baseline;
+    if (!applies(experiment, &baseline->stats))
+        return;
+    struct machine_config *config = machine_config_copy(trials->request->config);
+    char *typed = apply(experiment, &baseline->settings, config);
     struct error objection;
-    bool done = true;
-    if (typed && !machine_config_check(config, &objection)) {
-        warnings_add(&result->warnings, "'%s' was not tried: %s", experiment->name, objection.message);
-    } else if (typed && (done = machine_run(&changed, &outcome, error))) {
-        const struct stat_value *ipc = stat_list_find(&outcome.stats, "ipc");
-        insert_in_order(result, (struct what_if){text_copy(experiment->name), text_copy(typed), ipc ? ipc->value : 0,
-                                                 speedup_of(&outcome, result)});
+    if (typed && machine_config_check(config, &objection)) {
+        APPEND(trials->items, trials->count, trials->capacity) =
+            (struct trial){{.name = text_copy(experiment->name), .overrides = typed}, config};
+        return;
     }
-    run_result_free(&outcome);
+    if (typed)
+        warnings_add(&baseline->warnings, "'%s' was not tried: %s", experiment->name, objection.message);
     machine_config_free(config);
     free(typed);
-    return done;
 }
 
-static bool try_perfect_cache(const char *cache, const struct run_request *request, struct run_result *result,
-                              struct error *error) {
+static void plan_perfect_cache(struct trials *trials, const char *cache) {
     char name[CACHE_NAME_MAX + 16], keys[CACHE_NAME_MAX + 32];
     snprintf(name, sizeof name, "perfect %s", cache);
     snprintf(keys, sizeof keys, "%s" ANY_CORE ".perfect", cache);
-    return try(&(struct experiment){name, keys, "on", "ipc"}, request, result, error);
+    plan_trial(trials, &(struct experiment){name, keys, "on", "ipc"});
+}
+
+static bool run_trial(void *context, size_t number, struct run_request *request, struct error *error) {
+    const struct trials *trials = context;
+    struct trial *trial = &trials->items[number];
+    struct run_result result;
+    request->config = trial->config;
+    bool done = machine_run(request, &result, error);
+    if (done) {
+        const struct stat_value *ipc = stat_list_find(&result.stats, "ipc");
+        trial->outcome.ipc = ipc ? ipc->value : 0;
+        trial->outcome.speedup = speedup_of(&result, trials->baseline);
+    }
+    run_result_free(&result);
+    return done;
 }
 
 bool what_if_measure(const struct run_request *request, struct run_result *result, struct error *error) {
     const struct hierarchy *hierarchy = &machine_config_plan(request->config)->hierarchy;
-    /* Of changes that gain the same, the one tried first leads. So the narrowest go first, then from memory inwards. */
-    bool done = try(&(struct experiment){"no coherence misses", "machine.coherent", "off", ".coherence_misses"},
-                    request, result, error);
-    for (unsigned cache = hierarchy->count; done && cache--;)
-        done = try_perfect_cache(hierarchy->names[cache], request, result, error);
-    for (size_t i = 0; done && i < COUNT_OF(experiments); i++)
-        done = try(&experiments[i], request, result, error);
+    struct trials trials = {.request = request, .baseline = result};
+    /* Of changes that gain the same, the one planned first leads. So the narrowest go first, then from memory inwards.
+     */
+    plan_trial(&trials, &(struct experiment){"no coherence misses", "machine.coherent", "off", ".coherence_misses"});
+    for (unsigned cache = hierarchy->count; cache--;)
+        plan_perfect_cache(&trials, hierarchy->names[cache]);
+    for (size_t i = 0; i < COUNT_OF(experiments); i++)
+        plan_trial(&trials, &experiments[i]);
+    bool done = side_runs_make(request, trials.count, run_trial, &trials, error);
+    for (size_t i = 0; i < trials.count; i++) {
+        insert_in_order(result, trials.items[i].outcome);
+        machine_config_free(trials.items[i].config);
+    }
+    free(trials.items);
     return done;
 }

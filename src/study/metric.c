@@ -31,6 +31,13 @@ double metric_ratio(const struct study *study, const char *metric, size_t input,
     return metric_value(study, metric, input, configuration) / metric_value(study, metric, input, study->baseline);
 }
 
+double metric_speedup_error(const struct study *study, size_t input, size_t configuration) {
+    static const struct sample_summary in_full;
+    const struct sample_summary *sample = study_point_at(study, input, configuration)->sample;
+    const struct sample_summary *baseline = study_point_at(study, input, study->baseline)->sample;
+    return sample_speedup_error(sample ? sample : &in_full, baseline ? baseline : &in_full);
+}
+
 /* `values` has a row of the configurations' for each input. */
 static bool *find_covered_inputs(const struct study *study, const double *values) {
     size_t width = study->configuration_count;

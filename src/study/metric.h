@@ -11,6 +11,9 @@ double metric_value(const struct study *study, const char *metric, size_t input,
 /* Against the baseline. It is NaN for 0/0, and infinite for a rise from 0. */
 double metric_ratio(const struct study *study, const char *metric, size_t input, size_t configuration);
 
+/* Half the width of the 95% confidence interval of a speed-up, as a share of it; 0 if both points ran in full. */
+double metric_speedup_error(const struct study *study, size_t input, size_t configuration);
+
 /* Every configuration's means cover the same inputs, so that they can be compared: those that have a figure on all the
  * configurations that have any. */
 struct metric_means {

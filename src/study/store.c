@@ -128,6 +128,8 @@ static void take_result(struct study *study, size_t number, struct run_result *r
     struct study_point *point = &study->points[number];
     if (study_input_of(study, number)->kind == INPUT_TOGETHER)
         point->mix = mix_of(result);
+    if (result->sample.windows)
+        point->sample = memcpy(allocate(1, sizeof result->sample), &result->sample, sizeof result->sample);
     point->values = allocate(result->stats.count + 1, sizeof *point->values);
     for (size_t i = 0; i < result->stats.count; i++) {
         const struct stat_value *stat = &result->stats.values[i];

@@ -95,6 +95,7 @@ void study_free(struct study *study) {
         free(study->points[i].reason);
         free(study->points[i].values);
         free(study->points[i].mix.programs);
+        free(study->points[i].sample);
         warnings_free(&study->points[i].warnings);
     }
     free(study->points);

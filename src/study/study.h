@@ -71,6 +71,7 @@ struct study_point {
         double real;
     } * values;
     struct mix mix;
+    struct sample_summary *sample; /* NULL unless it is an estimate from windows */
 };
 
 /* The varied key that chooses the preset or machine file. */

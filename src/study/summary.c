@@ -82,6 +82,14 @@ static void add_ratio(struct grid *grid, const struct study *study, const char *
                !from_zero   ? word_for(study_point_at(study, input, configuration))
                : value == 0 ? "0/0"
                             : "from 0");
+    double margin =
+        metric ? 0
+               : metric_speedup_error(study, input, configuration) * metric_ratio(study, NULL, input, configuration);
+    if (margin > 0) {
+        char **cell = &grid->cells.items[grid->cells.count - 1], *plain = *cell;
+        *cell = text_format("%s\u00b1%.3f", plain, margin);
+        free(plain);
+    }
 }
 
 static void note_rest(size_t count, const char *what, FILE *stream) {
@@ -171,6 +179,10 @@ static void write_comparison(const struct study *study, const char *metric, FILE
             study->baseline + 1, baseline,
             !metric && has_timed_mix(study) ? "A mix's is its weighted speed-up, against the baseline's alone runs.\n"
                                             : "");
+    if (!metric && study->request.sample)
+        fputs(fits ? "The margins are 95% confidence intervals.\n\n"
+                   : "Each speed-up's 95% confidence interval is in " STORE_TABLE ".\n\n",
+              stream);
     if (fits)
         write_by_input(study, metric, means, true, stream);
     write_by_configuration(study, metric, means, stream);

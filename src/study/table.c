@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "report/json.h"
+#include "study/metric.h"
 #include "study/store.h"
 
 #include <ctype.h>
@@ -125,6 +126,19 @@ static void write_labels(FILE *file, const struct study *study, size_t number) {
         fputs(point->state == POINT_DONE ? "ok" : "missing", file);
 }
 
+static bool has_speedups(const struct study *study) {
+    return study->request.sample && study->keys.count;
+}
+
+static void write_speedup(FILE *file, const struct study *study, size_t point) {
+    size_t input = point / study->configuration_count, configuration = point % study->configuration_count;
+    double speedup = metric_ratio(study, NULL, input, configuration);
+    fputc(',', file);
+    write_real(file, speedup);
+    fputc(',', file);
+    write_real(file, isfinite(speedup) ? metric_speedup_error(study, input, configuration) : NAN);
+}
+
 static void write_rows(FILE *file, const struct study *study, struct columns *columns) {
     fputs("input", file);
     for (size_t i = 0; i < study->keys.count; i++) {
@@ -136,11 +150,13 @@ static void write_rows(FILE *file, const struct study *study, struct columns *co
         fputc(',', file);
         write_text(file, "", columns->names[i]);
     }
-    fputc('\n', file);
+    fputs(has_speedups(study) ? ",sample.speedup,sample.speedup_error\n" : "\n", file);
     size_t *slots = allocate(columns->count + 1, sizeof *slots);
     for (size_t i = 0; i < study->point_count && !ferror(file); i++) {
         write_labels(file, study, i);
         write_values(file, columns, study_outcome(study, i), slots);
+        if (has_speedups(study))
+            write_speedup(file, study, i);
         fputc('\n', file);
     }
     free(slots);

@@ -26,12 +26,15 @@ def test_regions_stand_for_the_whole_in_either_format(strata, trace, tmp_path):
     assert sum(region["weight"] for region in picked["phases"]["regions"]) == pytest.approx(1)
     assert picked["stats"]["phases.simulated"] < 0.2 * picked["stats"]["instructions"]
     result = strata.result("run", "--regions", "regions", trace)
-    assert len(result["warnings"]) == 1 and "raise --region-warmup" in result["warnings"][0]
+    full = strata.stats("run", trace)
+    assert not result["warnings"] and result["stats"]["instructions"] == full["instructions"]
+    assert result["stats"]["cycles"] == pytest.approx(full["cycles"], rel=0.01)
     assert result["endings"][0]["how"] == "exited" and not result["endings"][0]["note"]
     assert result["weighted_regions"] == picked["stats"]["phases.regions"]
-    warm = strata.result("run", "--regions", "regions", "--region-warmup", "30M", trace)
-    assert 1 / warm["stats"]["ipc"] == pytest.approx(cpi(strata, trace), rel=0.01) and not warm["warnings"]
-    words = ["--region-warmup", "20K", trace]  # the usual one goes by lengths, which SimPoint's files do not hold
+    cold = strata.result("run", "--regions", "regions", "--region-warmup", "0", trace)
+    assert len(cold["warnings"]) == 1 and "raise --region-warmup" in cold["warnings"][0]
+    assert cold["stats"]["instructions"] == full["instructions"]
+    words = ["--region-warmup", "20K", trace]
     assert strata.stats("run", "--regions", "regions", *words) == strata.stats(
         "run", "--regions", f"regions/{trace.name}.simpoints", "--region-length",
         picked["stats"]["phases.interval_length"], *words)
@@ -43,6 +46,11 @@ def test_stored_regions_are_weighted_by_cpi(strata, trace):
     assert first > 2 * second
     combined = cpi(strata, "--regions", FIXTURES / "v1.regions.json", "--region-warmup", 1000, trace)
     assert combined == pytest.approx(0.25 * first + 0.75 * second, rel=1e-3)
+
+
+def test_one_pass_counts_what_separate_runs_from_the_start_count(strata, trace):
+    words = ["run", "--mode", "cache", "--regions", FIXTURES / "v1.regions.json", trace]
+    assert strata.stats(*words) == pytest.approx(strata.stats(*words, "--region-warmup", "1G"), abs=1)
 
 
 def test_written_vectors_give_the_same_regions(strata, trace, tmp_path):

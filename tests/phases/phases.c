@@ -115,7 +115,7 @@ Test(phases, simpoint_files_pair_by_cluster_and_give_warmed_regions) {
                         "0.75, 7\r2.5e-1 0"),
               "%s", error.message);
     struct weighted_region *regions = phases_regions(&phases, PHASES_USUAL_WARMUP);
-    const struct weighted_region expected[] = {{{0, 100, 100}, 0.75}, {{3600, 600, 100}, 0.25}};
+    const struct weighted_region expected[] = {{{0, 100, 100}, 0.75}, {{0, 4200, 100}, 0.25}};
     cr_assert_eq(phases.count, 2);
     cr_assert_arr_eq(regions, expected, sizeof expected);
     free(regions);

@@ -78,7 +78,10 @@ static error_t parse_request(int key, char *text, struct argp_state *state) {
     struct run_request *request = state->input;
     struct error error;
     switch (key) {
-    case ARGP_KEY_INIT: state->child_inputs[0] = &request->region; return 0;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->region;
+        state->child_inputs[1] = request;
+        return 0;
     case KEY_MODE: request->mode = parse_mode(state, "--mode", text); return 0;
     case KEY_WARMUP_MODE:
         request->warm_without_timing = parse_mode(state, "--warmup-mode", text) == RUN_CACHE_ONLY;
@@ -94,4 +97,5 @@ static error_t parse_request(int key, char *text, struct argp_state *state) {
 
 const struct argp request_argp = {.options = request_rows,
                                   .parser = parse_request,
-                                  .children = (const struct argp_child[]){{.argp = &region_argp}, {0}}};
+                                  .children =
+                                      (const struct argp_child[]){{.argp = &region_argp}, {.argp = &sample_argp}, {0}}};

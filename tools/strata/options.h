@@ -22,5 +22,8 @@ void machine_options_free(struct machine_options *options);
 /* REGION: --skip, --warmup and --limit. Its input is a `struct region`. */
 extern const struct argp region_argp;
 
+/* --sample and --sample-windows, into a struct run_request. */
+extern const struct argp sample_argp;
+
 /* REGION, --mode, --from and --warmup-mode. Its input is a `struct run_request`. */
 extern const struct argp request_argp;

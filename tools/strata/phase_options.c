@@ -33,7 +33,7 @@ static const struct argp_option rows[] = {
      0},
     {"region-length", OPTION_LENGTH, "N", 0, "Instructions in each interval of a .simpoints file", 0},
     {"region-warmup", OPTION_WARMUP, "N", 0,
-     "Warm-up before each region (default: 1 to 21 times its length, by weight; at most 30M)", 0},
+     "Run each region apart, after a warm-up of N (default: one pass warms each from all that came before it)", 0},
     {0},
 };
 
@@ -53,6 +53,7 @@ bool phase_options_apply(const struct phase_options *options, struct run_request
     if (done) {
         request->regions = phases_regions(&phases, options->has_warmup ? options->warmup : PHASES_USUAL_WARMUP);
         request->region_count = phases.count;
+        request->regions_in_one_pass = !options->has_warmup;
     }
     phases_free(&phases);
     return done;

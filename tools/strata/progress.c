@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 24 };
+enum { BAR_WIDTH = 24, HINT_SECONDS = 10 };
 static const double quiet_seconds = 0.5, seconds_between_drawings = 0.2;
 
 static double now(void) {
@@ -42,13 +42,15 @@ static void draw(const struct progress *progress, uint64_t count, double share) 
     else
         snprintf(amount, sizeof amount, "%.1f M %s", (double)count * 1e-6, progress->unit);
     if (share > 0) {
-        char bar[BAR_WIDTH + 1] = "";
-        memset(bar, '-', BAR_WIDTH);
-        memset(bar, '#', (size_t)(share * BAR_WIDTH));
         double left = seconds * (1 - share) / share + 0.5;
         unsigned whole = left < UINT32_MAX ? (unsigned)left : UINT32_MAX;
-        snprintf(line, sizeof line, "[%s] %3.0f%%  %s  %u:%02u:%02u left", bar, share * 100, amount, whole / 3600,
-                 whole / 60 % 60, whole % 60);
+        bool hints = progress->hint && whole >= HINT_SECONDS;
+        size_t width = hints ? BAR_WIDTH / 2 : BAR_WIDTH; /* so that the line fits in 80 columns */
+        char bar[BAR_WIDTH + 1] = "";
+        memset(bar, '-', width);
+        memset(bar, '#', (size_t)(share * (double)width));
+        snprintf(line, sizeof line, "[%s] %3.0f%%  %s  %u:%02u:%02u left%s", bar, share * 100, amount, whole / 3600,
+                 whole / 60 % 60, whole % 60, hints ? progress->hint : "");
     } else {
         snprintf(line, sizeof line, "%s in %.0f s", amount, seconds);
     }

@@ -5,6 +5,7 @@
 
 struct progress {
     const char *unit; /* of the count, such as "instructions" */
+    const char *hint; /* shown beside a long time left; may be NULL */
     bool on_terminal, drawn;
     double started, next_drawing; /* seconds */
 };

@@ -51,6 +51,8 @@ static bool run_with_progress(const struct run_inputs *inputs, struct run_reques
     bar.on_terminal &=
         !(inputs->record.argv && isatty(STDOUT_FILENO)) && !request->debug.flags; /* it would garble them */
     run_inputs_apply(inputs, request);
+    if (request->mode == RUN_TIMING && inputs->count == 1 && !request->sample && !request->region_count)
+        bar.hint = "; try --sample";
     request->progress = show_progress;
     request->progress_context = &bar;
     request->dump = stderr;

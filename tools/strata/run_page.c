@@ -7,7 +7,8 @@
 void run_page_prepare(struct run_page *page, struct run_request *request) {
     if (request->checkpoint.restore || request->region_count) /* neither sees a whole run */
         return;
-    request->interval = request->interval ? request->interval : INTERVAL_FITTED;
+    if (!request->interval && !request->sample)
+        request->interval = INTERVAL_FITTED;
     if (request->threads > 1 || request->checkpoint.save) /* a watched run has one host thread, and cannot be saved */
         return;
     page->profiler = profiler_create(&page->profile, PROFILE_IF_POSSIBLE);

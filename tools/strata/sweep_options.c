@@ -144,6 +144,8 @@ static void check(const struct parsing *parsing, struct argp_state *state) {
         argp_error(state, "--baseline chooses among varied values; add --vary");
     if (options->request.run_alone_too && options->request.mode != RUN_TIMING)
         argp_error(state, "--alone compares speeds; leave out --mode cache");
+    if (options->request.sample && options->phases.regions)
+        argp_error(state, "--sample and --regions each choose what to time; leave out one of them");
 }
 
 static error_t parse_slurm_option(int key, char *text, struct argp_state *state) {

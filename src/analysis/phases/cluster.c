@@ -153,6 +153,8 @@ static void choose_fit(struct sample *sample, const struct cluster_options *opti
     free(fits);
 }
 
+enum { LONGEST_STREAK = 22 }; /* any that is longer counts as no better */
+
 struct cluster {
     uint64_t instructions;
     double least_distance, distance_sum; /* squared; the sum is over instructions */
@@ -164,7 +166,7 @@ struct cluster {
 static void choose_regions(size_t count, const uint8_t *labels, const double *distances, struct cluster *clusters) {
     for (size_t i = 0, streak = 0; i < count; i++) {
         struct cluster *cluster = &clusters[labels[i]];
-        streak = i && labels[i] == labels[i - 1] ? min_u64(streak + 1, 2 + PHASES_WARMUP_LENGTHS) : 1;
+        streak = i && labels[i] == labels[i - 1] ? min_u64(streak + 1, LONGEST_STREAK) : 1;
         double slack = CLOSE_ENOUGH * cluster->distance_sum / (double)cluster->instructions + LEAST_VARIANCE;
         bool better = streak != cluster->chosen_streak ? streak > cluster->chosen_streak
                                                        : distances[i] < distances[cluster->chosen];

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LONGEST_USUAL_WARMUP = 30000000, JSON_MAX_BYTES = 64 << 20 };
+enum { JSON_MAX_BYTES = 64 << 20 };
 
 #define LATEST_START (INT64_C(1) << 62)
 
@@ -242,18 +242,11 @@ bool phases_read(const char *path, uint64_t interval_length, struct phases *phas
     return done;
 }
 
-static uint64_t usual_warmup(const struct phase *phase, double total) {
-    double lengths = 1 + PHASES_WARMUP_LENGTHS * (phase->weight / total);
-    return (uint64_t)round(fmin((double)phase->length * lengths, LONGEST_USUAL_WARMUP));
-}
-
 struct weighted_region *phases_regions(const struct phases *phases, uint64_t warmup) {
     struct weighted_region *regions = allocate(phases->count, sizeof *regions);
-    double total = total_weight(phases);
     for (size_t i = 0; i < phases->count; i++) {
         const struct phase *phase = &phases->items[i];
-        uint64_t wanted = warmup == PHASES_USUAL_WARMUP ? usual_warmup(phase, total) : warmup;
-        uint64_t warmed = min_u64(wanted, phase->start);
+        uint64_t warmed = min_u64(warmup, phase->start);
         regions[i] = (struct weighted_region){{phase->start - warmed, warmed, phase->length}, phase->weight};
     }
     return regions;

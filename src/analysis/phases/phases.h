@@ -39,10 +39,8 @@ bool phases_read_json(struct input *input, struct phases *phases, struct error *
 bool phases_read_simpoints(struct input *simpoints, struct input *weights, uint64_t interval_length,
                            struct phases *phases, struct error *error);
 
-/* Asks for a region's length times 1 + 20 times its share of the weight, up to 30 million instructions: a cold cache
- * spoils the whole in proportion to the weight. */
+/* Asks for all that came before a region. */
 #define PHASES_USUAL_WARMUP UINT64_MAX
-enum { PHASES_WARMUP_LENGTHS = 20 };
 
 /* A region for each phase, warmed by the instructions before it, for a run_request. Release with free. */
 struct weighted_region *phases_regions(const struct phases *phases, uint64_t warmup);

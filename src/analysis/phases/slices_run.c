@@ -17,7 +17,7 @@ bool slices_run(const struct run_request *request, const struct sliced_program *
         weights[i] = program->slices[i].weight;
         done = machine_run(&one, &parts[i], error);
     }
-    done = done && run_results_combine(parts, weights, program->count, result, error);
+    done = done && run_results_combine(parts, weights, program->count, 0, result, error);
     if (done) {
         free(result->inputs[0]);
         result->inputs[0] = text_copy(program->name);

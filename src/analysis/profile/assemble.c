@@ -2,6 +2,7 @@
 #include "analysis/profile/tally.h"
 #include "base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,12 +56,24 @@ static void turn_shares_into_cycles(const struct assembly *assembly, struct appo
         row->of[COST_CYCLES] += row->of[cost] = apportion(&by[cost], assembly->cycles.of[cost], row->of[cost]);
 }
 
+/* Rounds the running sums, so that the rows add up to the scaled total. */
+static void scale_counts(const struct program_tally *tally, struct costs *so_far, struct costs *row) {
+    for (unsigned cost = 0; tally->scale && cost < COST_COUNT; cost++) {
+        if (cost >= COST_STALLS && cost <= COST_CYCLES)
+            continue;
+        double before = round((double)so_far->of[cost] * tally->scale);
+        so_far->of[cost] += row->of[cost];
+        row->of[cost] = (uint64_t)(round((double)so_far->of[cost] * tally->scale) - before);
+    }
+}
+
 /* The cycles are first shared among the causes, so that each cause's total is right too. */
 static void add_instructions(struct assembly *assembly) {
     static const struct costs none;
     const struct program_tally *tally = assembly->tally;
     const struct site *end = tally->sites + tally->site_count;
     struct apportioner by[COST_CYCLES] = {0}, causes = {0};
+    struct costs so_far = {0};
     for (const struct site *site = tally->sites; site < end; site++) {
         struct costs costs = tally_site_costs(tally, site);
         weigh_causes(by, &costs);
@@ -72,6 +85,7 @@ static void add_instructions(struct assembly *assembly) {
     for (const struct site *site = tally->sites; site < end; site++) {
         struct costs costs = tally_site_costs(tally, site);
         turn_shares_into_cycles(assembly, by, &costs);
+        scale_counts(tally, &so_far, &costs);
         if (memcmp(&costs, &none, sizeof none) == 0)
             continue;
         costs_add(&assembly->profile->total, &costs);
@@ -85,6 +99,7 @@ static void add_data(struct assembly *assembly) {
     const struct program_tally *tally = assembly->tally;
     const struct data_object *end = tally->objects + tally->object_count;
     struct apportioner by[COST_CYCLES] = {0};
+    struct costs so_far = {0};
     for (const struct data_object *object = tally->objects; object < end; object++) {
         struct costs costs = cost_list_read(&tally->lists, object->costs);
         weigh_causes(by, &costs);
@@ -92,6 +107,7 @@ static void add_data(struct assembly *assembly) {
     for (const struct data_object *object = tally->objects; object < end; object++) {
         struct costs costs = cost_list_read(&tally->lists, object->costs);
         turn_shares_into_cycles(assembly, by, &costs);
+        scale_counts(tally, &so_far, &costs);
         add_row(assembly, &assembly->profile->views[VIEW_DATA], object->key,
                 object->key >= OBJECT_SYMBOLS ? tally->symbols.objects.items[object->key - OBJECT_SYMBOLS].start : 0,
                 &costs);

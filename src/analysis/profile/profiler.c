@@ -106,6 +106,12 @@ static void region_ends(void *context, unsigned core) {
     ((struct profiler *)context)->cores[core].counting = false;
 }
 
+static void scale(void *context, double factor, uint64_t cycles) {
+    struct program_tally *tally = ((struct profiler *)context)->tallies;
+    tally->scale = factor;
+    tally->cycles = cycles;
+}
+
 static bool finish(void *context, const struct machine *machine, struct error *error) {
     struct profiler *profiler = context;
     (void)machine, (void)error;
@@ -129,6 +135,7 @@ struct profiler *profiler_create(struct profile *profile, unsigned flags) {
                                                .attach = attach,
                                                .region_begins = region_begins,
                                                .region_ends = region_ends,
+                                               .scale = scale,
                                                .finish = finish};
     profiler->profile = profile;
     profiler->with_call_paths = flags & PROFILE_CALL_PATHS;

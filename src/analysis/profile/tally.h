@@ -50,6 +50,7 @@ struct program_tally {
     struct symbols symbols;   /* a copy, as a mix reopens its sources */
     uint64_t shares_per_slot; /* of the slots in the sites' columns */
     uint64_t cycles;          /* that its cores counted */
+    double scale;             /* of the counts, if they are a sample's; otherwise 0 */
     struct cost_lists lists;
     struct site *sites; /* in the order they were met; the first stands before the first instruction */
     size_t site_count, site_capacity;

@@ -6,11 +6,13 @@ function describeRegion({skip, warmup, limit} = {}) {
             limit && `at most ${formatCompact(limit)} counted`].filter(Boolean).join(", ");
 }
 
-function showResultHeading(kind, {inputs = [], mode, region, weighted_regions: regions, endings = []}) {
+function showResultHeading(kind, {inputs = [], mode, region, weighted_regions: regions, sample, stats, endings = []}) {
     const title = inputs.length > 3 ? `A mix of ${inputs.length}` : inputs.map(baseName).join(" + ") || "A result";
     const paths = inputs.join(", ");
     showHeading(kind, title, [paths !== title && paths, mode === "cache" && "caches only, with no timing",
-                              regions ? `an estimate from ${counted(regions, "weighted region")}` : describeRegion(region)]);
+                              regions ? `an estimate from ${counted(regions, "weighted region")}` : describeRegion(region),
+                              sample && `an estimate from ${counted(sample.windows, "window")}, with the cycles within ` +
+                                        `${formatShare(stats["sample.cycles_error"])} at 95% confidence`]);
     document.querySelector("header").append(...endings.flatMap(({note}, i) =>
         note ? [html("p", {class: "ending"}, inputs.length > 1 && `${inputs[i]}: `, note)] : []));
 }

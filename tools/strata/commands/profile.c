@@ -31,7 +31,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &arguments->machine;
         state->child_inputs[1] = &arguments->request.region;
-        state->child_inputs[2] = &arguments->inputs;
+        state->child_inputs[2] = &arguments->request;
+        state->child_inputs[3] = &arguments->inputs;
         return 0;
     case KEY_FILES + FILE_JSON:
     case KEY_FILES + FILE_HTML:
@@ -43,6 +44,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case ARGP_KEY_END:
         if (!arguments->inputs.count)
             argp_error(state, "name a trace, or a program after --");
+        if (arguments->request.sample && (arguments->paths[FILE_CALLGRIND] || arguments->paths[FILE_FOLDED]))
+            argp_error(state, "--callgrind and --folded follow every call, and --sample skips most; leave out one");
         return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
@@ -65,6 +68,7 @@ static bool report(const struct arguments *arguments, const struct run_result *r
     const char *const *paths = arguments->paths;
     if (!run_outputs_take_stdout(outputs_of(arguments))) {
         report_text_endings(result, stdout);
+        report_text_sample(result, stdout);
         report_profile_text(profile, arguments->rows, stdout);
         report_profile_source(profile, arguments->rows, arguments->source, stdout);
     }
@@ -87,7 +91,7 @@ static bool run(struct arguments *arguments, struct machine_config *config, stru
         &profile, arguments->paths[FILE_CALLGRIND] || arguments->paths[FILE_FOLDED] ? PROFILE_CALL_PATHS : 0);
     struct run_result result;
     arguments->request.config = config;
-    arguments->request.interval = arguments->paths[FILE_HTML] ? INTERVAL_FITTED : 0;
+    arguments->request.interval = arguments->paths[FILE_HTML] && !arguments->request.sample ? INTERVAL_FITTED : 0;
     arguments->request.observers = profiler_observer(profiler);
     arguments->inputs.record.output_to_stderr = run_outputs_take_stdout(outputs_of(arguments));
     bool done = run_inputs_run(&arguments->inputs, &arguments->request, &result, error);
@@ -121,6 +125,7 @@ static int profile_main(int argc, char **argv) {
         {0}};
     static const struct argp_child children[] = {{&machine_argp, 0, "The machine:", 1},
                                                  {&region_argp, 0, "The region:", 2},
+                                                 {&sample_argp, 0, NULL, 2},
                                                  {&run_inputs_argp, 0, "A program after --:", 3},
                                                  {0}};
     static const struct argp argp = {.options = options,

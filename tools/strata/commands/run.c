@@ -1,5 +1,6 @@
 #include "analysis/phases/origin.h"
 #include "base/file_list.h"
+#include "base/workers.h"
 #include "report/text.h"
 #include "run/saved_run.h"
 #include "strata/command.h"
@@ -45,7 +46,10 @@ static const struct argp_option options[] = {
     {"what-if", KEY_WHAT_IF, NULL, 0, "Run again with one limit lifted at a time, and rank the gains", 0},
     {"interval", KEY_INTERVAL, "N", 0, "Sample the statistics every N instructions, for --json and --html", 0},
     {"alone", KEY_ALONE, NULL, 0, "Also run each input of a mix alone, for weighted speed-up and fairness", 0},
-    {"threads", KEY_THREADS, "N", 0, "Simulate the tiles on N host threads; the result is the same", 0},
+    {"threads", KEY_THREADS, "N", 0,
+     "Use N host threads (default: one for the tiles, and every core for what-ifs and alone runs); the result is the "
+     "same",
+     0},
     {"checkpoint", KEY_CHECKPOINT, "FILE", 0, "Save the machine here on SIGTERM or Ctrl-C, and at --checkpoint-at", 0},
     {"checkpoint-at", KEY_CHECKPOINT_AT, "N", 0, "Save it after N instructions, warm-up included, and go on", 0},
     {"restore", KEY_RESTORE, "FILE", 0, "Go on from a checkpoint; its inputs, region and machine are the defaults", 0},
@@ -75,6 +79,12 @@ static void check_arguments(const struct arguments *arguments, struct argp_state
         (request->interval || logs[LOG_TIMELINE] || logs[LOG_PIPELINE] || logs[LOG_MISSES]))
         argp_error(state,
                    "--interval and the logs follow one region; choose it with --skip and --limit, not --regions");
+    if (request->sample &&
+        (arguments->phases.regions || request->interval || request->checkpoint.save || request->checkpoint.restore ||
+         logs[LOG_TIMELINE] || logs[LOG_PIPELINE] || logs[LOG_MISSES]))
+        argp_error(
+            state,
+            "--sample times only windows of its own choice; leave out --regions, --interval, the logs and checkpoints");
     if (request->run_alone_too && arguments->inputs.count == 1)
         argp_error(state, "--alone compares the programs of a mix; give several inputs");
 }
@@ -179,6 +189,7 @@ static bool run(struct arguments *arguments, struct error *error) {
                        but_checkpoint = {paths + 1, kinds + 1, COUNT_OF(paths) - 1};
     run_inputs_apply(&arguments->inputs, request);
     request->interrupted = command_catch_interrupts();
+    request->jobs = request->threads ? request->threads : workers_usable_cores();
     return spare_regions(outputs, &arguments->phases, error) &&
            run_outputs_spare(but_checkpoint, request->checkpoint.restore, error) &&
            run_outputs_check(outputs, &arguments->inputs, request->config, error) &&

@@ -147,11 +147,9 @@ static uint64_t interval_length(const struct intervals *intervals) {
 }
 
 static uint64_t simulated_length(const struct phases *phases) {
-    struct weighted_region *regions = phases_regions(phases, PHASES_USUAL_WARMUP);
     uint64_t sum = 0;
     for (size_t i = 0; i < phases->count; i++)
-        sum += regions[i].region.warmup + regions[i].region.limit;
-    free(regions);
+        sum += phases->items[i].length;
     return sum;
 }
 
@@ -174,7 +172,7 @@ static void print_phases(const struct job *job) {
     size_t width = min_u64(intervals->count, TIMELINE_WIDTH);
     for (size_t i = 0; i < width; i++)
         putchar(phase_letter(job->labels[(2 * i + 1) * intervals->count / (2 * width)]));
-    printf("\n\nWith their warm-up, these regions are %.1f%% of the program.\n",
+    printf("\n\nThese regions are %.1f%% of the program; the rest only warms them.\n",
            100 * ratio((double)simulated_length(&job->phases), (double)total_length(intervals)));
     if (job->paths[FILE_REGIONS])
         printf("To run them, give `run` or `sweep` the option --regions %s\n", job->paths[FILE_REGIONS]);

@@ -12,7 +12,6 @@
 #include "study/summary.h"
 #include "study/table.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,11 +35,6 @@ static void show_progress(void *context, const char *unit, uint64_t count, doubl
 static void tell(void *bar, const char *news) {
     progress_clear(bar);
     fprintf(stderr, "strata: %s\n", news);
-}
-
-static unsigned usable_cores(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : CPU_SETSIZE;
 }
 
 static bool add_inputs(struct study *study, const struct corpus_entry *entry, struct error *error) {
@@ -71,6 +65,7 @@ static bool describe(struct sweep *sweep, struct error *error) {
     for (size_t i = 0; i < options->machine.override_count; i++)
         texts_add(&study->overrides, options->machine.overrides[i]);
     study->request = options->request;
+    study->request.regions_in_one_pass = options->phases.regions && !options->phases.has_warmup;
     study->request.format = options->request.format ? text_copy(options->request.format) : NULL;
     if (!axes_expand(study, options->axes, options->axis_count, error))
         return false;
@@ -246,8 +241,8 @@ static int sweep_main(int argc, char **argv) {
     struct error error;
     bool done = sweep_options_parse(&sweep.options, argc, argv, &error);
     sweep.study = (struct study){
-        .pool = {.threads =
-                     sweep.options.jobs && !sweep.options.use_slurm ? (unsigned)sweep.options.jobs : usable_cores(),
+        .pool = {.threads = sweep.options.jobs && !sweep.options.use_slurm ? (unsigned)sweep.options.jobs
+                                                                           : workers_usable_cores(),
                  .interrupted = command_catch_interrupts(),
                  .progress = show_progress,
                  .progress_context = &sweep.bar},
