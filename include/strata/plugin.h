@@ -1,6 +1,9 @@
 /* The interface of replacement policies, prefetchers and branch predictors, built in or loaded. A policy says how
  * much state it needs and its owner holds it, zeroed at first and free of pointers. A plugin may use globals too: each
- * cache or core has its own copy of them, but a checkpoint does not hold them. */
+ * cache or core has its own copy of them, but a checkpoint does not hold them.
+ *
+ * Structs and enums grow only at their ends, and each side is told the size of the other's. A hook that a plugin was
+ * built too early to know is absent, so a new one needs no new version. */
 #ifndef STRATA_PLUGIN_H
 #define STRATA_PLUGIN_H
 
@@ -8,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { STRATA_PLUGIN_VERSION = 1, STRATA_MAX_SETTINGS = 16, STRATA_MAX_COUNTERS = 16 };
+enum { STRATA_PLUGIN_VERSION = 2, STRATA_MAX_SETTINGS = 16, STRATA_MAX_COUNTERS = 16 };
 
 enum strata_policy_kind { STRATA_REPLACEMENT = 1, STRATA_PREFETCHER, STRATA_PREDICTOR };
 
@@ -34,6 +37,11 @@ struct strata_context {
     void *line_state; /* an array indexed by set * ways + way */
     uint64_t *random; /* a seed that differs from owner to owner, for the policy to step */
     uint32_t sets, ways, line_bytes, page_bytes;
+    uint32_t size;    /* of this struct */
+    void *self;       /* what `create` gave */
+    const char *name; /* of the owner, such as "l2" */
+    /* For a replacement policy or prefetcher with any detailed hook; otherwise NULL. */
+    const struct strata_services *services;
 };
 
 /* Accesses that a replacement policy or a prefetcher would do nothing with. A cache is faster for not showing them. */
@@ -80,23 +88,109 @@ struct strata_access {
     uint16_t offset; /* of the access within its line, for a prefetcher's `on_access` */
 };
 
-/* Only `victim` is required. It is asked when the set is full. */
+/* For a plugin that holds memory or files of its own. A checkpoint cannot hold those, so a run whose plugin has
+ * `create` is replayed from its start when it is restored. Each hook may be NULL. */
+struct strata_lifecycle {
+    /* Comes before `init`. Returns NULL, or why the run cannot go on, and then no other hook is called. */
+    const char *(*create)(const struct strata_context *context, void **self);
+    void (*finish)(const struct strata_context *context);  /* the run has reached its end */
+    void (*destroy)(const struct strata_context *context); /* also after a run that failed */
+};
+
+/* What the detailed hooks see: a look-up or a fill. Addresses are in bytes, and below the first level they are the
+ * line's first. A prefetcher's are virtual if STRATA_IS_VIRTUAL, and otherwise all are physical. */
+struct strata_request {
+    uint32_t size;     /* of this struct */
+    uint32_t metadata; /* what a prefetcher of another level sent with it, or 0 */
+    uint64_t address, virtual_address, pc;
+    uint64_t evicted_address; /* if `evicts` */
+    uint64_t barred_ways;     /* a bit for each way that this core's mask keeps it from filling */
+    uint32_t set, way;        /* the way is the number of ways after a miss or a bypass */
+    uint8_t cause;            /* enum strata_cause */
+    uint8_t core;
+    bool hit;
+    bool merged;        /* a miss that joined one in flight */
+    bool prefetched;    /* the first use of this cache's prefetch, timely or late; or a fill by one that is unused */
+    bool evicts;        /* the way holds a line */
+    bool evicts_unused; /* that line was prefetched and never used */
+    bool may_bypass;    /* false for dirty data, and where inclusion or coherence needs the line here */
+};
+
+enum strata_fact {
+    STRATA_CYCLE, /* of the cache's clock; with no timing, each look-up and each call of `on_cycle` counts as one */
+    STRATA_CYCLE_PICOSECONDS,
+    STRATA_WARMING_UP, /* 1 until the measured region begins */
+    STRATA_LEVEL,      /* 0 for a first-level cache */
+    STRATA_CORES,      /* that use this cache */
+    STRATA_IS_VIRTUAL, /* 1 if the prefetcher sees and names virtual addresses */
+    STRATA_PORTS,      /* 0 if there is no limit */
+    STRATA_MSHRS,
+    STRATA_MSHRS_USED,
+    STRATA_READ_QUEUE,
+    STRATA_READ_QUEUE_USED,
+    STRATA_WRITE_QUEUE,
+    STRATA_WRITE_QUEUE_USED,
+    STRATA_PREFETCH_QUEUE,
+    STRATA_PREFETCH_QUEUE_USED,
+    /* How this cache's prefetches have ended, since the start of the run. */
+    STRATA_PREFETCHES_TIMELY,
+    STRATA_PREFETCHES_LATE,
+    STRATA_PREFETCHES_UNUSED,
+    STRATA_DRAM_LOAD, /* thousandths of the peak bandwidth, over the last 4096 cycles or more; 0 with no timing */
+};
+
+enum strata_line_flag { STRATA_LINE_VALID = 1, STRATA_LINE_DIRTY = 2, STRATA_LINE_UNUSED_PREFETCH = 4 };
+enum strata_fill_level { STRATA_FILL_HERE, STRATA_FILL_BELOW };
+
+struct strata_services {
+    uint32_t size; /* of this struct */
+    /* 0 for a fact that this strata does not know. */
+    uint64_t (*fact)(const struct strata_context *context, enum strata_fact fact);
+    /* What the core has committed since the start of the run. A private cache answers for its own core. With no timed
+     * cores it is STRATA_CYCLE. */
+    uint64_t (*instructions)(const struct strata_context *context, uint32_t core);
+    /* Returns enum strata_line_flag, and the line's physical address if it is valid. */
+    uint32_t (*line)(const struct strata_context *context, uint32_t set, uint32_t way, uint64_t *address);
+    /* For a prefetcher. Returns false, having done nothing, if the prefetch queue is full. The metadata goes down with
+     * the read, and comes back with its line unless a prefetcher below changes it. */
+    bool (*prefetch)(const struct strata_context *context, uint64_t address, enum strata_fill_level level,
+                     uint32_t metadata);
+};
+
+#define STRATA_BYPASS UINT32_MAX
+
+/* It needs `victim`, which is asked when the set is full, or `choose`. */
 struct strata_replacement {
     struct strata_policy policy;
     uint32_t (*victim)(const struct strata_context *context, const struct strata_access *access);
     void (*on_hit)(const struct strata_context *context, const struct strata_access *access);
     void (*on_fill)(const struct strata_context *context, const struct strata_access *access);
     void (*on_evict)(const struct strata_context *context, const struct strata_access *access);
+    struct strata_lifecycle lifecycle;
+    /* The detailed hooks. `choose` replaces `victim`, and is asked for every fill. The request holds the cache's own
+     * choice: an empty way if there is one. It returns any way that is not barred, or STRATA_BYPASS. A bypass that is
+     * not allowed becomes the cache's own choice. */
+    uint32_t (*choose)(const struct strata_context *context, const struct strata_request *request);
+    void (*on_lookup)(const struct strata_context *context, const struct strata_request *request);
+    void (*on_arrival)(const struct strata_context *context, const struct strata_request *request);
 };
 
 enum { STRATA_MAX_PREFETCHES = 32 };
 
+/* It needs `on_access` or `on_lookup`. */
 struct strata_prefetcher {
     struct strata_policy policy;
     /* Sees each read and store that reaches the cache. Returns how many lines it put in `lines`. */
     uint32_t (*on_access)(const struct strata_context *context, const struct strata_access *access,
                           uint64_t lines[STRATA_MAX_PREFETCHES]);
     void (*on_fill)(const struct strata_context *context, const struct strata_access *access); /* may be NULL */
+    struct strata_lifecycle lifecycle;
+    /* The detailed hooks, which prefetch through the services. `on_lookup` sees what `on_access` would, and
+     * `on_arrival` each fill or bypass. Both return the metadata that goes up with the line. */
+    uint32_t (*on_lookup)(const struct strata_context *context, const struct strata_request *request);
+    uint32_t (*on_arrival)(const struct strata_context *context, const struct strata_request *request);
+    /* Follows each of those, at most once in a cycle. Returns the cycles until its next call, or 0 to wait for them. */
+    uint32_t (*on_cycle)(const struct strata_context *context);
 };
 
 enum strata_branch_kind {
@@ -120,6 +214,7 @@ struct strata_predictor {
     struct strata_policy policy;
     bool (*predict)(const struct strata_context *context, uint64_t pc);
     void (*update)(const struct strata_context *context, const struct strata_branch *branch);
+    struct strata_lifecycle lifecycle;
 };
 
 #ifdef __cplusplus
@@ -144,6 +239,7 @@ struct strata_predictor {
 /* Ends a plugin's source: names the struct strata_replacement, strata_prefetcher or strata_predictor that it offers. */
 #define STRATA_PLUGIN(definition)                                                                                      \
     STRATA_OWN_RAND                                                                                                    \
+    STRATA_C_LINKAGE __attribute__((visibility("default"))) const size_t strata_plugin_size = sizeof(definition);      \
     STRATA_C_LINKAGE __attribute__((visibility("default"))) const struct strata_policy *const strata_plugin =          \
         &(definition).policy
 

@@ -216,11 +216,11 @@ static ALWAYS_INLINE bool hit(struct cache *cache, struct request request, struc
     count_packet(cache, packet, OUTCOME_HIT, "hit");
     if (request.timed)
         count_hit_time(cache, stats_for(cache, packet), packet->cause, 1);
-    observe_hit(cache, packet, line, request.start, request.observers);
-    bool leaves = line && hands_over(cache, packet);
-    struct line always = {.flags = LINE_WRITABLE};
     if (request.timed)
         *request.answer = *packet;
+    observe_hit(cache, request.answer, line, request.start, request.observers);
+    bool leaves = line && hands_over(cache, packet);
+    struct line always = {.flags = LINE_WRITABLE};
     serve(cache, line ? line : &always, request.answer, cache->level, request.start + cache->miss_latency);
     if (leaves)
         remove_line(cache, line, packet);
@@ -238,9 +238,10 @@ static ALWAYS_INLINE bool merge(struct cache *cache, struct request request, str
     if (UNLIKELY(mshr->targets.count >= cache->config.mshr_targets))
         return cache_refuse(cache, packet);
     count_packet(cache, packet, OUTCOME_MERGE, "merge");
-    if (UNLIKELY(request.observers & OBSERVER_YARDSTICKS))
-        observe_with_yardsticks(cache, packet);
     bool late_prefetch = mshr->state.prefetch;
+    if (UNLIKELY(request.observers & OBSERVERS_RARE))
+        observe_rarely(cache, packet,
+                       (struct lookup){NULL, request.start, request.observers, OUTCOME_MERGE, late_prefetch});
     if (late_prefetch)
         stats_for(cache, packet)->prefetches_late++;
     mshr->state.prefetch = false;
@@ -258,8 +259,12 @@ static ALWAYS_INLINE bool miss(struct cache *cache, struct request request, cons
                                   (fetches && mshr_file_is_full(&cache->mshrs))))
         return cache_refuse(cache, packet);
     bool counted = count_packet(cache, packet, OUTCOME_MISS, line ? "upgrade" : "miss");
-    if (UNLIKELY((request.observers & OBSERVER_YARDSTICKS) || cache->agent || cache->component.probes))
+    if (UNLIKELY((request.observers & OBSERVERS_RARE) || cache->agent || cache->component.probes)) {
         explain_miss(cache, packet, line, counted);
+        if (request.observers & OBSERVER_DETAILED)
+            detailed_see_lookup(cache, packet,
+                                (struct lookup){NULL, request.start, request.observers, OUTCOME_MISS, false});
+    }
     if (LIKELY(fetches))
         evict_before_reading(cache, packet, line);
     /* The request takes its MSHR before its prefetches do, and the prefetcher sees it before it sees the fill. */

@@ -1,5 +1,5 @@
 /* A cache's life cycle: how it is built from its settings, saved, shown and freed. */
-#include "cache/internal.h"
+#include "cache/detailed.h"
 #include "cache/upkeep.h"
 #include "kernel/snapshot.h"
 
@@ -251,6 +251,8 @@ void cache_start_measuring(struct cache *cache) {
     uint64_t resident = prefetches_without_outcome(&cache->stats) - cache->state.prefetches_carried;
     cache->stats.prefetches += resident;
     cache->state.prefetches_carried += resident;
+    if (cache->detailed)
+        cache->detailed->state.measuring = true;
 }
 
 void cache_start_measuring_core(struct cache *cache, unsigned core) {

@@ -37,6 +37,15 @@ struct cache_route {
     uint32_t bytes;
 };
 
+/* What a cache's policies may ask about the rest of the machine. */
+struct cache_surroundings {
+    const void *machine;
+    /* These two are NULL with no timing. The second is the bus time that all requests so far take of a DRAM channel. */
+    uint64_t (*instructions)(const void *machine, unsigned core);
+    tick_t (*memory_time)(const void *machine);
+    unsigned cores; /* that use the cache */
+};
+
 struct cache_setup {
     const struct cache_config *config; /* copied */
     const struct cache_config *below;  /* NULL above memory */
@@ -45,6 +54,7 @@ struct cache_setup {
     enum cache_place place;            /* CACHE_PRIVATE throughout if no level is shared */
     unsigned slices;                   /* of this level; 0 or 1 if it is whole */
     struct cache_route route;
+    struct cache_surroundings surroundings;
     uint32_t page_bytes; /* bounds prefetches; 0 means 4 KiB */
     bool coherent;       /* several cores share an address space; equal in all of a machine's caches */
 };

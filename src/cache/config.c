@@ -1,6 +1,7 @@
 /* A cache's settings, and the rules that tie them to each other and to the level below. */
 #include "base/units.h"
 #include "cache/internal.h"
+#include "cache/way_masks.h"
 
 #include <inttypes.h>
 
@@ -79,5 +80,6 @@ bool cache_setup_check(const struct cache_setup *setup, const char *section, con
     return check_geometry(setup->config, section, error) &&
            check_policy(setup, &setup->config->replacement, section, "replacement", error) &&
            check_policy(setup, &setup->config->prefetcher, section, "prefetcher", error) &&
-           check_inclusion(setup, section, error) && check_lines(setup, section, below_section, error);
+           way_masks_check(setup->config, section, error) && check_inclusion(setup, section, error) &&
+           check_lines(setup, section, below_section, error);
 }

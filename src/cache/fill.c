@@ -90,23 +90,30 @@ static ALWAYS_INLINE struct strata_access replacement_view(const struct cache *c
     return access;
 }
 
+void fail_for_wild_way(struct cache *cache, uint32_t way) {
+    struct error error;
+    error_set(&error, "%s.replacement: %s chose way %" PRIu32 " of %" PRIu64 "; a victim must be %s",
+              cache->component.name, cache->replacement->policy.name, way, cache->config.ways,
+              way < cache->config.ways ? "within the core's way mask" : "below the ways");
+    component_fail(&cache->component, &error);
+}
+
 static NEVER_INLINE struct line *ask_for_victim(struct cache *cache, const struct packet *packet, uint64_t number,
                                                 uint32_t set) {
     struct strata_access access = replacement_view(cache, packet, number, set);
     uint32_t way = cache->replacement->victim(&cache->replacement_context, &access);
     if (LIKELY(way < cache->config.ways))
         return tags_line(&cache->tags, set, way);
-    struct error error;
-    error_set(&error, "%s.replacement: %s chose way %" PRIu32 " of %" PRIu64 "; a victim must be below the ways",
-              cache->component.name, cache->replacement->policy.name, way, cache->config.ways);
-    component_fail(&cache->component, &error);
+    fail_for_wild_way(cache, way);
     return tags_line(&cache->tags, set, 0);
 }
 
-/* An empty way comes first. */
-static ALWAYS_INLINE struct line *choose_way(struct cache *cache, const struct packet *packet, uint64_t number) {
+/* An empty way comes first, unless the policy chooses among those too. NULL is a bypass. */
+static struct line *choose_way(struct cache *cache, const struct packet *packet, uint64_t number, bool may_bypass) {
     uint32_t set = tags_set(&cache->tags, number);
-    struct line *line = tags_oldest(&cache->tags, set);
+    struct line *line = cache->detailed ? detailed_oldest(cache, packet, set) : tags_oldest(&cache->tags, set);
+    if (cache->replacement && cache->replacement->choose)
+        return detailed_choose(cache, packet, line, may_bypass);
     return !cache->replacement || line->number == NO_LINE ? line : ask_for_victim(cache, packet, number, set);
 }
 
@@ -175,6 +182,21 @@ static ALWAYS_INLINE void replace(struct cache *cache, struct line *line, uint64
         pass_victim_on(cache, victim, origin, held, packet);
 }
 
+static NEVER_INLINE void replace_rarely(struct cache *cache, struct line *line, uint64_t number, uint32_t flags,
+                                        const struct packet *packet) {
+    replace(cache, line, number, flags, packet);
+}
+
+static NEVER_INLINE struct line *fill_in_detail(struct cache *cache, const struct packet *packet, uint32_t flags) {
+    uint64_t number = line_number(cache, packet);
+    struct line *line = choose_way(cache, packet, number, detailed_may_bypass(cache, packet, flags));
+    detailed_see_arrival(cache, packet, line, flags);
+    if (!line)
+        return detailed_let_pass(cache, packet, flags);
+    replace_rarely(cache, line, number, flags, packet);
+    return line;
+}
+
 struct line *cache_fill(struct cache *cache, const struct packet *packet, uint32_t flags) {
     uint64_t number = line_number(cache, packet);
     struct line *line = tags_find(&cache->tags, number);
@@ -184,15 +206,22 @@ struct line *cache_fill(struct cache *cache, const struct packet *packet, uint32
         return line;
     }
     ASSUME(number != NO_LINE);
-    line = choose_way(cache, packet, number);
+    uint32_t set = tags_set(&cache->tags, number);
+    line = tags_oldest(&cache->tags, set);
+    if (cache->asks_for_way) {
+        if (UNLIKELY(cache->detailed))
+            return fill_in_detail(cache, packet, flags);
+        if (line->number != NO_LINE)
+            line = ask_for_victim(cache, packet, number, set);
+    }
     replace(cache, line, number, flags, packet);
     return line;
 }
 
 void cache_make_room(struct cache *cache, const struct packet *packet) {
-    struct line *line = choose_way(cache, packet, line_number(cache, packet));
+    struct line *line = choose_way(cache, packet, line_number(cache, packet), false);
     if (line->number != NO_LINE)
-        replace(cache, line, NO_LINE, 0, packet);
+        replace_rarely(cache, line, NO_LINE, 0, packet);
 }
 
 void absorb_victim(struct cache *cache, const struct packet *packet) {
@@ -209,8 +238,11 @@ void absorb_victim(struct cache *cache, const struct packet *packet) {
     uint32_t flags = through ? victim.flags & ~LINE_DIRTY : victim.flags;
     if (line) {
         line->flags |= packet->data_bytes ? flags : 0;
-        tell_replacement_of_hit(cache, packet, line, false, component_now(&cache->component),
-                                cache->observers[CAUSE_WRITEBACK]);
+        unsigned observers = cache->observers[CAUSE_WRITEBACK];
+        tick_t now = component_now(&cache->component);
+        tell_replacement_of_hit(cache, packet, line, false, now, observers);
+        if (UNLIKELY(observers & OBSERVER_DETAILED))
+            detailed_see_lookup(cache, packet, (struct lookup){line, now, observers, OUTCOME_HIT, false});
     } else if (packet->data_bytes == cache->config.line && cache->config.inclusion != INCLUSION_INCLUSIVE) {
         line = cache_fill(cache, packet, flags);
     }

@@ -4,6 +4,7 @@
  *   hit_log.c    puts those hits in time order for observers.h: replacement, prefetcher and yardsticks
  *   access.c     a request that comes as a packet: hit, merge or miss
  *   fill.c       a line comes in, and a victim leaves
+ *   detailed.c   the hooks and services of policies that want more than observers.h shows, and way masks
  *   links.c      the queues between levels, and the cache's events
  *   coherence/   the two sides of MESI
  *
@@ -36,6 +37,8 @@ enum observer {
     OBSERVER_PREFETCHER = 4,
     OBSERVER_FIRST_USES = 8, /* the prefetcher, for a miss or the first use of a prefetched line */
     OBSERVER_YARDSTICKS = 16,
+    OBSERVER_DETAILED = 32,
+    OBSERVERS_RARE = OBSERVER_YARDSTICKS | OBSERVER_DETAILED, /* one test passes them all by */
 };
 
 enum { FRONT_HINTS = 4096, FRONT_REPEATS = 4096, BOOKED_CYCLES = 256, BOOKING_COUNT_BITS = 7 };
@@ -115,6 +118,7 @@ struct cache {
     uint32_t prefetch_mshrs;
     bool coherent, under_directory, above_cache;
     bool policies_see_fills;
+    bool asks_for_way;         /* it has a replacement policy or `detailed` */
     bool clean_victims_matter; /* to a cache above or below, or to a directory */
     bool needs_grants;         /* the level below says what may be written, or must know what is held here */
 
@@ -143,6 +147,7 @@ struct cache {
     struct optimum optimum;
     struct cache_stats stats;
     struct sharing_stats sharing;
+    struct detailed *detailed; /* NULL unless it has a detailed policy or way masks */
 };
 
 /* config.c */
@@ -205,6 +210,8 @@ void send_victim(struct cache *cache, struct line victim, struct line_origin ori
                  tick_t when);
 /* A directory lists exactly the lines that a core holds, so it hears when the last copy goes. */
 void report_if_last(struct cache *cache, uint64_t number, const struct packet *cause, tick_t when);
+/* Ends the run, as the replacement policy chose a way that it may not. */
+void fail_for_wild_way(struct cache *cache, uint32_t way);
 void absorb_victim(struct cache *cache, const struct packet *packet);
 
 /* links.c */
@@ -217,6 +224,8 @@ void cache_send_down(struct cache *cache, struct packet *packet, tick_t when);
 
 /* prefetching.c */
 void prefetch_line(struct cache *cache, const struct packet *origin, uint64_t number, tick_t when);
+/* The read of a line that `origin` set off. */
+struct packet prefetch_packet(struct cache *cache, const struct packet *origin, uint64_t number);
 void prefetch_issue_waiting(struct cache *cache);
 
 /* coherence/snoop.c */

@@ -11,11 +11,27 @@ static const void *start_policy(struct cache *cache, const struct cache_setup *s
                                 const struct policy_choice *choice, const char *key, struct strata_sizes *sizes) {
     char *group = text_format("%s.%s", cache->component.name, key);
     *context = cache_policy_geometry(setup);
+    if (policy_is_detailed(choice->policy))
+        context->services = detailed_services(cache);
     const struct strata_policy *policy = policy_start(context, choice, &cache->component, group);
     free(group);
     if (policy && policy->plan)
         policy->plan(context, sizes);
     return policy;
+}
+
+static uint32_t wish_nothing(const struct strata_context *context, const struct strata_access *access,
+                             uint64_t lines[STRATA_MAX_PREFETCHES]) { /* NOLINT(readability-non-const-parameter) */
+    (void)context, (void)access, (void)lines;
+    return 0;
+}
+
+/* So that the usual path need not ask whether the hook is there. */
+static const struct strata_prefetcher *with_idle_on_access(struct cache *cache, const struct strata_prefetcher *given) {
+    struct strata_prefetcher *whole = component_allocate(&cache->component, 1, sizeof *whole);
+    *whole = *given;
+    whole->on_access = wish_nothing;
+    return whole;
 }
 
 static unsigned replacement_observes(const struct cache *cache, uint32_t ignores, enum packet_cause cause) {
@@ -36,14 +52,18 @@ static unsigned prefetcher_observes(const struct cache *cache, uint32_t ignores,
 void observers_init(struct cache *cache, const struct cache_setup *setup) {
     const struct cache_config *config = &cache->config;
     struct strata_sizes replacement_needs = {0}, prefetcher_needs = {0};
+    detailed_create(cache, setup);
     const struct strata_replacement *replacement = start_policy(
         cache, setup, &cache->replacement_context, &config->replacement, "replacement", &replacement_needs);
-    cache->replacement = replacement && replacement->victim ? replacement : NULL;
+    cache->replacement = replacement && (replacement->victim || replacement->choose) ? replacement : NULL;
     cache->prefetcher =
         start_policy(cache, setup, &cache->prefetcher_context, &config->prefetcher, "prefetcher", &prefetcher_needs);
+    if (cache->prefetcher && !cache->prefetcher->on_access)
+        cache->prefetcher = with_idle_on_access(cache, cache->prefetcher);
+    cache->asks_for_way = cache->replacement || cache->detailed;
     uint32_t replacement_ignores = replacement_needs.ignores, prefetcher_ignores = prefetcher_needs.ignores;
-    cache->wants_virtual_lines =
-        prefetcher_needs.virtual_lines && (setup->place == CACHE_PRIVATE || setup->place == CACHE_LAST_PRIVATE);
+    cache->wants_virtual_lines = cache->prefetcher && (prefetcher_needs.virtual_lines || config->prefetch_virtual) &&
+                                 (setup->place == CACHE_PRIVATE || setup->place == CACHE_LAST_PRIVATE);
     cache->repeats_shown = prefetcher_ignores & STRATA_IGNORES_REPEATS         ? 1
                            : prefetcher_ignores & STRATA_IGNORES_LATER_REPEATS ? 2
                                                                                : 0;
@@ -58,6 +78,10 @@ void observers_init(struct cache *cache, const struct cache_setup *setup) {
         cache->observers[cause] = replacement_observes(cache, replacement_ignores, cause) |
                                   prefetcher_observes(cache, prefetcher_ignores, cause) |
                                   (config->classify || config->optimal ? OBSERVER_YARDSTICKS : 0);
+    for (unsigned cause = 0; cause < CAUSE_COUNT; cause++)
+        if (cache->replacement_context.services ||
+            (cache->prefetcher_context.services && (cache->observers[cause] & OBSERVER_FIRST_USES)))
+            cache->observers[cause] |= OBSERVER_DETAILED;
 }
 
 void observers_find_translator(struct cache *cache) {
@@ -82,4 +106,10 @@ enum miss_class observe_with_yardsticks(struct cache *cache, const struct packet
     if (leaves)
         shadow_remove(&cache->classifier.shadow, number);
     return kind;
+}
+
+uint32_t observe_rarely(struct cache *cache, const struct packet *packet, struct lookup lookup) {
+    if (lookup.observers & OBSERVER_YARDSTICKS)
+        observe_with_yardsticks(cache, packet);
+    return lookup.observers & OBSERVER_DETAILED ? detailed_see_lookup(cache, packet, lookup) : packet->metadata;
 }

@@ -2,10 +2,12 @@
  * reaches them through observe_hit, whether it came as a packet, from the hit log or with no timing. */
 #pragma once
 
-#include "cache/internal.h"
+#include "cache/detailed.h"
 
 /* Shows the access to the classifier and the optimum, and returns the class it has if it missed. */
 enum miss_class observe_with_yardsticks(struct cache *cache, const struct packet *packet);
+/* Shows a hit or a merge to the yardsticks and the detailed hooks. Returns the metadata for its answer. */
+uint32_t observe_rarely(struct cache *cache, const struct packet *packet, struct lookup lookup);
 /* Asks for the lines that the prefetcher named after this access. */
 void prefetch_wishes(struct cache *cache, const struct packet *packet, const uint64_t *wishes, uint32_t count,
                      tick_t when);
@@ -66,16 +68,18 @@ static ALWAYS_INLINE void tell_replacement_of_hit(struct cache *cache, const str
     }
 }
 
-/* `line` is NULL if the cache is perfect, or if the line left between a hit's promise and its time. */
-static ALWAYS_INLINE void observe_hit(struct cache *cache, const struct packet *packet, struct line *line, tick_t when,
+/* `line` is NULL if the cache is perfect, or if the line left between a hit's promise and its time. A prefetcher
+ * may change the packet's metadata. */
+static ALWAYS_INLINE void observe_hit(struct cache *cache, struct packet *packet, struct line *line, tick_t when,
                                       unsigned observers) {
     bool first_use = line && (line->flags & LINE_PREFETCHED);
     if (UNLIKELY(first_use)) {
         line->flags &= ~LINE_PREFETCHED;
         stats_for(cache, packet)->prefetches_timely++;
     }
-    if (UNLIKELY(observers & OBSERVER_YARDSTICKS))
-        observe_with_yardsticks(cache, packet);
+    if (UNLIKELY(observers & OBSERVERS_RARE))
+        packet->metadata =
+            observe_rarely(cache, packet, (struct lookup){line, when, observers, OUTCOME_HIT, first_use});
     if (LIKELY(line))
         tell_replacement_of_hit(cache, packet, line, first_use, when, observers);
     if (observers & (first_use ? OBSERVER_FIRST_USES : OBSERVER_PREFETCHER))

@@ -39,9 +39,9 @@ static void hand_down(struct cache *cache, struct packet *prefetch, tick_t when)
     cache_send_down(cache, prefetch, when + cache->miss_latency);
 }
 
-static NEVER_INLINE void make_prefetch(struct cache *cache, const struct packet *origin, uint64_t number, tick_t when) {
+static ALWAYS_INLINE struct packet read_for(struct cache *cache, const struct packet *origin, uint64_t number) {
     uint64_t address = number << cache->line_shift;
-    struct packet prefetch = {
+    return (struct packet){
         .address = address,
         .virtual_address = origin->virtual_address + (address - origin->address),
         .pc = origin->pc,
@@ -51,7 +51,16 @@ static NEVER_INLINE void make_prefetch(struct cache *cache, const struct packet 
         .space = origin->space,
         .kind = PACKET_READ,
         .cause = CAUSE_PREFETCH,
+        .metadata = origin->metadata,
     };
+}
+
+struct packet prefetch_packet(struct cache *cache, const struct packet *origin, uint64_t number) {
+    return read_for(cache, origin, number);
+}
+
+static NEVER_INLINE void make_prefetch(struct cache *cache, const struct packet *origin, uint64_t number, tick_t when) {
+    struct packet prefetch = read_for(cache, origin, number);
     if (cache->untimed) {
         packet_queue_push(&cache->prefetches, 0, 0)->packet = prefetch;
     } else if (!is_throttled(cache)) {
@@ -76,6 +85,8 @@ static ALWAYS_INLINE void ask_for(struct cache *cache, const struct packet *orig
 }
 
 void prefetch_line(struct cache *cache, const struct packet *origin, uint64_t number, tick_t when) {
+    if (UNLIKELY(cache->observers[CAUSE_PREFETCH] & OBSERVER_DETAILED) && cache->level)
+        detailed_see_order(cache, origin, when);
     ask_for(cache, origin, number, when);
 }
 
@@ -89,6 +100,8 @@ void prefetch_issue_waiting(struct cache *cache) {
         packet_queue_pop(&cache->prefetches);
         if (is_redundant(cache, line_number(cache, &prefetch)))
             stats_for(cache, &prefetch)->prefetches_redundant++;
+        else if (UNLIKELY(prefetch.flags & PACKET_UNANSWERED))
+            hand_down(cache, &prefetch, cache_edge(cache));
         else
             issue(cache, &prefetch, cache_edge(cache));
     }

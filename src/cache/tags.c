@@ -115,3 +115,19 @@ void tags_remove(struct tags *tags, struct line *line) {
     line->flags = 0;
     make_oldest(tags, line);
 }
+
+struct line *tags_oldest_among(const struct tags *tags, uint32_t set, uint64_t ways) {
+    if (!tags->narrow) {
+        struct line *line = tags_oldest(tags, set);
+        while (!(ways >> tags_way(tags, line) & 1))
+            line = &tags->lines[tags->links[tags_slot(tags, line)].newer];
+        return line;
+    }
+    uint32_t oldest = (uint32_t)__builtin_ctzll(ways);
+    const tick_t *stamps = tags->stamps ? &tags->stamps[(size_t)set * tags->shape.ways] : NULL;
+    for (uint32_t way = oldest + 1; way < tags->shape.ways; way++)
+        if ((ways >> way & 1) &&
+            (stamps ? stamps[way] < stamps[oldest] : tags->narrow[set].ranks[way] > tags->narrow[set].ranks[oldest]))
+            oldest = way;
+    return tags_line(tags, set, oldest);
+}

@@ -62,6 +62,8 @@ struct line *tags_wide_find(const struct tags *tags, uint64_t number);
 void tags_wide_touch(struct tags *tags, const struct line *line);
 void tags_wide_replace(struct tags *tags, struct line *line, uint64_t number);
 void tags_remove(struct tags *tags, struct line *line);
+/* `ways` has a bit for each that may be chosen, and at least one. */
+struct line *tags_oldest_among(const struct tags *tags, uint32_t set, uint64_t ways);
 
 static inline uint32_t tags_masked_set(const struct tags *tags, uint64_t number) {
     return (uint32_t)(number >> tags->slice_shift) & tags->set_mask;

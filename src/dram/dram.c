@@ -277,3 +277,14 @@ void dram_flush(struct dram *dram) {
 unsigned dram_channel_count(const struct dram *dram) {
     return dram->shared.spec.channels;
 }
+
+tick_t dram_bus_time(const struct dram *dram, unsigned cores) {
+    const struct component *component = dram->shared.component;
+    const struct dram_spec *spec = &dram->shared.spec;
+    uint64_t requests = 0;
+    for (unsigned core = 0; core < (component->counts_by_core ? cores : 1); core++) {
+        const struct dram_stats *stats = COUNTERS_FOR(component, &dram->shared.stats, core);
+        requests += stats->reads + stats->writes;
+    }
+    return requests * spec->bursts_per_line * spec->clocks[DRAM_burst] * component->period / spec->channels;
+}

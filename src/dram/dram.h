@@ -18,6 +18,8 @@ struct dram *dram_create(const struct placement *placement, const struct dram_co
 /* Its owner is the controller's component. */
 struct port *dram_port(struct dram *dram);
 unsigned dram_channel_count(const struct dram *dram);
+/* How long the requests accepted so far, from a machine of so many cores, occupy the data bus of an average channel. */
+tick_t dram_bus_time(const struct dram *dram, unsigned cores);
 
 /* From now on no write is held back to wait for others. Call it when the input has ended, so that the run drains. */
 void dram_flush(struct dram *dram);

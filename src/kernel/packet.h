@@ -79,6 +79,7 @@ struct packet {
     uint8_t level; /* in an answer: who served it */
     uint8_t state; /* in an answer: the enum line_state granted */
     uint16_t flags;
+    uint32_t metadata; /* from one level's prefetcher to another's */
 };
 
 static inline enum channel packet_channel(const struct packet *packet) {

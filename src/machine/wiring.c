@@ -74,6 +74,19 @@ static struct cache_route route_below(const struct wiring *wiring, unsigned cach
     return (struct cache_route){0};
 }
 
+static uint64_t instructions_of(const void *context, unsigned core) {
+    const struct machine *machine = context;
+    return core < machine->core_count && machine->cores[core] ? core_committed(machine->cores[core]) : 0;
+}
+
+static tick_t memory_time_of(const void *context) {
+    const struct machine *machine = context;
+    tick_t time = 0;
+    for (size_t i = 0; i < machine->controller_count; i++)
+        time += dram_bus_time(machine->controllers[i], machine->core_count);
+    return time / max_u64(machine->controller_count, 1);
+}
+
 /* Joins the cache to the loose ends from `first` on, and leaves its own lower port in their place. */
 static struct cache *add_cache(struct wiring *wiring, const struct tile_plan *tile, unsigned cache,
                                const struct placement *placement, unsigned node, unsigned first) {
@@ -82,6 +95,9 @@ static struct cache *add_cache(struct wiring *wiring, const struct tile_plan *ti
     setup.upper_ports = max_u64(wiring->loose.count - first, 1);
     setup.route = route_below(wiring, cache);
     setup.coherent = wiring->coherent;
+    setup.surroundings = (struct cache_surroundings){
+        machine, wiring->timed ? instructions_of : NULL, wiring->timed ? memory_time_of : NULL,
+        cache < wiring->hierarchy->private_count ? 1 : machine->core_count};
     struct cache *created = cache_create(placement, &setup);
     APPEND(machine->caches, machine->cache_count, machine->cache_capacity) = created;
     for (unsigned i = first; i < wiring->loose.count; i++)
@@ -289,10 +305,18 @@ static void set_up_kernel(const struct wiring *wiring) {
     simulation_set_debug(machine->simulation, setup->debug);
 }
 
+/* Such a policy may ask about DRAM and other cores, which another host thread would be running at another time. */
+static bool has_detailed_plugin(const struct machine_plan *plan) {
+    for (size_t i = 0; i < plan->plugin_count; i++)
+        if (policy_is_detailed(plan->plugins[i].policy))
+            return true;
+    return false;
+}
+
 static unsigned partitions_for(const struct wiring *wiring) {
     const struct machine_setup *setup = wiring->setup;
     bool watched = setup->debug->flags || setup->debug->on_break;
-    if (!wiring->timed || !wiring->networked || watched)
+    if (!wiring->timed || !wiring->networked || watched || has_detailed_plugin(wiring->plan))
         return 1;
     return max_u64(min_u64(setup->host_threads, wiring->machine->core_count), 1);
 }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "kernel/snapshot.h"
+#include "policy/plugin_file.h"
 #include "policy/plugin_image.h"
 
 #include <dlfcn.h>
@@ -16,8 +17,11 @@
 struct plugin_copy {
     struct component component;
     void *library;
-    const struct strata_policy *policy;
-    bool may_hide_state; /* anywhere but in its globals */
+    const struct strata_policy *policy; /* in the library */
+    union any_policy hooks;
+    struct strata_lifecycle lifecycle; /* zero until `create` has succeeded */
+    struct strata_context context;     /* the owner's may be freed first */
+    bool may_hide_state;               /* anywhere but in its globals */
     uint64_t globals_at_start;
 };
 
@@ -131,29 +135,53 @@ static void checkpoint(struct component *component, struct snapshot *snapshot) {
     snapshot_fail(snapshot, &error);
 }
 
+static void finish(struct component *component) {
+    const struct plugin_copy *copy = (const struct plugin_copy *)component;
+    if (copy->lifecycle.finish)
+        copy->lifecycle.finish(&copy->context);
+}
+
 static void unload(struct component *component) {
     const struct plugin_copy *copy = (const struct plugin_copy *)component;
+    if (copy->lifecycle.destroy)
+        copy->lifecycle.destroy(&copy->context);
     if (copy->library)
         dlclose(copy->library);
 }
 
-struct plugin_copy *plugin_copy_create(const struct strata_policy *original, struct component *owner,
-                                       const char *group) {
-    static const struct component_ops ops = {.checkpoint = checkpoint, .destroy = unload};
+static bool create(struct plugin_copy *copy, struct strata_context *context, struct error *error) {
+    if (!plugin_read_hooks(&copy->hooks, copy->library, error))
+        return false;
+    const union any_policy *hooks = &copy->hooks;
+    struct strata_lifecycle lifecycle = hooks->policy.kind == STRATA_REPLACEMENT  ? hooks->replacement.lifecycle
+                                        : hooks->policy.kind == STRATA_PREFETCHER ? hooks->prefetcher.lifecycle
+                                                                                  : hooks->predictor.lifecycle;
+    const char *objection = lifecycle.create ? lifecycle.create(context, &context->self) : NULL;
+    if (objection)
+        return error_set(error, "%s: %s", hooks->policy.name, objection);
+    copy->lifecycle = lifecycle;
+    copy->context = *context;
+    copy->may_hide_state |= lifecycle.create != NULL;
+    return true;
+}
+
+/* An owner takes a policy with no hooks for its own order, no prefetches or perfect prediction. */
+const struct strata_policy *plugin_copy_start(const struct strata_policy *original, struct strata_context *context,
+                                              struct component *owner, const char *group) {
+    static const struct component_ops ops = {.checkpoint = checkpoint, .finish = finish, .destroy = unload};
     struct placement placement = {owner->simulation, group, owner->instance, owner->partition, 0};
     struct plugin_copy *copy = component_create(&placement, &ops, sizeof *copy);
     struct error error;
-    if (load(copy, original, &error))
-        return copy;
-    error_prefix(&error, "%s", group);
-    component_fail(owner, &error);
-    return NULL;
-}
-
-const struct strata_policy *plugin_copy_policy(const struct plugin_copy *copy) {
-    return copy->policy;
-}
-
-void plugin_copy_note_start(struct plugin_copy *copy) {
+    if (!load(copy, original, &error) || !create(copy, context, &error)) {
+        error_prefix(&error, "%s", group);
+        component_fail(owner, &error);
+        memset(&copy->hooks, 0, sizeof copy->hooks);
+        copy->hooks.policy = *original;
+        return &copy->hooks.policy;
+    }
+    if (copy->policy->init)
+        copy->policy->init(context);
+    /* A restore repeats all up to here, and is refused if the plugin has kept any state of its own since. */
     copy->globals_at_start = copy->may_hide_state ? 0 : hash_globals(copy->policy);
+    return &copy->hooks.policy;
 }

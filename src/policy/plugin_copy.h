@@ -8,13 +8,7 @@
 
 #include <strata/plugin.h>
 
-struct plugin_copy;
-
-/* The copy is a part of `owner`'s simulation, and is unloaded with it. Returns NULL, having failed the run, if it
- * cannot be made. */
-struct plugin_copy *plugin_copy_create(const struct strata_policy *original, struct component *owner,
-                                       const char *group);
-const struct strata_policy *plugin_copy_policy(const struct plugin_copy *copy);
-/* Call it after the policy's `init`. A restore repeats all up to here, and is refused if the plugin has kept any state
- * of its own since. */
-void plugin_copy_note_start(struct plugin_copy *copy);
+/* Loads a copy, which is a part of `owner`'s simulation and is unloaded with it, and calls its `create` and `init`.
+ * Returns its hooks. If that fails the run has failed, and the hooks do nothing until that is seen. */
+const struct strata_policy *plugin_copy_start(const struct strata_policy *original, struct strata_context *context,
+                                              struct component *owner, const char *group);

@@ -60,10 +60,12 @@ bool plugin_check_counters(const struct strata_counter *counters, struct error *
 }
 
 static const char *missing_hook(const struct strata_policy *policy) {
+    const struct strata_replacement *replacement = (const struct strata_replacement *)policy;
+    const struct strata_prefetcher *prefetcher = (const struct strata_prefetcher *)policy;
     if (policy->kind == STRATA_REPLACEMENT)
-        return ((const struct strata_replacement *)policy)->victim ? NULL : "victim";
+        return replacement->victim || replacement->choose ? NULL : "victim";
     if (policy->kind == STRATA_PREFETCHER)
-        return ((const struct strata_prefetcher *)policy)->on_access ? NULL : "on_access";
+        return prefetcher->on_access || prefetcher->on_lookup ? NULL : "on_access";
     const struct strata_predictor *predictor = (const struct strata_predictor *)policy;
     return !predictor->predict ? "predict" : !predictor->update ? "update" : NULL;
 }
@@ -87,6 +89,31 @@ bool plugin_check(const struct strata_policy *policy, enum strata_policy_kind ki
            plugin_check_counters(policy->counters, error);
 }
 
+static size_t size_of_kind(uint32_t kind) {
+    switch (kind) {
+    case STRATA_REPLACEMENT: return sizeof(struct strata_replacement);
+    case STRATA_PREFETCHER: return sizeof(struct strata_prefetcher);
+    case STRATA_PREDICTOR: return sizeof(struct strata_predictor);
+    default: return sizeof(struct strata_policy);
+    }
+}
+
+bool plugin_read_hooks(union any_policy *hooks, void *library, struct error *error) {
+    const struct strata_policy *const *entry = dlsym(library, "strata_plugin");
+    const size_t *size = dlsym(library, "strata_plugin_size");
+    memset(hooks, 0, sizeof *hooks);
+    if (entry && *entry && !plugin_check_version((*entry)->version, error))
+        return false;
+    if (!entry || !*entry || !size)
+        return error_set(error, "it holds no policy; end its source with STRATA_PLUGIN(name_of_the_policy)");
+    size_t known = size_of_kind((*entry)->kind);
+    memcpy(hooks, *entry, min_u64(*size, known));
+    for (size_t byte = known; byte < *size; byte++)
+        if (((const char *)*entry)[byte])
+            return error_set(error, "it is of a kind, or has a hook, that only a later strata knows; use that strata");
+    return true;
+}
+
 const struct strata_policy *plugin_file_load(const char *path, enum strata_policy_kind kind, struct error *error) {
     struct plugin_image image;
     if (!plugin_image_read(&image, path, error))
@@ -101,10 +128,10 @@ const struct strata_policy *plugin_file_load(const char *path, enum strata_polic
         return NULL;
     }
     const struct strata_policy *const *entry = dlsym(library, "strata_plugin");
+    union any_policy hooks;
+    bool whole = plugin_read_hooks(&hooks, library, error) && plugin_check(&hooks.policy, kind, error);
     dlclose(library);
-    if (!entry || !*entry)
-        error_set(error, "it holds no policy; end its source with STRATA_PLUGIN(name_of_the_policy)");
-    else if (plugin_check(*entry, kind, error))
+    if (whole)
         return *entry;
     error_prefix(error, "%s", path);
     return NULL;

@@ -8,6 +8,17 @@
 
 const struct strata_policy *plugin_file_load(const char *path, enum strata_policy_kind kind, struct error *error);
 
+union any_policy {
+    struct strata_policy policy;
+    struct strata_replacement replacement;
+    struct strata_prefetcher prefetcher;
+    struct strata_predictor predictor;
+};
+
+/* Copies a loaded library's policy, with NULL for the hooks that came after it was built. It fails if the library has
+ * one that came after this strata. */
+bool plugin_read_hooks(union any_policy *hooks, void *library, struct error *error);
+
 /* Whether a policy's declaration is whole and of this version and kind. */
 bool plugin_check(const struct strata_policy *policy, enum strata_policy_kind kind, struct error *error);
 

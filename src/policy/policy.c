@@ -83,7 +83,8 @@ static const char *plan(const struct policy_choice *choice, const struct strata_
                                      .sets = geometry->sets,
                                      .ways = geometry->ways,
                                      .line_bytes = geometry->line_bytes,
-                                     .page_bytes = geometry->page_bytes};
+                                     .page_bytes = geometry->page_bytes,
+                                     .size = sizeof context};
     *sizes = (struct strata_sizes){0};
     return choice->policy->plan ? choice->policy->plan(&context, sizes) : NULL;
 }
@@ -131,8 +132,8 @@ static uint64_t seed_of(const struct component *owner, const char *group) {
     return seed;
 }
 
-static void start(struct strata_context *context, const struct policy_choice *choice, struct component *owner,
-                  const char *group) {
+static void fill_context(struct strata_context *context, const struct policy_choice *choice, struct component *owner,
+                         const char *group) {
     struct strata_sizes sizes;
     const char *objection = plan(choice, context, &sizes);
     assert(!objection && "policy_check comes first");
@@ -145,21 +146,27 @@ static void start(struct strata_context *context, const struct policy_choice *ch
     context->line_state = state_if_any(owner, (size_t)context->sets * context->ways, sizes.per_line);
     context->random = component_state(owner, 1, sizeof *context->random);
     *context->random = seed_of(owner, group);
-    if (choice->policy->init)
-        choice->policy->init(context);
+    context->size = sizeof *context;
+    context->name = owner->name;
 }
 
-/* If no copy can be made, the run has failed, and the original only keeps its owner whole until that is seen. */
 const struct strata_policy *policy_start(struct strata_context *context, const struct policy_choice *choice,
                                          struct component *owner, const char *group) {
     if (!choice->policy)
         return NULL;
-    struct policy_choice own = *choice;
-    struct plugin_copy *copy = choice->is_plugin ? plugin_copy_create(choice->policy, owner, group) : NULL;
-    if (copy)
-        own.policy = plugin_copy_policy(copy);
-    start(context, &own, owner, group);
-    if (copy)
-        plugin_copy_note_start(copy);
-    return own.policy;
+    fill_context(context, choice, owner, group);
+    if (choice->is_plugin)
+        return plugin_copy_start(choice->policy, context, owner, group);
+    if (choice->policy->init)
+        choice->policy->init(context);
+    return choice->policy;
+}
+
+bool policy_is_detailed(const struct strata_policy *policy) {
+    const struct strata_replacement *replacement = (const struct strata_replacement *)policy;
+    const struct strata_prefetcher *prefetcher = (const struct strata_prefetcher *)policy;
+    if (policy && policy->kind == STRATA_REPLACEMENT)
+        return replacement->choose || replacement->on_lookup || replacement->on_arrival;
+    return policy && policy->kind == STRATA_PREFETCHER &&
+           (prefetcher->on_lookup || prefetcher->on_arrival || prefetcher->on_cycle);
 }

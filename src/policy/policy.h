@@ -41,5 +41,8 @@ bool policy_check(const struct policy_choice *choice, const struct strata_contex
 const struct strata_policy *policy_start(struct strata_context *context, const struct policy_choice *choice,
                                          struct component *owner, const char *group);
 
+/* Whether a policy, which may be NULL, has any of the hooks that take a `struct strata_request`. */
+bool policy_is_detailed(const struct strata_policy *policy);
+
 /* The counters of a checked table, reported under "GROUP."; NULL if there are none. */
 uint64_t *policy_add_counters(const struct strata_counter *counters, struct component *owner, const char *group);

@@ -29,12 +29,14 @@ NEEDS = {
     "branch.indirect_": {"branch.indirect_entries": 8},
     "CACHE.prefetch_": {"l2.prefetcher": "next_line", "l2.prefetcher.degree": 8, "l2.prefetcher.cross_pages": "on",
                         "l2.mshrs": 4},
+    "CACHE.prefetch_virtual": {"l1d.prefetcher": "next_line", "l1d.prefetcher.degree": 8},
     "CACHE.blocking": {"l2.mshrs": 1},
     "CACHE.queue": {"l2.ports": 1},
     "walker.": {"walker.levels": 5},
 }
 VALUES = {"machine.private_caches": ["l1i+l1d, l2, l3"], "machine.shared_caches": ["llc, l4"],
-          "machine.tick_frequency": ["10GHz"], "core.fp_registers": [37], "core.vector_latency": [200]}
+          "machine.tick_frequency": ["10GHz"], "core.fp_registers": [37], "core.vector_latency": [200],
+          "CACHE.way_masks": ["0x1"]}
 
 
 class Bench:
