@@ -20,5 +20,6 @@ test-programs: $(TEST_PROGRAMS)
 test-unit: $(TEST_PROGRAMS)
 	@status=0; for program in $^; do echo "$$program"; $$program --timeout 600 || status=1; done; exit $$status
 
+# The tests of one file share their fixtures, so each file goes to one worker.
 test-e2e: all
-	STRATA=$(abspath $(BUILD)/strata) $(PYTHON) -m pytest -q $(PYTEST)
+	STRATA=$(abspath $(BUILD)/strata) $(PYTHON) -m pytest -q -n auto --dist loadfile $(PYTEST)
