@@ -1,6 +1,7 @@
 /* Each predictor against a plain model of its published description, or against what that description promises. */
+#include "base/random.h"
 #include "branch/bench.h"
-#include "cpu/frontend/branch/predictors/parts.h"
+#include "cpu/frontend/branch/tagged.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>

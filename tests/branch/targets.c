@@ -1,3 +1,4 @@
+#include "base/random.h"
 #include "branch/bench.h"
 
 #include <criterion/criterion.h>
@@ -131,6 +132,61 @@ Test(targets, indirect_targets_follow_history_or_path) {
     cr_assert_eq(wrong_dispatches("indirect_path=1 indirect_history=0", false), 0);
 }
 
+/* An interpreter with one dispatch jump and four handlers runs a loop of 60 random opcodes. Returns the mistakes of
+ * the last 10 trips. */
+static int wrong_opcodes(const char *settings) {
+    bench_destroy(&bench);
+    bench = bench_create("bimodal", settings);
+    int wrong = 0;
+    for (int trip = 0; trip < 40; trip++) {
+        for (int opcode = 0; opcode < 60; opcode++) {
+            uint64_t handler = 0x1000 + mix64(opcode) % 4 * 0x54;
+            wrong += bench_branch(&bench, BRANCH_INDIRECT_JUMP, 0x200, handler) == PREDICTION_WRONG && trip >= 30;
+            bench_branch(&bench, BRANCH_JUMP, handler + 16, 0x1f0);
+        }
+    }
+    return wrong;
+}
+
+Test(targets, ittage_learns_an_interpreted_loop) {
+    cr_assert_gt(wrong_opcodes(""), 200);
+    cr_assert_eq(wrong_opcodes("indirect_predictor=ittage"), 0);
+    cr_assert_eq(wrong_opcodes("indirect_predictor=ittage kind_from=predecode"), 0);
+    cr_assert_gt(wrong_opcodes("indirect_predictor=ittage ittage_max_history=2"), 200);
+    cr_assert_gt(wrong_opcodes("indirect_predictor=ittage ittage_index_bits=1"), 200);
+}
+
+/* An indirect call goes where a coin said, `distance` taken branches before. Returns its last 200 rounds' mistakes. */
+static int wrong_echoes(int distance) {
+    bench_destroy(&bench);
+    bench = bench_create("bimodal", "indirect_predictor=ittage ittage_max_history=50");
+    int wrong = 0;
+    for (int round = 0; round < 600; round++) {
+        uint64_t coin = mix64(round) % 2;
+        bench_branch(&bench, BRANCH_JUMP, 0x100 + 8 * coin, 0x180);
+        for (int i = 1; i < distance; i++) {
+            bench_misses(&bench, 0x180, false);
+            bench_misses(&bench, 0x184, true);
+        }
+        wrong += bench_branch(&bench, BRANCH_INDIRECT_CALL, 0x200, 0x900 + 64 * coin) && round >= 400;
+    }
+    return wrong;
+}
+
+Test(targets, ittage_sees_just_as_many_taken_branches_as_its_history_holds) {
+    cr_assert_eq(wrong_echoes(50), 0);
+    cr_assert_gt(wrong_echoes(51), 70);
+}
+
+Test(targets, ittage_leaves_steady_targets_to_the_btb) {
+    bench = bench_create("bimodal", "indirect_predictor=ittage ittage_tables=1 ittage_index_bits=1 ittage_tag_bits=16 "
+                                    "kind_from=predecode");
+    for (uint64_t pc = 0x100; pc < 0x200; pc += 4)
+        WRONG(BRANCH_INDIRECT_JUMP, pc, 16 * pc);
+    for (uint64_t pc = 0x100; pc < 0x200; pc += 4)
+        RIGHT(BRANCH_INDIRECT_JUMP, pc, 16 * pc);
+}
+
 Test(targets, the_perfect_predictor_knows_targets_too) {
     bench = bench_create("perfect", "");
     RIGHT(BRANCH_INDIRECT_JUMP, 0x100, 0x900);
@@ -143,6 +199,9 @@ Test(targets, bad_shapes_are_refused) {
     struct branch_config config = bench_config("bimodal", "btb_entries=3000");
     cr_assert_not(branch_config_check(&config, "branch", &error));
     cr_assert(strstr(error.message, "branch.btb_entries is 3000") && strstr(error.message, "4096"));
+    config = bench_config("bimodal", "ittage_min_history=9 ittage_max_history=8");
+    cr_assert_not(branch_config_check(&config, "branch", &error));
+    cr_assert(strstr(error.message, "branch.ittage_min_history exceeds"));
     config = bench_config("gshare", ".entries=3000");
     cr_assert_not(branch_config_check(&config, "branch", &error));
     cr_assert(strstr(error.message, "power of two"));

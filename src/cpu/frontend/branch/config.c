@@ -21,6 +21,9 @@ const struct strata_policy *const branch_predictors[] = {
 };
 
 bool branch_config_check(const struct branch_config *config, const char *section, struct error *error) {
+    if (config->ittage_min_history > config->ittage_max_history)
+        return error_set(error, "%s.ittage_min_history exceeds %s.ittage_max_history; lower it, or raise that", section,
+                         section);
     return sets_check(config->btb_entries, config->btb_ways, section, "btb_", error) &&
            sets_check(config->indirect_entries, config->indirect_ways, section, "indirect_", error) &&
            (policy_check(&config->direction, &(struct strata_context){0}, error) ||

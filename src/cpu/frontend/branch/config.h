@@ -5,6 +5,7 @@
 
 enum kind_source { KIND_FROM_BTB, KIND_FROM_PREDECODE };
 enum decode_repair { REPAIR_NONE, REPAIR_UNCONDITIONAL, REPAIR_DIRECT };
+enum indirect_predictor { INDIRECT_BY_TABLE, INDIRECT_BY_ITTAGE };
 enum history_source { HISTORY_OF_CONDITIONAL, HISTORY_OF_ALL };
 
 struct branch_config {

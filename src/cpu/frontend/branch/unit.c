@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "cpu/frontend/branch/indirect.h"
+#include "cpu/frontend/branch/ittage.h"
 #include "cpu/frontend/branch/returns.h"
 
 #include <inttypes.h>
@@ -26,10 +27,18 @@ static const struct stat_counter counters[] = {
 };
 static const struct stat_table stat_table = {.counters = counters, .bytes = sizeof(struct prediction_stats)};
 
+typedef enum prediction branch_handler(struct branch_unit *unit, uint64_t pc);
+
 struct branch_unit {
-    struct strata_predictor predictor;
     struct strata_context context;
+    struct strata_branch branch; /* the one in hand */
+    unsigned length;             /* of that branch */
+    bool predecodes;
+    bool uses_btb[BRANCH_KIND_COUNT];
+    branch_handler *handlers[BRANCH_KIND_COUNT];
+    struct strata_predictor predictor;
     struct btb btb;
+    struct ittage *ittage; /* NULL if the indirect table is used instead */
     struct indirect_table indirect;
     struct prediction_stats stats;
     struct branch_config config;
@@ -39,25 +48,6 @@ struct branch_unit {
 
 /* No instruction starts at the last byte of memory. */
 #define FALLS_THROUGH UINT64_MAX
-
-struct branch_unit *branch_unit_create(struct component *core, const struct branch_config *config,
-                                       const struct trace_info *info) {
-    (void)info;
-    struct branch_unit *unit = allocate(1, sizeof *unit);
-    unit->owner = core;
-    unit->config = *config;
-    btb_init(&unit->btb, core, config);
-    indirect_init(&unit->indirect, core, config);
-    return_stack_init(&unit->returns, core, config);
-    component_add_stats(core, "prediction", &stat_table, &unit->stats);
-    unit->predictor =
-        *(const struct strata_predictor *)policy_start(&unit->context, &unit->config.direction, core, "predictor");
-    return unit;
-}
-
-void branch_unit_destroy(struct branch_unit *unit) {
-    free(unit);
-}
 
 static bool is_direct(enum branch_kind kind) {
     return kind == BRANCH_CONDITIONAL || kind == BRANCH_JUMP || kind == BRANCH_CALL;
@@ -71,24 +61,53 @@ static bool may_fall_through(enum branch_kind kind) {
     return kind == BRANCH_CONDITIONAL || kind == BRANCH_OTHER;
 }
 
-static bool uses_btb(const struct branch_unit *unit, enum branch_kind kind) {
-    return unit->config.kind_from != KIND_FROM_PREDECODE || is_direct(kind) || kind == BRANCH_OTHER;
+/* Where fetch goes for a branch that it takes to be of this kind, and taken. */
+static ALWAYS_INLINE uint64_t guess_target(struct branch_unit *unit, enum branch_kind kind,
+                                           const struct btb_entry *entry) {
+    uint64_t last = entry ? entry->target : FALLS_THROUGH, guess = last;
+    if (kind == BRANCH_RETURN)
+        guess = return_stack_predict(&unit->returns, last);
+    else if (is_indirect(kind))
+        guess = unit->ittage ? ittage_predict(unit->ittage, unit->branch.pc, last)
+                             : indirect_predict(&unit->indirect, unit->branch.pc, last);
+    return entry || unit->predecodes ? guess : FALLS_THROUGH;
 }
 
-/* Where fetch goes for a branch that it takes to be of this kind, and taken. */
-static ALWAYS_INLINE uint64_t guess_target(const struct branch_unit *unit, uint64_t pc, enum branch_kind kind,
-                                           const struct btb_entry *entry) {
-    uint64_t target = entry ? entry->target : FALLS_THROUGH;
-    if (kind == BRANCH_RETURN)
-        return_stack_predict(&unit->returns, &target);
-    else if (is_indirect(kind))
-        indirect_predict(&unit->indirect, pc, &target);
-    return target;
+/* An indirect branch must have been through guess_target. */
+static ALWAYS_INLINE void learn_target(struct branch_unit *unit, enum branch_kind kind) {
+    const struct strata_branch *branch = &unit->branch;
+    if (kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL)
+        return_stack_push(&unit->returns, (struct call){branch->pc, unit->length});
+    else if (kind == BRANCH_RETURN)
+        return_stack_pop(&unit->returns, branch->target);
+    if (unit->ittage) {
+        if (is_indirect(kind))
+            ittage_learn(unit->ittage, branch->target);
+        if (branch->taken)
+            ittage_note_taken(unit->ittage, branch->pc, branch->target);
+    } else {
+        if (is_indirect(kind))
+            indirect_learn(&unit->indirect, branch->target);
+        if (kind == BRANCH_CONDITIONAL || unit->config.indirect_history_of == HISTORY_OF_ALL)
+            indirect_note_outcome(&unit->indirect, branch->taken);
+    }
+}
+
+static ALWAYS_INLINE void update_btb(struct branch_unit *unit, enum branch_kind kind, struct btb_entry *entry) {
+    const struct strata_branch *branch = &unit->branch;
+    if (!branch->taken)
+        return;
+    if (entry) {
+        btb_rewrite(entry, kind, branch->target);
+    } else if (unit->uses_btb[kind]) {
+        unit->stats.btb_misses++;
+        btb_insert(&unit->btb, branch->pc, kind, branch->target);
+    }
 }
 
 /* Fetch went wrong, or the predictor did while fetch fell through for want of a target. */
-static NEVER_INLINE enum prediction judge(struct branch_unit *unit, const struct strata_branch *branch,
-                                          bool guessed_taken, uint64_t guessed_target) {
+static enum prediction judge(struct branch_unit *unit, bool guessed_taken, uint64_t guessed_target) {
+    const struct strata_branch *branch = &unit->branch;
     bool conditional = branch->kind == BRANCH_CONDITIONAL;
     bool decode_acts =
         is_direct(branch->kind) && unit->config.decode_repairs >= (conditional ? REPAIR_DIRECT : REPAIR_UNCONDITIONAL);
@@ -110,67 +129,120 @@ static NEVER_INLINE enum prediction judge(struct branch_unit *unit, const struct
     return decode_acts ? PREDICTION_FIXED_AT_DECODE : PREDICTION_WRONG;
 }
 
-static ALWAYS_INLINE void learn_target(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
-                                       uint64_t target) {
-    if (kind == BRANCH_CALL || kind == BRANCH_INDIRECT_CALL)
-        return_stack_push(&unit->returns, (struct call){pc, length});
-    else if (kind == BRANCH_RETURN)
-        return_stack_pop(&unit->returns, target);
-    if (is_indirect(kind))
-        indirect_learn(&unit->indirect, pc, target);
+static NEVER_INLINE enum prediction recover(struct branch_unit *unit, struct btb_entry *entry, bool guessed_taken,
+                                            uint64_t guessed_target) {
+    update_btb(unit, unit->branch.kind, entry);
+    return judge(unit, guessed_taken, guessed_taken ? guessed_target : FALLS_THROUGH);
 }
 
-static ALWAYS_INLINE void note_outcome(struct branch_unit *unit, enum branch_kind kind, bool taken) {
-    if (kind == BRANCH_CONDITIONAL || unit->config.indirect_history_of == HISTORY_OF_ALL)
-        indirect_note_outcome(&unit->indirect, taken);
+/* Predicts and learns a branch that fetch takes to be of the kind `believed`. */
+static ALWAYS_INLINE enum prediction predict_as(struct branch_unit *unit, enum branch_kind kind,
+                                                enum branch_kind believed, struct btb_entry *entry) {
+    const struct strata_branch *branch = &unit->branch;
+    bool direction =
+        (may_fall_through(kind) || may_fall_through(believed)) && unit->predictor.predict(&unit->context, branch->pc);
+    bool guessed_taken = may_fall_through(believed) ? direction : true;
+    unit->predictor.update(&unit->context, branch);
+
+    uint64_t guessed_target = guess_target(unit, believed, entry);
+    if (is_indirect(kind) && !is_indirect(believed))
+        guess_target(unit, kind, entry);
+    learn_target(unit, kind);
+
+    if (UNLIKELY(guessed_taken != branch->taken || (guessed_taken && guessed_target != branch->target)))
+        return recover(unit, entry, guessed_taken, guessed_target);
+    /* A direct branch that went where its own entry said has nothing to teach the BTB. */
+    if (believed != kind || !is_direct(kind))
+        update_btb(unit, kind, entry);
+    return PREDICTION_RIGHT;
 }
 
-static ALWAYS_INLINE enum prediction predict(struct branch_unit *unit, uint64_t pc, unsigned length,
-                                             enum branch_kind kind, bool taken, uint64_t target) {
-    const struct strata_branch outcome = {pc, target, kind, taken};
-    bool predecoded = unit->config.kind_from == KIND_FROM_PREDECODE;
-    struct btb_entry *entry = uses_btb(unit, kind) ? btb_find(&unit->btb, pc) : NULL;
+/* The BTB's entry is another branch's. */
+static NEVER_INLINE enum prediction predict_alias(struct branch_unit *unit, struct btb_entry *entry) {
+    return predict_as(unit, unit->branch.kind, unit->predecodes ? unit->branch.kind : btb_kind(entry), entry);
+}
 
-    bool guessed_taken;
-    uint64_t guessed_target;
-    if (LIKELY(predecoded || (entry && entry->name.kind == kind))) {
-        guessed_taken = !may_fall_through(kind) || unit->predictor.predict(&unit->context, pc);
-        guessed_target = guess_target(unit, pc, kind, entry);
-    } else {
-        /* The entry is missing, or another branch's. */
-        enum branch_kind believed = entry ? entry->name.kind : kind;
-        bool direction =
-            (may_fall_through(kind) || may_fall_through(believed)) && unit->predictor.predict(&unit->context, pc);
-        guessed_taken = direction || !may_fall_through(believed);
-        guessed_target = entry ? guess_target(unit, pc, believed, entry) : FALLS_THROUGH;
+static ALWAYS_INLINE enum prediction predict(struct branch_unit *unit, uint64_t pc, enum branch_kind kind) {
+    if (!is_direct(kind) && !unit->uses_btb[kind])
+        return predict_as(unit, kind, kind, NULL);
+    struct btb_entry *set = btb_set(&unit->btb, pc);
+    uint64_t name = btb_name(&unit->btb, pc, kind);
+    if (LIKELY(set->name == name))
+        return predict_as(unit, kind, kind, set);
+    struct btb_entry *entry = btb_find(&unit->btb, set, name);
+    return entry && entry->name != name ? predict_alias(unit, entry) : predict_as(unit, kind, kind, entry);
+}
+
+/* The common kinds each have a copy of `predict`, from which the compiler drops what they do not need. */
+
+static enum prediction predict_conditional(struct branch_unit *unit, uint64_t pc) {
+    return predict(unit, pc, BRANCH_CONDITIONAL);
+}
+
+static enum prediction predict_jump(struct branch_unit *unit, uint64_t pc) {
+    return predict(unit, pc, BRANCH_JUMP);
+}
+
+static enum prediction predict_call(struct branch_unit *unit, uint64_t pc) {
+    return predict(unit, pc, BRANCH_CALL);
+}
+
+static enum prediction predict_return(struct branch_unit *unit, uint64_t pc) {
+    return predict(unit, pc, BRANCH_RETURN);
+}
+
+static enum prediction predict_any(struct branch_unit *unit, uint64_t pc) {
+    return predict(unit, pc, unit->branch.kind);
+}
+
+static enum prediction predict_perfectly(struct branch_unit *unit, uint64_t pc) {
+    (void)unit, (void)pc;
+    return PREDICTION_RIGHT;
+}
+
+static branch_handler *handler_of(enum branch_kind kind) {
+    switch (kind) {
+    case BRANCH_CONDITIONAL: return predict_conditional;
+    case BRANCH_JUMP: return predict_jump;
+    case BRANCH_CALL: return predict_call;
+    case BRANCH_RETURN: return predict_return;
+    default: return predict_any;
     }
-    enum prediction verdict = PREDICTION_RIGHT;
-    if (UNLIKELY((guessed_taken != taken) | (taken & (guessed_target != target))))
-        verdict = judge(unit, &outcome, guessed_taken, guessed_taken ? guessed_target : FALLS_THROUGH);
+}
 
-    if (LIKELY(entry)) {
-        entry->name.kind = taken ? kind : entry->name.kind;
-        entry->target = taken ? target : entry->target;
-    } else if (uses_btb(unit, kind) && taken) {
-        unit->stats.btb_misses++;
-        btb_insert(&unit->btb, pc, kind, target);
+enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length, enum branch_kind kind,
+                                    bool taken, uint64_t target) {
+    unit->branch.pc = pc;
+    unit->branch.target = target;
+    unit->branch.kind = kind;
+    unit->branch.taken = taken;
+    unit->length = length;
+    return unit->handlers[kind](unit, pc);
+}
+
+struct branch_unit *branch_unit_create(struct component *core, const struct branch_config *config,
+                                       const struct trace_info *info) {
+    (void)info;
+    struct branch_unit *unit = allocate(1, sizeof *unit);
+    unit->owner = core;
+    unit->config = *config;
+    unit->predecodes = config->kind_from == KIND_FROM_PREDECODE;
+    btb_init(&unit->btb, core, config);
+    indirect_init(&unit->indirect, core, config);
+    if (config->indirect_predictor == INDIRECT_BY_ITTAGE)
+        unit->ittage = ittage_create(core, config);
+    return_stack_init(&unit->returns, core, config);
+    component_add_stats(core, "prediction", &stat_table, &unit->stats);
+    unit->predictor =
+        *(const struct strata_predictor *)policy_start(&unit->context, &unit->config.direction, core, "predictor");
+    for (enum branch_kind kind = BRANCH_NONE; kind < BRANCH_KIND_COUNT; kind++) {
+        unit->uses_btb[kind] =
+            !unit->predecodes || is_direct(kind) || kind == BRANCH_OTHER || (is_indirect(kind) && unit->ittage);
+        unit->handlers[kind] = unit->predictor.predict ? handler_of(kind) : predict_perfectly;
     }
-    learn_target(unit, pc, length, kind, target);
-    note_outcome(unit, kind, taken);
-    unit->predictor.update(&unit->context, &outcome);
-    return verdict;
+    return unit;
 }
 
-static NEVER_INLINE enum prediction predict_any(struct branch_unit *unit, uint64_t pc, unsigned length,
-                                                enum branch_kind kind, bool taken, uint64_t target) {
-    return predict(unit, pc, length, kind, taken, target);
-}
-
-NEVER_INLINE enum prediction branch_unit_predict(struct branch_unit *unit, uint64_t pc, unsigned length,
-                                                 enum branch_kind kind, bool taken, uint64_t target) {
-    if (UNLIKELY(!unit->predictor.predict))
-        return PREDICTION_RIGHT;
-    if (LIKELY(kind == BRANCH_CONDITIONAL))
-        return predict(unit, pc, length, BRANCH_CONDITIONAL, taken, target);
-    return predict_any(unit, pc, length, kind, taken, target);
+void branch_unit_destroy(struct branch_unit *unit) {
+    free(unit);
 }

@@ -1,4 +1,4 @@
-/* Branch prediction as fetch sees it: a direction predictor, a BTB, a return stack and an indirect-target table. */
+/* Branch prediction as fetch sees it: a direction predictor, a BTB, a return stack and an indirect-target predictor. */
 #pragma once
 
 #include "cpu/frontend/branch/btb.h"

@@ -12,7 +12,10 @@ static const struct strata_setting settings[] = {
 };
 
 struct bimodal {
-    uint64_t reciprocal; /* of the table's size, so that a look-up does not divide */
+    uint64_t entries, reciprocal; /* so that a look-up does not divide */
+    uint64_t index;               /* of the latest prediction */
+    uint8_t pc_shift, most, half;
+    bool all_branches;
     uint8_t counters[];
 };
 
@@ -22,24 +25,34 @@ static const char *plan(const struct strata_context *context, struct strata_size
 }
 
 static void init(const struct strata_context *context) {
-    ((struct bimodal *)context->state)->reciprocal = UINT64_MAX / context->settings[ENTRIES];
+    const uint64_t *setting = context->settings;
+    *(struct bimodal *)context->state = (struct bimodal){
+        .entries = setting[ENTRIES],
+        .reciprocal = UINT64_MAX / setting[ENTRIES],
+        .pc_shift = setting[PC_SHIFT],
+        .most = low_mask(setting[COUNTER_BITS]),
+        .half = 1U << (setting[COUNTER_BITS] - 1),
+        .all_branches = setting[ALL_BRANCHES],
+    };
 }
 
-static uint8_t *counter_of(const struct strata_context *context, uint64_t pc) {
+static inline bool predict(const struct strata_context *context, uint64_t pc) {
     struct bimodal *state = context->state;
-    uint64_t entries = context->settings[ENTRIES], address = pc >> context->settings[PC_SHIFT];
+    uint64_t address = pc >> state->pc_shift;
     uint64_t quotient = (unsigned __int128)address * state->reciprocal >> 64; /* exact, or one too low */
-    uint64_t rest = address - quotient * entries;
-    return &state->counters[rest >= entries ? rest - entries : rest];
-}
-
-static bool predict(const struct strata_context *context, uint64_t pc) {
-    return counter_is_high(*counter_of(context, pc), context->settings[COUNTER_BITS]);
+    uint64_t rest = address - quotient * state->entries;
+    state->index = rest >= state->entries ? rest - state->entries : rest;
+    return state->counters[state->index] >= state->half;
 }
 
 static void update(const struct strata_context *context, const struct strata_branch *branch) {
-    if (context->settings[ALL_BRANCHES] || is_conditional(branch))
-        counter_step(counter_of(context, branch->pc), branch->taken, context->settings[COUNTER_BITS]);
+    struct bimodal *state = context->state;
+    if (!is_conditional(branch)) {
+        if (!state->all_branches)
+            return;
+        predict(context, branch->pc);
+    }
+    counter_step(&state->counters[state->index], branch->taken, state->most);
 }
 
 const struct strata_predictor predictor_bimodal = {

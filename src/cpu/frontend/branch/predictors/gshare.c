@@ -17,7 +17,7 @@ static const struct strata_setting settings[] = {
 struct gshare {
     uint64_t history, history_mask;
     uint64_t slice_masks[2]; /* all ones for each upper slice of the address that is used */
-    uint32_t index_bits, threshold;
+    uint32_t index_bits, threshold, most;
     uint32_t index; /* of the latest prediction */
     uint8_t counters[];
 };
@@ -37,6 +37,7 @@ static void init(const struct strata_context *context) {
     state->history_mask = low_mask(setting[HISTORY]);
     state->index_bits = log2_floor(setting[ENTRIES]);
     state->threshold = setting[THRESHOLD] ? setting[THRESHOLD] : 1U << (setting[COUNTER_BITS] - 1);
+    state->most = low_mask(setting[COUNTER_BITS]);
     for (unsigned slice = 1; slice < setting[PC_SLICES]; slice++)
         state->slice_masks[slice - 1] = UINT64_MAX;
 }
@@ -57,7 +58,7 @@ static void update(const struct strata_context *context, const struct strata_bra
             return;
         predict(context, branch->pc);
     }
-    counter_step(&state->counters[state->index], branch->taken, context->settings[COUNTER_BITS]);
+    counter_step(&state->counters[state->index], branch->taken, state->most);
     state->history = (state->history << 1 | branch->taken) & state->history_mask;
 }
 

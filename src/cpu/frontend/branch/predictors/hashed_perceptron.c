@@ -1,5 +1,6 @@
 /* The hashed perceptron (Tarjan and Skadron, TACO 2005) with O-GEHL's geometric history lengths and adaptive threshold
  * (Seznec, ISCA 2005). Each table gives a weight; their sum is the prediction. Table 0 sees no history. */
+#include "cpu/frontend/branch/history.h"
 #include "cpu/frontend/branch/predictors/parts.h"
 
 #include <stdlib.h>
@@ -18,10 +19,19 @@ static const struct strata_setting settings[] = {
     {0},
 };
 
+/* A table's index is the address, with the outcome of age N added by exclusive or into bit N % index_bits. So that
+ * no table has a folded history to keep up, the running hash leaves each outcome in the bit where it entered, and the
+ * place of entry moves down. A look-up rotates the difference of two hashes to bring the newest outcome to bit 0. The
+ * hash is stored twice side by side, so that a shift rotates it. */
 struct perceptron {
-    uint32_t folded[MAX_TABLES], lengths[MAX_TABLES], leaving_bits[MAX_TABLES];
+    uint32_t tables, index_bits, pc_shift;
+    uint32_t newest_bit; /* of the running hash */
+    uint64_t index_mask;
+    int most_weight;
+    bool all_branches;
     int sum; /* of the latest prediction */
-    int threshold, threshold_votes;
+    struct adaptive_threshold threshold;
+    uint32_t lengths[MAX_TABLES];
     struct long_history history;
     int8_t weights[];
 };
@@ -36,58 +46,73 @@ static const char *plan(const struct strata_context *context, struct strata_size
 static void init(const struct strata_context *context) {
     struct perceptron *state = context->state;
     const uint64_t *setting = context->settings;
-    state->threshold = FIRST_THRESHOLD;
-    for (unsigned table = 1; table < setting[TABLES]; table++) {
+    state->tables = setting[TABLES];
+    state->index_bits = setting[INDEX_BITS];
+    state->index_mask = low_mask(setting[INDEX_BITS]);
+    state->pc_shift = setting[PC_SHIFT];
+    state->most_weight = (int)low_mask(setting[WEIGHT_BITS] - 1);
+    state->all_branches = setting[ALL_BRANCHES];
+    state->threshold.value = FIRST_THRESHOLD;
+    long_history_init(&state->history, setting[MAX_HISTORY]);
+    for (unsigned table = 1; table < state->tables; table++)
         state->lengths[table] =
-            geometric_length(setting[MIN_HISTORY], setting[MAX_HISTORY], table - 1, setting[TABLES] - 1);
-        state->leaving_bits[table] = 1U << state->lengths[table] % setting[INDEX_BITS];
-    }
+            geometric_length(setting[MIN_HISTORY], setting[MAX_HISTORY], table - 1, state->tables - 1);
 }
 
-static uint32_t address_index(const struct strata_context *context, uint64_t pc) {
-    return pc >> context->settings[PC_SHIFT] & low_mask(context->settings[INDEX_BITS]);
+/* What the indices of all tables are made from. */
+struct selector {
+    const uint64_t *hashes;
+    uint64_t key, mask;
+    unsigned rotation;
+};
+
+static ALWAYS_INLINE struct selector selector_of(const struct perceptron *state, uint64_t pc) {
+    const uint64_t *hashes = long_history_hashes(&state->history);
+    return (struct selector){hashes, pc >> state->pc_shift ^ *hashes >> state->newest_bit, state->index_mask,
+                             state->newest_bit};
+}
+
+static ALWAYS_INLINE uint64_t index_of(struct selector selector, uint32_t length) {
+    return (selector.key ^ selector.hashes[length] >> selector.rotation) & selector.mask;
 }
 
 static bool predict(const struct strata_context *context, uint64_t pc) {
     struct perceptron *state = context->state;
-    unsigned tables = context->settings[TABLES], bits = context->settings[INDEX_BITS],
-             index = address_index(context, pc);
+    struct selector selector = selector_of(state, pc);
+    const int8_t *weights = state->weights;
     int sum = 0;
-    for (unsigned table = 0; table < tables; table++)
-        sum += state->weights[table << bits | (index ^ state->folded[table])];
+#pragma GCC unroll 4
+    for (size_t table = 0, tables = state->tables; table < tables; table++, weights += selector.mask + 1)
+        sum += weights[index_of(selector, state->lengths[table])];
     state->sum = sum;
     return sum > 0;
 }
 
-/* Balances training on mistakes against training on weak sums. */
-static void adapt_threshold(struct perceptron *state, bool wrong) {
-    state->threshold_votes += wrong ? 1 : -1;
-    if (abs(state->threshold_votes) >= THRESHOLD_PATIENCE) {
-        state->threshold += wrong ? 1 : -1;
-        state->threshold_votes = 0;
-    }
+static NEVER_INLINE void train(struct perceptron *state, uint64_t pc, bool taken) {
+    struct selector selector = selector_of(state, pc);
+    int8_t *weights = state->weights;
+    int most = state->most_weight;
+    for (size_t table = 0, tables = state->tables; table < tables; table++, weights += selector.mask + 1)
+        signed_step(&weights[index_of(selector, state->lengths[table])], taken, most);
+    threshold_adapt(&state->threshold, (state->sum > 0) != taken, THRESHOLD_PATIENCE);
+}
+
+static NEVER_INLINE void learn(struct perceptron *state, uint64_t pc, bool taken) {
+    if ((state->sum > 0) != taken || abs(state->sum) < state->threshold.value)
+        train(state, pc, taken);
+    state->newest_bit = (state->newest_bit ? state->newest_bit : state->index_bits) - 1;
+    uint64_t twice = -(uint64_t)taken & (state->index_mask + 2);
+    long_history_push(&state->history, long_history_latest(&state->history) ^ twice << state->newest_bit);
 }
 
 static void update(const struct strata_context *context, const struct strata_branch *branch) {
     struct perceptron *state = context->state;
     if (!is_conditional(branch)) {
-        if (!context->settings[ALL_BRANCHES])
+        if (!state->all_branches)
             return;
         predict(context, branch->pc);
     }
-    unsigned tables = context->settings[TABLES], bits = context->settings[INDEX_BITS];
-    bool taken = branch->taken, wrong = (state->sum > 0) != taken;
-    if (wrong || abs(state->sum) < state->threshold) {
-        unsigned index = address_index(context, branch->pc), weight_bits = context->settings[WEIGHT_BITS];
-        for (unsigned table = 0; table < tables; table++)
-            signed_step(&state->weights[table << bits | (index ^ state->folded[table])], taken, weight_bits);
-        adapt_threshold(state, wrong);
-    }
-    long_history_push(&state->history, taken);
-    for (unsigned table = 1; table < tables; table++) {
-        uint32_t leaving = long_history_at(&state->history, state->lengths[table]) * state->leaving_bits[table];
-        state->folded[table] = fold_step(state->folded[table], bits, taken, leaving);
-    }
+    learn(state, branch->pc, branch->taken);
 }
 
 const struct strata_predictor predictor_hashed_perceptron = {

@@ -22,64 +22,79 @@ struct global_entry {
 
 /* The local histories are followed by the global entries, then the local counters. */
 struct tournament {
+    uint64_t globals_offset, locals_offset; /* from the start of the state */
+    uint32_t slot_mask, local_mask, global_mask;
     uint32_t global_history;
+    uint32_t slot; /* the local history of the latest prediction */
+    uint8_t pc_shift, most, half;
     uint32_t local_histories[];
 };
 
+static size_t globals_offset(const uint64_t *setting) {
+    return sizeof(struct tournament) + setting[LOCAL_HISTORIES] * sizeof(uint32_t);
+}
+
+static size_t locals_offset(const uint64_t *setting) {
+    return globals_offset(setting) + (sizeof(struct global_entry) << setting[GLOBAL_BITS]);
+}
+
 static const char *plan(const struct strata_context *context, struct strata_sizes *sizes) {
-    const uint64_t *setting = context->settings;
-    if (!is_power_of_two(setting[LOCAL_HISTORIES]))
+    if (!is_power_of_two(context->settings[LOCAL_HISTORIES]))
         return "its local_histories must be a power of two";
-    sizes->state = sizeof(struct tournament) + setting[LOCAL_HISTORIES] * sizeof(uint32_t) +
-                   (sizeof(struct global_entry) << setting[GLOBAL_BITS]) + ((size_t)1 << setting[LOCAL_BITS]);
+    sizes->state = locals_offset(context->settings) + ((size_t)1 << context->settings[LOCAL_BITS]);
     return NULL;
 }
 
-struct selection {
-    uint32_t *local_history;
-    uint8_t *local;
-    struct global_entry *global;
-};
-
-static ALWAYS_INLINE struct selection select_counters(const struct strata_context *context, uint64_t pc) {
+static void init(const struct strata_context *context) {
     const uint64_t *setting = context->settings;
-    struct tournament *state = context->state;
-    struct global_entry *globals = (struct global_entry *)&state->local_histories[setting[LOCAL_HISTORIES]];
-    uint8_t *locals = (uint8_t *)&globals[(size_t)1 << setting[GLOBAL_BITS]];
-    uint32_t *history = &state->local_histories[pc >> setting[PC_SHIFT] & (setting[LOCAL_HISTORIES] - 1)];
-    return (struct selection){history, &locals[*history], &globals[state->global_history]};
+    *(struct tournament *)context->state = (struct tournament){
+        .globals_offset = globals_offset(setting),
+        .locals_offset = locals_offset(setting),
+        .slot_mask = setting[LOCAL_HISTORIES] - 1,
+        .local_mask = low_mask(setting[LOCAL_BITS]),
+        .global_mask = low_mask(setting[GLOBAL_BITS]),
+        .pc_shift = setting[PC_SHIFT],
+        .most = low_mask(setting[COUNTER_BITS]),
+        .half = 1U << (setting[COUNTER_BITS] - 1),
+    };
+}
+
+static struct global_entry *global_entry(struct tournament *state) {
+    return (struct global_entry *)((uint8_t *)state + state->globals_offset) + state->global_history;
+}
+
+static uint8_t *local_counter(struct tournament *state) {
+    return (uint8_t *)state + state->locals_offset + state->local_histories[state->slot];
 }
 
 static bool predict(const struct strata_context *context, uint64_t pc) {
-    struct selection selected = select_counters(context, pc);
-    unsigned bits = context->settings[COUNTER_BITS];
-    uint8_t global = selected.global->counter, local = *selected.local;
-    return counter_is_high(counter_is_high(selected.global->chooser, bits) ? global : local, bits);
-}
-
-static uint32_t extend(uint32_t history, bool taken, unsigned length) {
-    return (history << 1 | taken) & ((1U << length) - 1);
+    struct tournament *state = context->state;
+    state->slot = pc >> state->pc_shift & state->slot_mask;
+    struct global_entry global = *global_entry(state);
+    uint8_t local = *local_counter(state);
+    return (global.chooser >= state->half ? global.counter : local) >= state->half;
 }
 
 static void update(const struct strata_context *context, const struct strata_branch *branch) {
     struct tournament *state = context->state;
-    struct selection selected = select_counters(context, branch->pc);
-    unsigned bits = context->settings[COUNTER_BITS];
+    struct global_entry *global = global_entry(state);
     bool taken = branch->taken;
+    int most = state->most;
+    state->global_history = (2 * state->global_history + taken) & state->global_mask;
     if (is_conditional(branch)) {
-        bool global = counter_is_high(selected.global->counter, bits);
-        if (global != counter_is_high(*selected.local, bits))
-            counter_step(&selected.global->chooser, global == taken, bits);
-        counter_step(selected.local, taken, bits);
-        *selected.local_history = extend(*selected.local_history, taken, context->settings[LOCAL_BITS]);
+        uint8_t *local = local_counter(state);
+        uint32_t *history = &state->local_histories[state->slot];
+        *history = (2 * *history + taken) & state->local_mask;
+        if ((global->counter ^ *local) >= state->half)
+            counter_step(&global->chooser, (global->counter >= state->half) == taken, most);
+        counter_step(local, taken, most);
     }
-    counter_step(&selected.global->counter, taken, bits);
-    state->global_history = extend(state->global_history, taken, context->settings[GLOBAL_BITS]);
+    counter_step(&global->counter, taken, most);
 }
 
 const struct strata_predictor predictor_tournament = {
     .policy = {STRATA_PLUGIN_VERSION, STRATA_PREDICTOR, "tournament", "Chooses between local and global history",
-               settings, .plan = plan},
+               settings, .plan = plan, .init = init},
     .predict = predict,
     .update = update,
 };
