@@ -103,9 +103,9 @@ static struct segment *place_instruction(struct code_cache *cache, struct code_b
     unsigned waits = decode_dispatch_marks(decoder, code);
     uint64_t ends[] = {code->pc, code->pc + max_u64(code->length, 1) - 1};
     for (unsigned i = 0; i < COUNT_OF(ends); i++) {
-        const struct segment *last = block->segment_count ? &segments[block->segment_count - 1] : NULL;
-        if (!last || last->fetched != fetched || (fetched && (ends[i] ^ last->address) > cache->segment_mask) ||
-            (i == 0 && (waits || blocking)))
+        const struct segment *last = &segments[max_u64(block->segment_count, 1) - 1];
+        if (!block->segment_count || last->fetched != fetched ||
+            (fetched && (ends[i] ^ last->address) > cache->segment_mask) || (i == 0 && (waits || blocking)))
             segments[block->segment_count++] =
                 (struct segment){.address = fetched ? ends[i] : 0, .end = block->uop_count, .fetched = fetched};
     }

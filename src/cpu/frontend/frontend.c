@@ -215,9 +215,9 @@ static NEVER_INLINE void add_iteration(struct frontend *frontend, const struct c
     }
     if (!code->is_string_move) {
         *first_copy = (struct uop){.pc = last->pc,
-                             .destinations = {NO_DESTINATION, NO_DESTINATION},
-                             .demand = DEMAND_NOTHING,
-                             .tally = last->tally};
+                                   .destinations = {NO_DESTINATION, NO_DESTINATION},
+                                   .demand = DEMAND_NOTHING,
+                                   .tally = last->tally};
         segment.slots = 0;
     }
     segment.end = (uint16_t)(copy - first_copy);

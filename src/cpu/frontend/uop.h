@@ -91,7 +91,7 @@ enum bundle_mark {
     BUNDLE_AWAITS_DECODE = 1 << 7, /* decode repairs the prediction of its last micro-op */
     BUNDLE_AWAITS_RESULT = 1 << 8, /* of its last micro-op */
     BUNDLE_REDIRECTS = BUNDLE_AWAITS_DECODE | BUNDLE_AWAITS_RESULT,
-    BUNDLE_IS_APART = 1 << 10, /* it could not join the bundle before, though nothing else marks it */
+    BUNDLE_IS_APART = 1 << 10,   /* it could not join the bundle before, though nothing else marks it */
     BUNDLE_LEAVES_LINE = 1 << 9, /* its branch is mispredicted, and the right path starts in another line */
 };
 
