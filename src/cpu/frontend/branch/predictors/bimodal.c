@@ -14,7 +14,8 @@ static const struct strata_setting settings[] = {
 struct bimodal {
     uint64_t entries, reciprocal; /* so that a look-up does not divide */
     uint64_t index;               /* of the latest prediction */
-    uint8_t pc_shift, most, half;
+    int most;
+    uint8_t pc_shift, half;
     bool all_branches;
     uint8_t counters[];
 };
@@ -30,29 +31,31 @@ static void init(const struct strata_context *context) {
         .entries = setting[ENTRIES],
         .reciprocal = UINT64_MAX / setting[ENTRIES],
         .pc_shift = setting[PC_SHIFT],
-        .most = low_mask(setting[COUNTER_BITS]),
+        .most = (int)low_mask(setting[COUNTER_BITS]),
         .half = 1U << (setting[COUNTER_BITS] - 1),
         .all_branches = setting[ALL_BRANCHES],
     };
 }
 
-static inline bool predict(const struct strata_context *context, uint64_t pc) {
-    struct bimodal *state = context->state;
+static inline uint64_t index_of(const struct bimodal *state, uint64_t pc) {
     uint64_t address = pc >> state->pc_shift;
-    uint64_t quotient = (unsigned __int128)address * state->reciprocal >> 64; /* exact, or one too low */
+    uint64_t quotient = (unsigned __int128)address * state->reciprocal >> 64; /* exact, or seldom one too low */
     uint64_t rest = address - quotient * state->entries;
-    state->index = rest >= state->entries ? rest - state->entries : rest;
+    return LIKELY(rest < state->entries) ? rest : rest % state->entries;
+}
+
+static bool predict(const struct strata_context *context, uint64_t pc) {
+    struct bimodal *state = context->state;
+    state->index = index_of(state, pc);
     return state->counters[state->index] >= state->half;
 }
 
 static void update(const struct strata_context *context, const struct strata_branch *branch) {
     struct bimodal *state = context->state;
-    if (!is_conditional(branch)) {
-        if (!state->all_branches)
-            return;
-        predict(context, branch->pc);
-    }
-    counter_step(&state->counters[state->index], branch->taken, state->most);
+    if (is_conditional(branch))
+        counter_step(&state->counters[state->index], branch->taken, state->most);
+    else if (state->all_branches)
+        counter_step(&state->counters[index_of(state, branch->pc)], branch->taken, state->most);
 }
 
 const struct strata_predictor predictor_bimodal = {
