@@ -1,5 +1,7 @@
 #include "cpu/backend/issue.h"
 
+#include <string.h>
+
 NEVER_INLINE uint64_t issue_slow_access(struct backend *backend, uint64_t number, uint64_t cycle, uint64_t physical) {
     const struct uop *uop = rob_uop(&backend->rob, number);
     bool prefetches = uop->kind == UOP_PREFETCH;
@@ -18,6 +20,32 @@ NEVER_INLINE uint64_t issue_slow_access(struct backend *backend, uint64_t number
     return prefetches ? issue_finish_load(backend, uop, cycle + 1) : UNRESOLVED | number;
 }
 
+/* The store whose data renaming gives to the load, or NULL. The two must name the same integer through the same
+ * registers. A store whose address is the later one has had those registers changed, so it does not count. */
+static const struct store *renamed_store(const struct backend *backend, const struct uop *load, uint64_t candidate,
+                                         uint64_t ready) {
+    const struct rob *rob = &backend->rob;
+    const struct store *store = lsq_store(&backend->lsq, candidate);
+    if (backend->lsq.tail - candidate > backend->lsq.mask || store->address != load->address ||
+        store->size != load->size || load->size > WORD_BYTES || load->takes.counts[POOL_FP] ||
+        rob->tail - store->uop > rob->span)
+        return NULL;
+    bool same_registers = memcmp(rob_uop(rob, store->uop)->sources, load->sources, sizeof load->sources) == 0;
+    return same_registers && rob_resolve(rob, store->addressed) <= ready + 1 ? store : NULL;
+}
+
+/* It takes a load port, where the guess is checked, but no time. */
+static uint64_t issue_renamed_load(struct backend *backend, uint64_t number, const struct uop *uop,
+                                   struct rob_entry *entry, uint64_t ready) {
+    uint64_t cycle;
+    if (!issue_book(backend, number, uop, entry, max_u64(ready, backend->now), &cycle))
+        return UNRESOLVED | number;
+    entry->back = STALL_DEPENDENCE;
+    backend->stats.forwarded_loads++;
+    backend->stats.renamed_loads++;
+    return issue_finish_load(backend, uop, cycle);
+}
+
 /* `ready` is when its address is. */
 static ALWAYS_INLINE uint64_t issue_waiting_load(struct backend *backend, uint64_t number, const struct uop *uop,
                                                  struct rob_entry *entry, const struct waiter *waiter, uint64_t ready) {
@@ -29,6 +57,11 @@ static ALWAYS_INLINE uint64_t issue_waiting_load(struct backend *backend, uint64
             issue_later(backend, number, order.ready, HIT_LEAD);
             return UNRESOLVED | number;
         }
+        const struct store *store =
+            backend->config.memory_renaming ? renamed_store(backend, uop, waiter->store, order.ready) : NULL;
+        if (store)
+            return issue_renamed_load(backend, number, uop, entry,
+                                      max_u64(order.ready, rob_resolve(&backend->rob, store->data)));
         order = lsq_order_load(backend, number, order.ready);
         if (order.ready == NEVER) {
             entry->issued = NEVER;
