@@ -27,6 +27,7 @@ NEEDS = {
     "branch.pc_shift": {"branch.btb_entries": 16},
     "branch.return_stack_wraps": {"branch.return_stack": 2},
     "branch.indirect_": {"branch.indirect_entries": 8},
+    "branch.ittage_": {"branch.indirect_predictor": "ittage", "branch.ittage_index_bits": 3},
     "CACHE.prefetch_": {"l2.prefetcher": "next_line", "l2.prefetcher.degree": 8, "l2.prefetcher.cross_pages": "on",
                         "l2.mshrs": 4},
     "CACHE.prefetch_virtual": {"l1d.prefetcher": "next_line", "l1d.prefetcher.degree": 8},

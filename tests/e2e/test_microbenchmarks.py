@@ -88,7 +88,7 @@ def test_two_misses_overlap_only_within_the_rob(step, rob):
 
 @pytest.mark.parametrize("penalty", [0, 12])
 def test_a_misprediction_costs_the_pipeline_and_the_penalty(step, penalty):
-    settings = [f"core.mispredict_penalty={penalty}", "core.fetch_width=1"]
+    settings = [f"core.mispredict_penalty={penalty}", "core.fetch_width=1", "dram.refresh=off"]
     random, steady = step("branch", 1, *settings), step("branch", 0, *settings)
     lost = (random["cycles"] - random["instructions"]) - (steady["cycles"] - steady["instructions"])
     # Cache, decode, dispatch and execute, less the cycle in which the next fetch would have come anyway.

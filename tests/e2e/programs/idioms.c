@@ -5,7 +5,7 @@
 
 #define KERNEL static __attribute__((noinline)) void
 
-enum { VALUES = 1 << 14, NODES = 1 << 11, RECORDS = 128, SIDE = 192, ROWS = 1 };
+enum { VALUES = 1 << 14, NODES = 1 << 11, RECORDS = 128, SIDE = 192, ROWS = 4 };
 
 double values[VALUES];
 volatile long value_count = VALUES, sink;
