@@ -166,8 +166,10 @@ static bool has_other_hit(const struct dram_channel *channel, struct bank *bank,
 
 static bool closes_row(const struct dram_channel *channel, struct bank *bank, uint16_t served) {
     const struct dram_spec *spec = &channel->shared->spec;
-    return bank->accesses >= spec->row_access_limit ||
-           (spec->adaptive_closing && bank->misses >= MISSES_TO_CLOSE && !has_other_hit(channel, bank, served));
+    /* A booking scheduler sends no precharge for a request that it has not picked yet, so the access does that. */
+    bool expects_miss = (spec->adaptive_closing && bank->misses >= MISSES_TO_CLOSE) ||
+                        (spec->scheduler == DRAM_BOOKING && bank_in_view(channel, bank)->length > 1);
+    return bank->accesses >= spec->row_access_limit || (expects_miss && !has_other_hit(channel, bank, served));
 }
 
 static void count_read(struct dram_stats *stats, uint64_t queueing, uint64_t service) {
@@ -258,6 +260,28 @@ static void issue(struct dram_channel *channel, struct choice choice) {
     scheduler_review_bank(channel, choice.bank);
 }
 
+/* Gives a request all its commands at once, each in the first clock in which it is legal. The next pick comes just in
+ * time for a precharge and an activate to hide behind this burst. */
+static NEVER_INLINE void book(struct dram_channel *channel, struct choice choice) {
+    const struct dram_spec *spec = &channel->shared->spec;
+    struct channel_state *state = &channel->state;
+    const struct request *request = &channel->requests[choice.request];
+    uint64_t picked = choice.cycle, lead = spec->clocks[DRAM_trp] + spec->clocks[DRAM_trcd];
+    unsigned direction = request->direction;
+    for (uint32_t bursts = 0; bursts < spec->bursts_per_line; bursts += choice.command >= DRAM_READ) {
+        const struct bank *bank = &channel->banks[choice.bank];
+        choice.command = !bank->open                 ? DRAM_ACTIVATE
+                         : bank->row != request->row ? DRAM_PRECHARGE
+                                                     : DRAM_READ + direction;
+        choice.cycle = max_u64(choice.cycle, devices_ready(channel, choice.bank, choice.command));
+        issue(channel, choice);
+    }
+    state->next_pick = max_u64(choice.cycle + spec->clocks[DRAM_burst], lead) - lead;
+    if (direction == LIST_READS)
+        state->last_read = max_u64(picked, state->next_pick);
+    review_turn(channel);
+}
+
 /* The passing of clocks. */
 
 static void choose(struct dram_channel *channel, uint64_t earliest) {
@@ -283,8 +307,12 @@ static ALWAYS_INLINE void visit(struct dram_channel *channel, uint64_t cycle) {
         choose(channel, cycle);
     }
     while (state->choice.cycle == cycle) {
-        issue(channel, state->choice);
-        if (LIKELY(!channel->shared->spec.two_command_buses))
+        bool books = channel->shared->spec.scheduler == DRAM_BOOKING && state->choice.request;
+        if (books)
+            book(channel, state->choice);
+        else
+            issue(channel, state->choice);
+        if (books || LIKELY(!channel->shared->spec.two_command_buses))
             break;
         choose(channel, cycle);
     }

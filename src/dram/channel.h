@@ -76,6 +76,7 @@ struct channel_state {
     uint64_t refresh_due; /* the earliest of the ranks that are not refreshing */
     uint64_t turn_due;    /* when the direction changes, if the queues stay as they are */
     uint64_t last_read, bus_free;
+    uint64_t next_pick; /* of a booking scheduler */
     struct choice choice;
     uint64_t movable[2][BANK_WORDS]; /* by direction: banks with a waiting request and room for it */
     uint64_t occupied[BANK_WORDS];   /* banks with any request; used only if they have no queues of their own */

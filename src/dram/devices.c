@@ -44,7 +44,9 @@ static void apply_activate_gaps(struct dram_channel *channel, uint32_t bank, uin
          rank->activates[rank->activate_count % ACTIVATES_IN_WINDOW]);
 }
 
+/* Booked commands do not come in the order of time, and one that comes late counts as at the latest. */
 static void account_open_time(struct dram_channel *channel, struct rank *rank, uint64_t cycle) {
+    cycle = max_u64(cycle, rank->open_since);
     if (rank->open_banks)
         channel->shared->energy.background_energy_fj += (cycle - rank->open_since) * channel->shared->spec.open_energy;
     rank->open_since = cycle;

@@ -63,9 +63,10 @@ void scheduler_review_bank(struct dram_channel *channel, uint32_t index) {
         return;
     const struct request *oldest = &channel->requests[head];
     bool conflict = oldest->row != bank->row, capped = conflict && bank->accesses >= spec->row_hit_cap;
+    bool keeps_order = spec->scheduler == DRAM_BANK_FCFS || spec->scheduler == DRAM_FCFS;
     if (!bank->open)
         put_forward(channel, index, DRAM_ACTIVATE, head, 0);
-    else if (spec->scheduler != DRAM_FR_FCFS || (capped && spec->strict_cap))
+    else if (keeps_order || (capped && spec->strict_cap))
         put_forward(channel, index, conflict ? DRAM_PRECHARGE : DRAM_READ + oldest->direction, head, 0);
     else if (!put_forward_hits(channel, index, head) || capped)
         put_forward(channel, index, DRAM_PRECHARGE, head, 0);
@@ -88,11 +89,37 @@ static ALWAYS_INLINE uint64_t find_winner(const struct dram_channel *channel, ui
     return best & low_mask(INDEX_BITS);
 }
 
+/* A booking scheduler wants no gap on the data bus. So it picks the oldest hit that leaves none; or else the request
+ * whose row can be opened soonest, if that hides behind the bursts already booked or starts now; or else any hit. */
+static NEVER_INLINE void choose_to_book(const struct dram_channel *channel, uint64_t earliest, struct choice *choice) {
+    const struct channel_state *state = &channel->state;
+    const uint32_t *clocks = channel->shared->spec.clocks;
+    uint64_t cycle = max_u64(earliest, state->next_pick), best = UINT64_MAX;
+    uint64_t seamless = max_u64(cycle, state->next_pick + clocks[DRAM_trp] + clocks[DRAM_trcd]);
+    uint64_t hidden = max_u64(cycle + clocks[DRAM_trcd], seamless) - clocks[DRAM_trcd];
+    for (const struct candidate *at = channel->candidates; at < channel->candidates + state->candidate_count; at++) {
+        enum { SEAMLESS_HIT, HIDDEN_MISS, LATE_HIT, LATE_MISS };
+        uint64_t legal = legal_from(channel->ready, at, cycle), rank = legal <= seamless ? SEAMLESS_HIT : LATE_HIT;
+        if (at->command < DRAM_READ) {
+            uint64_t opens = legal + (at->command == DRAM_PRECHARGE ? clocks[DRAM_trp] : 0);
+            rank = opens <= hidden ? HIDDEN_MISS : LATE_MISS + opens - hidden;
+        }
+        uint64_t key = rank << 32 | (uint32_t)(channel->requests[at->request].number - state->arrivals + AGE_RANGE);
+        if (key < best)
+            *choice = (struct choice){cycle, at->bank, at->request, at->command};
+        best = min_u64(best, key);
+    }
+}
+
 void scheduler_choose(const struct dram_channel *channel, uint64_t earliest, struct choice *choice) {
     const struct dram_spec *spec = &channel->shared->spec;
     const struct channel_state *state = &channel->state;
     if (!state->candidate_count) {
         choice->cycle = CYCLE_NEVER;
+        return;
+    }
+    if (spec->scheduler == DRAM_BOOKING) {
+        choose_to_book(channel, earliest, choice);
         return;
     }
     uint32_t base =

@@ -31,6 +31,24 @@ static void expect_commands(const char *expected) {
     cr_expect_str_eq(rig_commands(rig), expected, "got %s", rig_commands(rig));
 }
 
+Test(controller, booked_bursts_keep_the_order_of_the_picks) {
+    /* The second request is picked at once, and waits for tRAS and tRP. FR-FCFS would serve the third meanwhile. */
+    start(PLAIN "scheduler=booking");
+    read_at(0, place(0, 0, 0, 1, 0));
+    read_at(1, place(0, 0, 0, 2, 0));
+    read_at(10, place(0, 1, 0, 1, 0));
+    expect_commands("1:ACT 23:RD 53:PRE 75:ACT 97:RD 79:ACT 101:RD");
+    cr_expect_eq(answer(2)->when, (101 + 26) * TCK);
+}
+
+Test(controller, booking_prefers_a_hit_and_closes_a_row_that_only_conflicts_want) {
+    start(PLAIN "scheduler=booking");
+    read_at(0, place(0, 0, 0, 1, 0));
+    read_at(100, place(0, 0, 0, 2, 0));
+    read_at(100, place(0, 0, 0, 1, 1));
+    expect_commands("1:ACT 23:RD 101:RDA 135:ACT 157:RD");
+}
+
 Test(controller, a_closed_bank_a_hit_and_a_conflict) {
     start(PLAIN);
     read_at(0, place(0, 0, 0, 1, 0));

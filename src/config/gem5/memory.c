@@ -95,7 +95,7 @@ static void map_controller(struct object controller, struct object dram) {
     import_count(target, "drain_min_reads", object_number(controller, "min_reads_per_switch", 0));
     import_in(target, "frontend_latency", UNIT_TIME, object_number(controller, "static_frontend_latency", 0));
     import_in(target, "backend_latency", UNIT_TIME, object_number(controller, "static_backend_latency", 0));
-    import_text(target, "scheduler", object_is(controller, "mem_sched_policy", "fcfs") ? "fcfs" : "fr-fcfs");
+    import_text(target, "scheduler", object_is(controller, "mem_sched_policy", "fcfs") ? "fcfs" : "booking");
     import_text(target, "page_policy",
                 object_is(dram, "page_policy", "close")            ? "closed"
                 : object_is(dram, "page_policy", "close_adaptive") ? "adaptive"
