@@ -52,6 +52,18 @@ Test(prefetch, ip_stride_keeps_instructions_apart) {
     EXPECT_LINES(miss(10, 0x400), "");
 }
 
+Test(prefetch, confident_stride_survives_as_many_odd_strides_as_it_has_confidence) {
+    start("confident_stride degree=2");
+    EXPECT_LINES(miss(0, 0), "");
+    EXPECT_LINES(miss(3, 0), "");
+    EXPECT_LINES(miss(6, 0), "3 6");
+    EXPECT_LINES(hit(40, false), "");
+    EXPECT_LINES(hit(9, true), "3 6");
+    EXPECT_LINES(miss(14, 0), "5 10");
+    EXPECT_LINES(miss(21, 0), "");
+    EXPECT_LINES(miss(28, 0), "7 14");
+}
+
 Test(prefetch, ip_stride_can_forget_on_a_repeat_as_champsim_does) {
     start("ip_stride repeat_resets=on");
     for (int line = 0; line < 10; line++) {

@@ -125,6 +125,10 @@ static void map_stride(struct object prefetcher, const char *section) {
     import_count(target, "prefetcher.sets",
                  object_number(prefetcher, "table_sets", object_number(prefetcher, "table_entries", 64) / ways));
     import_count(target, "prefetcher.degree", object_number(prefetcher, "degree", 4));
+    uint64_t ceiling = low_mask(min_u64(object_number(prefetcher, "confidence_counter_bits", 3), 8));
+    uint64_t percent = min_u64(object_number(prefetcher, "confidence_threshold", 50), 100);
+    import_count(target, "prefetcher.ceiling", ceiling);
+    import_count(target, "prefetcher.threshold", max_u64(divide_up(ceiling * percent, 100), 1));
 }
 
 static void map_tagged(struct object prefetcher, const char *section) {
@@ -134,7 +138,7 @@ static void map_tagged(struct object prefetcher, const char *section) {
 }
 
 static void map_prefetcher(struct object cache, const char *section) {
-    static const struct stand_in prefetchers[] = {{"StridePrefetcher", "ip_stride", true, map_stride},
+    static const struct stand_in prefetchers[] = {{"StridePrefetcher", "confident_stride", true, map_stride},
                                                   {"TaggedPrefetcher", "next_line", true, map_tagged},
                                                   {"BOPPrefetcher", "best_offset", false, NULL},
                                                   {"SignaturePath", "spp", false, NULL},
