@@ -41,6 +41,8 @@ bool core_config_check(const struct core_config *config, const char *section, st
 }
 
 void core_config_apply_kind(struct core_config *config) {
+    if (config->kind == CORE_STAGED) /* it has no issue queue */
+        config->loads_hold_issue_queue = false;
     if (config->kind != CORE_BLOCKING)
         return;
     uint64_t frequency = config->frequency, fetch_block = config->fetch_block, wake_latency = config->wake_latency;

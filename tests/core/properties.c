@@ -34,6 +34,8 @@ static void vary_settings(struct rig *rig, uint64_t *seed) {
             rig_set(rig, choices[i]);
     if (random_below(seed, 16) == 0)
         rig_set(rig, "kind=blocking");
+    else if (random_below(seed, 6) == 0)
+        rig_set(rig, "kind=staged alu_operand_delay=1 memory_operand_delay=1 pending_accesses=2");
     if (random_below(seed, 3) == 0)
         add_random_port_table(rig, seed, true);
     rig->mshrs = random_below(seed, 3);

@@ -16,7 +16,7 @@ CHOICES = {
     "noc.topology": ["crossbar"], "noc.vcs": [1], "noc.vc_flits": [1, 3], "noc.send_queue": [1], "noc.flit": [8],
     "noc.router_latency": [1, 5], "noc.credit_latency": [0], "noc.frequency": ["1.3GHz", "7GHz"],
     "machine.slices": [1, 3], "machine.shared_frequency": ["1.7GHz"], "machine.cores": [4, 6], "dram.controllers": [2],
-    "core.kind": ["in-order", "blocking"], "core.frequency": ["3.1GHz"], "core.wake_latency": [4],
+    "core.kind": ["in-order", "blocking", "staged"], "core.frequency": ["3.1GHz"], "core.wake_latency": [4],
     "l1d.size": ["1536"], "l2.size": ["4KiB"], "llc.size": ["8KiB"], "l2.mshrs": [1], "llc.mshrs": [1, 2],
     "llc.inclusion": ["inclusive", "exclusive"], "llc.replacement": ["random", "drrip", "ship"],
     "l1d.prefetcher": ["ip_stride"], "l2.prefetcher": ["spp", "stream"], "branch.predictor": ["tage"],

@@ -15,6 +15,7 @@ BASE = {"l1i.size": "1KiB", "l1i.ways": 2, "l1d.size": "2KiB", "l1d.ways": 4, "l
 NEEDS = {
     "core.decoded_cache_w": {"core.decoded_cache_sets": 2},
     "core.fetch_blocks": {"core.decoded_cache_sets": 64},
+    **{f"core.{key}": {"core.kind": "staged"} for key in ("alu_operand", "fp_operand", "memory_operand", "transfers")},
     "core.fetch_misses": {"core.fetch_prefetch": 64},
     "core.architectural_registers": {"core.int_registers": 48},
     "core.loads_hold_issue_queue": {"core.issue_queue": 8},

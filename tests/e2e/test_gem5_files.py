@@ -72,10 +72,13 @@ def test_policies_are_mapped_and_the_rest_is_named(strata):
         cpu__branchPred={"type": "LocalBP", "localPredictorSize": 2048, "localCtrBits": 2},
         l2={"prefetcher": "system.l2.prefetcher", "replacement_policy": "system.l2.replacement_policy"},
         l2__replacement_policy={"type": "MRURP"}, cpu__dcache={"prefetcher": "system.cpu.dcache.prefetcher"},
-        l2__prefetcher={"type": "StridePrefetcher", "table_entries": 64, "table_assoc": 4, "degree": 2},
+        l2__prefetcher={"type": "StridePrefetcher", "table_entries": 64, "table_assoc": 4, "degree": 2,
+                        "confidence_counter_bits": 2, "confidence_threshold": 75},
         cpu__dcache__prefetcher={"type": "STeMSPrefetcher"}, gpu={"type": "Shader"}))
-    expect(machine, {"branch.predictor": "bimodal", "branch.predictor.entries": 1024, "l2.prefetcher": "ip_stride",
-                     "l2.prefetcher.sets": 16, "l2.prefetcher.degree": 2, "l2.prefetch_mshr_share": 93})
+    expect(machine, {"branch.predictor": "bimodal", "branch.predictor.entries": 1024,
+                     "l2.prefetcher": "confident_stride",
+                     "l2.prefetcher.sets": 16, "l2.prefetcher.degree": 2, "l2.prefetcher.threshold": 3,
+                     "l2.prefetcher.ceiling": 3, "l2.prefetch_mshr_share": 93})
     warnings = strata("config", "-c", "config.ini").stderr
     assert "MRURP is not modelled" in warnings and "STeMSPrefetcher is not" in warnings and "over: Shader" in warnings
 
@@ -90,10 +93,20 @@ def test_cores_share_the_cache_that_both_reach(strata):
                                    "machine.shared_caches": "l2", "l1d.size": "32KiB", "l1i.1.size": None})
 
 
-@pytest.mark.parametrize("kind, pipeline", [("BaseMinorCPU", "in-order"), ("TimingSimpleCPU", "blocking")])
+@pytest.mark.parametrize("kind, pipeline", [("BaseMinorCPU", "staged"), ("TimingSimpleCPU", "blocking")])
 def test_the_cpu_that_takes_over_after_fast_forwarding_is_read(strata, kind, pipeline):
     later = {"type": kind, "cpu_id": 0, "switched_out": "true", "clk_domain": "system.clk_domain"}
     expect(read(strata, system(cpu={"type": "BaseAtomicSimpleCPU"}, switch_cpus=later)), {"core.kind": pipeline})
+
+
+def test_minor_is_laid_over_its_preset(strata):
+    preset = effective(strata, "-c", "gem5-minor")
+    core = {key: value for key, value in preset.items() if key.startswith("core.") and key != "core.frequency"}
+    expect(read(strata, system(cpu={"type": "BaseMinorCPU"})), core)
+    changed = {"type": "BaseMinorCPU", "fetch1ToFetch2ForwardDelay": 3, "executeIssueLimit": 1,
+               "executeMaxAccessesInMemory": 4}
+    expect(read(strata, system(cpu=changed)), core | {"core.decode_latency": 5, "core.taken_branch_penalty": 4,
+                                                      "core.dispatch_width": 1, "core.pending_accesses": 4})
 
 
 def test_simple_memory_has_its_latency(strata):

@@ -1,17 +1,22 @@
-"""Short sequences cost on the gem5-o3 preset what they were measured to cost in gem5 24.0."""
+"""Short sequences cost on the gem5 presets what they were measured to cost in gem5 24.0."""
 import pytest
 
-STEPS = 12800
-CYCLES = {"multiply": 3, "divide": 20, "free_divides": 20 / 2, "fp_add": 2, "fp_minimum": 2, "fp_there_and_back": 4,
-          "fp_convert_and_back": 4, "fp_multiply": 4, "fp_multiply_add": 5, "fp_move": 3, "fp_divide": 12,
-          "fp_root": 24, "chained_loads": 3, "free_stores": 1 / 2.4, "free_loads": 1 / 2.6, "forwarded": 3,
-          "partly_covered": 9, "control_register": 9, "fence": 6, "atomic": 8, "system_call": 30}
+STEPS = 3200
+O3 = {"multiply": 3, "divide": 20, "free_divides": 20 / 2, "fp_add": 2, "fp_minimum": 2, "fp_there_and_back": 4,
+      "fp_convert_and_back": 4, "fp_multiply": 4, "fp_multiply_add": 5, "fp_move": 3, "fp_divide": 12, "fp_root": 24,
+      "chained_loads": 3, "free_stores": 12 / 32, "free_loads": 11.5 / 32, "forwarded": 3, "partly_covered": 9,
+      "control_register": 9, "fence": 6, "atomic": 8, "system_call": 30}
+MINOR = {"multiply": 3, "free_divides": 9, "fp_add": 4, "free_stores": 33 / 32, "forwarded": 67 / 32,
+         "jump": 132 / 32, "fp_among_integers": 98.5 / 32}
+CYCLES = {("o3", probe): O3[probe] for probe in O3} | {("minor", probe): MINOR[probe] for probe in MINOR}
 # gem5 frees queue entries in steps that one release latency only approximates.
-TOLERANCES = {"free_stores": 0.1, "free_loads": 0.2, "system_call": 0.1}
+TOLERANCES = {("o3", "free_loads"): 0.05, ("o3", "system_call"): 0.1}
 
 
-@pytest.mark.parametrize("probe", CYCLES)
-def test_a_sequence_costs_what_it_does_in_gem5(strata, compiled, probe):
-    short, long = (strata.stats("run", "-c", "gem5-o3", "--", compiled("tests/e2e/programs/probes.c"), probe, steps)
+@pytest.mark.parametrize("machine, probe", CYCLES)
+def test_a_sequence_costs_what_it_does_in_gem5(strata, compiled, machine, probe):
+    program = compiled("tests/e2e/programs/probes.c")
+    short, long = (strata.stats("run", "-c", f"gem5-{machine}", "--roi", "--", program, probe, steps)["cycles"]
                    for steps in (STEPS, 2 * STEPS))
-    assert (long["cycles"] - short["cycles"]) / STEPS == pytest.approx(CYCLES[probe], rel=TOLERANCES.get(probe, 0.03))
+    tolerance = TOLERANCES.get((machine, probe), 0.02)
+    assert (long - short) / STEPS == pytest.approx(CYCLES[machine, probe], rel=tolerance)

@@ -125,48 +125,31 @@ static void map_o3(struct object cpu) {
     map_issue_queues(cpu);
 }
 
-/* Minor's default units. Their latencies are less the two cycles by which most operands may come late, which rules for
- * each instruction decide, so a file's own units are not read. */
-static void set_minor_pipeline(struct object cpu) {
-    static const char *const settings[][2] = {{"kind", "in-order"},
-                                              {"fetch_queue", "16"},
-                                              {"redirect_line_latency", "0"},
-                                              {"release_latency", "1"},
-                                              {"loads_hold_issue_queue", "off"},
-                                              {"disambiguation", "oracle"},
-                                              {"alus", "2"},
-                                              {"multipliers", "1"},
-                                              {"fp_adders", "1"},
-                                              {"fp_multipliers", "1"},
-                                              {"multiply_latency", "3"},
-                                              {"divide_latency", "9"},
-                                              {"fp_add_latency", "4"},
-                                              {"fp_multiply_latency", "4"},
-                                              {"fp_multiply_add_latency", "4"},
-                                              {"fp_misc_latency", "4"},
-                                              {"fp_divide_latency", "4"},
-                                              {"fp_sqrt_latency", "4"}};
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        import_text(object_target(cpu, "core"), settings[i][0], settings[i][1]);
-    import_text(object_target(cpu, "branch"), "decode_repairs", "none");
-}
-
+/* Minor's units are chosen by rules for each instruction, so a file's own are not read; the preset has the default
+ * ones.
+ */
 static void map_minor(struct object cpu) {
+    enum { FRONT_STAGES = 3, PRESET_QUEUE = 20 };
     static const struct renaming rows[] = {{"decodeInputWidth", "fetch_width"},
-                                           {"executeInputWidth", "dispatch_width"},
-                                           {"executeIssueLimit", "issue_width"},
                                            {"executeCommitLimit", "commit_width"},
-                                           {"executeMemoryIssueLimit", "load_ports"},
-                                           {"executeMemoryIssueLimit", "store_ports"},
+                                           {"executeLSQTransfersQueueSize", "transfers"},
+                                           {"executeMaxAccessesInMemory", "pending_accesses"},
+                                           {"executeLSQStoreBufferSize", "store_buffer"},
+                                           {"executeLSQMaxStoreBufferStoresPerCycle", "store_ports"},
                                            {0}};
     struct import_target core = object_target(cpu, "core");
     object_rename(cpu, "core", rows);
-    set_minor_pipeline(cpu);
-    import_count(core, "decode_latency", sum_of(cpu, "fetch2ToDecodeForwardDelay", "decodeToExecuteForwardDelay"));
-    import_count(core, "mispredict_penalty", 1 + sum_of(cpu, "executeBranchDelay", "fetch1ToFetch2ForwardDelay"));
-    uint64_t requests = object_number(cpu, "executeLSQRequestsQueueSize", 1);
-    import_count(core, "load_queue", requests + object_number(cpu, "executeLSQTransfersQueueSize", 2));
-    import_count(core, "store_queue", requests + object_number(cpu, "executeLSQStoreBufferSize", 5));
+    uint64_t width = object_number(cpu, "executeInputWidth", 2);
+    uint64_t to_fetch2 = object_number(cpu, "fetch1ToFetch2ForwardDelay", 1);
+    import_count(core, "dispatch_width", min_u64(width, object_number(cpu, "executeIssueLimit", 2)));
+    import_shifted(core, "fetch_queue",
+                   object_number(cpu, "decodeInputBufferSize", 3) * object_number(cpu, "decodeInputWidth", 2) +
+                       object_number(cpu, "executeInputBufferSize", 7) * width,
+                   PRESET_QUEUE);
+    import_shifted(core, "decode_latency",
+                   to_fetch2 + sum_of(cpu, "fetch2ToDecodeForwardDelay", "decodeToExecuteForwardDelay"), FRONT_STAGES);
+    import_shifted(core, "taken_branch_penalty", to_fetch2 + object_number(cpu, "fetch1ToFetch2BackwardDelay", 1), 2);
+    import_shifted(core, "mispredict_penalty", object_number(cpu, "executeBranchDelay", 1), 1);
 }
 
 void gem5_map_core(void *context, unsigned index) {

@@ -8,7 +8,7 @@
 static const struct model {
     const char *type, *preset;
 } models[] = {
-    {"CPU", "gem5-timing"}, {"TimingSimpleCPU", "gem5-timing"}, {"MinorCPU", "gem5-o3"}, {"O3CPU", "gem5-o3"}};
+    {"CPU", "gem5-timing"}, {"TimingSimpleCPU", "gem5-timing"}, {"MinorCPU", "gem5-minor"}, {"O3CPU", "gem5-o3"}};
 
 /* NULL if it is no CPU. */
 static const struct model *model_of(struct object object) {

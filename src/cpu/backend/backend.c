@@ -24,7 +24,7 @@ void backend_init(struct backend *backend, struct component *core, const struct 
     backend->due = NEVER;
     backend->component = core;
     backend->period = core->period;
-    backend->issue_delay = config->kind != CORE_BLOCKING;
+    backend->issue_delay = config->kind != CORE_BLOCKING && config->kind != CORE_STAGED;
     backend->shortest_stay = 2 * backend->issue_delay + config->commit_latency;
     backend->read_ahead = read_ahead_of(config);
     KEEP_STATE(core, backend, component);
@@ -46,6 +46,7 @@ void backend_init(struct backend *backend, struct component *core, const struct 
     timers_init(&backend->timers, core, memory_init(&backend->memory, core, config) + backend->rob.span);
     speculation_init(&backend->speculation, core, config);
     mmu_expect_faults(backend->mmu, backend->frontend->cursor.source);
+    backend->staged = staged_create(backend, places);
     port_connect(&backend->fetch.mmu_port, mmu_port(backend->mmu, MMU_FETCH));
     port_connect(&backend->memory.mmu_port, mmu_port(backend->mmu, MMU_DATA));
 }
@@ -103,6 +104,10 @@ static ALWAYS_INLINE void serve_clock(struct backend *backend) {
 
 /* Follows through whatever has become known: results, then commits, then stores, and loads that waited for those. */
 static NEVER_INLINE void follow_through(struct backend *backend) {
+    if (UNLIKELY(backend->staged)) {
+        staged_advance(backend);
+        return;
+    }
     do {
         if (backend->wakeup.woken_count)
             issue_resume(backend);

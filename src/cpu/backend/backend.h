@@ -15,6 +15,7 @@
 #include "cpu/backend/ports.h"
 #include "cpu/backend/scoreboard.h"
 #include "cpu/backend/speculation.h"
+#include "cpu/backend/staged.h"
 #include "cpu/backend/timers.h"
 #include "cpu/backend/wakeup.h"
 #include "cpu/core_stats.h"
@@ -35,6 +36,7 @@ struct backend {
     uint8_t number, space;
     struct frontend *frontend;
     struct mmu *mmu;
+    struct staged *staged; /* NULL unless the core is of that kind */
 
     struct dispatch dispatch;
     struct rob rob;

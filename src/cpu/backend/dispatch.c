@@ -110,6 +110,19 @@ static ALWAYS_INLINE uint64_t start_store(struct backend *backend, uint64_t numb
     return result;
 }
 
+/* Puts a micro-op that is dispatched in that cycle in the issue queue. */
+static ALWAYS_INLINE void start_uop(struct backend *backend, uint64_t number, const struct uop *uop,
+                                    struct rob_entry *entry, uint64_t cycle) {
+    backend->ports.vacancies -= backend->ports.table.demands[uop->demand].queue_entries;
+    uint64_t ready = max_u64(scoreboard_read(&backend->scoreboard, uop), cycle + backend->issue_delay);
+    uint64_t result = uop->kind == UOP_COMPUTE ? start_compute(backend, number, uop, entry, ready)
+                      : uop->kind == UOP_STORE ? start_store(backend, number, uop, entry, ready)
+                                               : start_load(backend, number, uop, entry, ready);
+    entry->result = result;
+    scoreboard_write(&backend->scoreboard, uop, result);
+    backend->rob.tail = number + 1;
+}
+
 /* For a micro-op with one of UOP_DISPATCH_MARKS, once it has been dispatched. */
 static NEVER_INLINE uint64_t await_marked(struct backend *backend, uint64_t number) {
     struct dispatch *dispatch = &backend->dispatch;
@@ -130,13 +143,21 @@ static NEVER_INLINE uint64_t await_marked(struct backend *backend, uint64_t numb
     return GO_ON;
 }
 
-static ALWAYS_INLINE uint64_t dispatch_uop(struct backend *backend, uint64_t fetched, uint64_t limit) {
+/* In a staged core, a micro-op is dispatched in the cycle of its issue. */
+static uint64_t await_issue(struct backend *backend, const struct uop *uop, uint64_t limit, uint64_t *cycle) {
+    uint64_t issue = staged_issue_cycle(backend, uop, *cycle);
+    if (issue > *cycle && issue < NEVER)
+        dispatch_hold(&backend->dispatch, issue, STALL_DEPENDENCE);
+    return (*cycle = issue) < limit ? GO_ON : issue;
+}
+
+static ALWAYS_INLINE uint64_t dispatch_uop(struct backend *backend, uint64_t fetched, uint64_t limit, bool staged) {
     struct dispatch *dispatch = &backend->dispatch;
     struct rob *rob = &backend->rob;
     uint64_t number = rob->tail, cycle;
     const struct uop *uop = rob_uop(rob, number);
     uint64_t wait = await_room(backend, uop, limit, &cycle);
-    if (UNLIKELY(wait))
+    if (UNLIKELY(wait) || (staged && (wait = await_issue(backend, uop, limit, &cycle))))
         return wait;
 
     struct rob_entry *entry = rob_entry(rob, number);
@@ -148,15 +169,12 @@ static ALWAYS_INLINE uint64_t dispatch_uop(struct backend *backend, uint64_t fet
     dispatch->cause = STALL_DISPATCH;
     dispatch->slot += uop->slots;
     rob->account.used.word += uop->takes.word;
-    backend->ports.vacancies -= backend->ports.table.demands[uop->demand].queue_entries;
-
-    uint64_t ready = max_u64(scoreboard_read(&backend->scoreboard, uop), cycle + backend->issue_delay);
-    uint64_t result = uop->kind == UOP_COMPUTE ? start_compute(backend, number, uop, entry, ready)
-                      : uop->kind == UOP_STORE ? start_store(backend, number, uop, entry, ready)
-                                               : start_load(backend, number, uop, entry, ready);
-    entry->result = result;
-    scoreboard_write(&backend->scoreboard, uop, result);
-    rob->tail = number + 1;
+    if (staged) {
+        rob->tail = number + 1;
+        staged_issue(backend, number);
+    } else {
+        start_uop(backend, number, uop, entry, cycle);
+    }
     return UNLIKELY(uop->marks & UOP_DISPATCH_MARKS) ? await_marked(backend, number) : GO_ON;
 }
 
@@ -195,7 +213,8 @@ static uint64_t await_ring(struct backend *backend) {
     return GO_ON;
 }
 
-uint64_t dispatch_run(struct backend *backend) {
+/* `staged` is a constant, so that other cores do not pay for the test. */
+static ALWAYS_INLINE uint64_t dispatch_bundles(struct backend *backend, bool staged) {
     struct dispatch *dispatch = &backend->dispatch;
     struct rob *rob = &backend->rob;
     uint64_t wait;
@@ -218,14 +237,22 @@ uint64_t dispatch_run(struct backend *backend) {
             (wait = await_older_work(backend, bundle)))
             return wait;
         for (uint64_t end = min_u64(bundle->end, ring_end); rob->tail < end;)
-            if ((wait = dispatch_uop(backend, queued->fetched, limit)))
+            if ((wait = dispatch_uop(backend, queued->fetched, limit, staged)))
                 return wait;
         if (UNLIKELY(rob->tail < bundle->end))
             return dispatch_cycle(dispatch);
         queued->left = max_u64(queued->ready, rob_entry(rob, rob->tail - 1)->dispatched);
         dispatch->bundle_start = bundle->end;
         if (UNLIKELY(bundle->marks & BUNDLE_AWAITS_RESULT))
-            speculation_begin(backend, bundle, queued->ready);
+            (staged ? staged_mispredict : speculation_begin)(backend, bundle, queued->ready);
     }
     return NEVER;
+}
+
+static NEVER_INLINE uint64_t dispatch_staged(struct backend *backend) {
+    return dispatch_bundles(backend, true);
+}
+
+uint64_t dispatch_run(struct backend *backend) {
+    return UNLIKELY(backend->staged) ? dispatch_staged(backend) : dispatch_bundles(backend, false);
 }

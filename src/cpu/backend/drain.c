@@ -41,6 +41,16 @@ static NEVER_INLINE void send_miss(struct backend *backend, uint64_t number, uin
     }
 }
 
+uint64_t drain_room_cycle(const struct backend *backend, uint64_t store) {
+    const struct lsq *lsq = &backend->lsq;
+    if (!backend->config.store_buffer)
+        return 0;
+    uint64_t places = backend->config.store_buffer - lsq->buffered;
+    if (!places)
+        return NEVER;
+    return lsq->tail - (store - places) <= lsq->mask ? lsq_store(lsq, store - places)->written : 0;
+}
+
 void drain_run(struct backend *backend) {
     struct lsq *lsq = &backend->lsq;
     const struct rob *rob = &backend->rob;
@@ -50,7 +60,10 @@ void drain_run(struct backend *backend) {
         if (store->uop >= rob->head || UNLIKELY(lsq->buffered && lsq->buffered == backend->config.store_buffer))
             return;
         uint64_t committed = rob_remembers(rob, store->uop) ? rob_commit_cycle(rob, store->uop) : 0;
-        uint64_t slot = slot_from(&lsq->drain, lsq->drain_slot, max_u64(committed + 1, backend->now));
+        uint64_t earliest = max_u64(max_u64(committed + 1, backend->now), memory_room_cycle(&backend->memory));
+        if (UNLIKELY(earliest == NEVER))
+            return;
+        uint64_t slot = slot_from(&lsq->drain, lsq->drain_slot, earliest);
         uint64_t cycle = slot_cycle(&lsq->drain, slot), physical;
         if (cycle > backend->now + HIT_LEAD) {
             lsq->drain_wake = cycle - HIT_LEAD / 4; /* late enough for one visit to drain many */

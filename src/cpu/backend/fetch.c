@@ -88,6 +88,20 @@ static NEVER_INLINE bool await_redirect(struct backend *backend) {
     return true;
 }
 
+/* The bubbles that follow a bundle which is fetched in that cycle. A jump enters a line afresh, even its own. */
+static NEVER_INLINE void pace(struct backend *backend, const struct bundle *bundle, uint64_t cycle) {
+    struct fetch *fetch = &backend->fetch;
+    uint64_t interval = backend->config.fetch_line_interval;
+    if (fetch->jumped || bundle->marks & (BUNDLE_READS_LINE | BUNDLE_FOLLOWS_MISPREDICTION))
+        fetch->next_line = cycle + interval;
+    fetch->jumped = bundle->slots && !(bundle->marks & BUNDLE_REDIRECTS) &&
+                    rob_uop(&backend->rob, bundle->end - 1)->marks & UOP_TAKEN;
+    /* A read of the next line is always under way, and the target's must wait for it. */
+    uint64_t read_ends = cycle < fetch->next_line ? fetch->next_line : cycle + max_u64(interval, 1);
+    if (fetch->jumped)
+        fetch->earliest = read_ends + backend->config.taken_branch_penalty;
+}
+
 /* Returns whether fetch can go on to the next. */
 static ALWAYS_INLINE bool fetch_bundle(struct backend *backend, const struct bundle *bundle) {
     struct fetch *fetch = &backend->fetch;
@@ -96,6 +110,7 @@ static ALWAYS_INLINE bool fetch_bundle(struct backend *backend, const struct bun
     uint64_t cycle = max_u64(fetch->cycle + (marks & BUNDLE_STARTS_CYCLE), fetch->earliest);
     enum line_outcome outcome = LINE_HITS;
     if (marks & BUNDLE_READS_LINE) {
+        cycle = max_u64(cycle, fetch->next_line);
         outcome = queued->line_is_there ? LINE_HITS : read_line(backend, bundle->address, cycle);
         if (outcome == LINE_NOT_READ)
             return false;
@@ -111,6 +126,8 @@ static ALWAYS_INLINE bool fetch_bundle(struct backend *backend, const struct bun
     fetch->occupancy += places_of(bundle);
     fetch->uop_cursor = bundle->end;
     fetch->cursor++;
+    if (UNLIKELY(backend->config.taken_branch_penalty | backend->config.fetch_line_interval))
+        pace(backend, bundle, cycle);
     if (UNLIKELY(marks & BUNDLE_REDIRECTS)) {
         fetch->redirected = true;
         if (bundle->wrong_path && backend->config.wrong_path_fetch && !fetch->misses)

@@ -24,10 +24,12 @@ struct fetch {
     uint64_t oldest, occupancy;  /* of the queue; `oldest` catches up only when the queue looks full */
     uint64_t cycle;              /* of the last bundle */
     uint64_t earliest;           /* for the next */
+    uint64_t next_line;          /* the earliest for the next that reads a line */
     uint64_t wake;               /* it has nothing to do before this cycle; NEVER if it waits for no cycle */
     uint64_t physical;           /* of the next bundle's line, or UNTRANSLATED */
     uint32_t misses;
     bool translating;
+    bool jumped;     /* the last bundle ends in a branch that was rightly predicted taken; kept only where that costs */
     bool redirected; /* the last bundle has one of BUNDLE_REDIRECTS, and fetch does not yet know when to go on */
 
     /* Fetch-directed prefetch: the first bundle that it has not seen, the cycle for that, and when to go on. */

@@ -99,3 +99,11 @@ struct load_order lsq_order_load(struct backend *backend, uint64_t number, uint6
     ready = max_u64(ready, max_u64(data + 1, addressed) + config->forward_delay - 1);
     return (struct load_order){ready, is_queued_in(backend, store, addressed, ready)};
 }
+
+struct load_order lsq_order_committed(const struct lsq *lsq, uint64_t candidate, const struct uop *load,
+                                      uint64_t cycle) {
+    const struct store *store = find_store(lsq, candidate, load, cycle, false);
+    if (store && !covers(store, load))
+        return (struct load_order){max_u64(cycle, store->written), false};
+    return (struct load_order){cycle, store != NULL};
+}

@@ -102,6 +102,12 @@ struct load_order {
 /* For a waiting load that has a candidate store. `ready` is known, and at most HIT_LEAD ahead. */
 struct load_order lsq_order_load(struct backend *backend, uint64_t number, uint64_t ready);
 
+/* For a load in that cycle whose older stores have all committed. `candidate` is what lsq_candidate gave. */
+struct load_order lsq_order_committed(const struct lsq *lsq, uint64_t candidate, const struct uop *load,
+                                      uint64_t cycle);
+
+/* For a core whose stores commit into the store buffer: when it has room for this one, or NEVER. */
+uint64_t drain_room_cycle(const struct backend *backend, uint64_t store);
 /* Sends committed stores to the cache, as far as it can now. */
 void drain_run(struct backend *backend);
 /* The cache has answered for a store that missed. */

@@ -11,7 +11,7 @@ static void join(struct memory *memory, struct access_list *list, uint32_t index
 }
 
 static bool is_optional(const struct access *access) {
-    return access->owner == FOR_WRONG_PATH || access->owner == FOR_PREFETCH;
+    return access->owner != FOR_UOP && access->owner != FOR_STORE;
 }
 
 static void set_timer(struct backend *backend, uint32_t index, uint64_t cycle) {
@@ -56,10 +56,14 @@ static void finish_line(struct backend *backend, uint32_t index, uint64_t cycle,
         set_timer(backend, index, next_start);
         return;
     }
+    if (UNLIKELY(backend->memory.in_use == backend->memory.limit))
+        backend->memory.room_from = cycle;
     if (access->owner == FOR_UOP)
         issue_take_data(backend, access->uop, cycle, access->level);
     else if (access->owner == FOR_STORE)
         drain_take_answer(backend, access->detail, cycle);
+    else if (access->owner == FOR_STRAY)
+        staged_take_stray_data(backend, cycle);
     else
         speculation_take_data(backend, access->uop, access->detail, cycle);
     release(&backend->memory, index);
@@ -203,6 +207,7 @@ uint64_t memory_init(struct memory *memory, struct component *core, const struct
     memory->accesses = component_state(core, count + 1, sizeof *memory->accesses);
     for (; memory->free < count; memory->free++)
         memory->accesses[memory->free + 1].next = memory->free;
+    memory->limit = config->pending_accesses ? (uint32_t)config->pending_accesses : UINT32_MAX;
     KEEP_STATE(core, memory, accesses);
     port_init(&memory->cache_port, core, &ops, 0);
     port_init(&memory->mmu_port, core, &ops, 0);

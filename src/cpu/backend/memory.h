@@ -8,7 +8,7 @@
 
 struct backend;
 
-enum access_owner { FOR_UOP, FOR_STORE, FOR_WRONG_PATH, FOR_PREFETCH };
+enum access_owner { FOR_UOP, FOR_STORE, FOR_WRONG_PATH, FOR_STRAY, FOR_PREFETCH };
 
 #define UNTRANSLATED UINT64_MAX
 
@@ -37,10 +37,12 @@ struct memory {
     uint32_t spare; /* how many more wrong-path loads and prefetches the pool can take */
     struct access_list answered, waiting_for_cache, waiting_for_mmu;
     uint64_t last_slow; /* the ROB's tail when an access last needed a record */
+    uint64_t room_from; /* when `in_use` last fell below the limit */
 
     struct access *accesses;
     struct port cache_port, mmu_port;
     uint64_t line_mask, hit_latency;
+    uint32_t limit; /* pending_accesses */
 };
 
 /* Returns the number of records. */
@@ -52,6 +54,11 @@ bool memory_defer(struct backend *backend, uint64_t cycle, const struct access *
 void memory_advance(struct backend *backend, uint32_t index);
 /* Takes the answers that have come, and sends what a port has refused if it now has room. */
 void memory_run(struct backend *backend);
+
+/* When fewer than `pending_accesses` wait for the cache; NEVER if that is not known yet. */
+static inline uint64_t memory_room_cycle(const struct memory *memory) {
+    return memory->in_use >= memory->limit ? NEVER : memory->room_from;
+}
 
 static inline bool memory_has_work(const struct memory *memory) {
     return memory->answered.first | memory->waiting_for_cache.first | memory->waiting_for_mmu.first;

@@ -2,6 +2,7 @@
  * STEPS is a multiple of 32, and a step is one copy of the sequence. */
 #include <stdint.h>
 #include <stdlib.h>
+#include <strata/roi.h>
 #include <string.h>
 
 static uint64_t words[8] __attribute__((aligned(64))) = {(uint64_t)words};
@@ -28,6 +29,8 @@ static uint64_t words[8] __attribute__((aligned(64))) = {(uint64_t)words};
     PROBE(control_register, "frrm t0")                                                                                 \
     PROBE(fence, "fence")                                                                                              \
     PROBE(atomic, "amoadd.d t0, zero, (t1)")                                                                           \
+    PROBE(jump, "j 2f\n nop\n 2:")                                                                                     \
+    PROBE(fp_among_integers, "fadd.d ft0, ft1, ft1\n addi t0, t0, 1\n addi t2, t2, 1\n addi a0, a0, 1")                \
     PROBE(system_call, "li a7, 172\n ecall")
 
 #define DEFINE(name, sequence)                                                                                         \
@@ -50,7 +53,10 @@ int main(int argc, char **argv) {
     } probes[] = {PROBES(ROW)};
     for (size_t i = 0; argc == 3 && i < sizeof probes / sizeof *probes; i++) {
         if (strcmp(argv[1], probes[i].name) == 0) {
-            probes[i].run(strtol(argv[2], NULL, 10));
+            long steps = strtol(argv[2], NULL, 10);
+            STRATA_ROI_BEGIN(0);
+            probes[i].run(steps);
+            STRATA_ROI_END(0);
             return 0;
         }
     }
