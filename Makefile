@@ -5,7 +5,7 @@ BUILD ?= build
 
 # GCC's own limits leave calls all along a cache miss's path; these are worth 3% of a replay. Clang has no such options.
 GCC_TUNING := --param max-inline-insns-auto=120 --param inline-unit-growth=200 --param large-function-growth=400 \
-	-fno-ivopts -fno-tree-vectorize
+	-fno-ivopts -fno-tree-vectorize -fno-code-hoisting
 FLAGS_release := -O3 -g -flto=auto -DNO_DEBUG_ASSERTS $(if $(findstring clang,$(shell $(CC) --version)),,$(GCC_TUNING))
 FLAGS_quick := -O1 -g1
 FLAGS_sanitize := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

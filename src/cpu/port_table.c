@@ -127,13 +127,13 @@ static void fill_demands(struct port_table *table, const struct core_config *con
         for (unsigned i = 0; i < row->length; i++) {
             uint64_t units = units_of(sets, row->ports[i]);
             table->demands[demand_of(work, i)] =
-                (struct demand){units + issue_slot + leaves, units, 1, row->occupancies[i]};
+                (struct demand){units + issue_slot + leaves, units, row->occupancies[i]};
         }
     }
     uint64_t load = units_of(sets, rows[WORK_LOAD].ports[0]), store = units_of(sets, rows[WORK_STORE].ports[0]);
     table->demands[DEMAND_NOTHING] = (struct demand){.occupancy = 1};
-    table->demands[DEMAND_EXTRA_LOAD] = (struct demand){load, load, 0, rows[WORK_LOAD].occupancies[0]};
-    table->demands[DEMAND_EXTRA_STORE] = (struct demand){store, store, 0, rows[WORK_STORE].occupancies[0]};
+    table->demands[DEMAND_EXTRA_LOAD] = (struct demand){load, load, rows[WORK_LOAD].occupancies[0]};
+    table->demands[DEMAND_EXTRA_STORE] = (struct demand){store, store, rows[WORK_STORE].occupancies[0]};
 }
 
 bool port_table_build(struct port_table *table, const struct core_config *config, const char *section,

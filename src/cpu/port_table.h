@@ -19,7 +19,7 @@ enum work {
 
 enum { MAX_ROW_UOPS = 4 };
 
-/* The first demands are those of the rows' micro-ops; see demand_of. */
+/* The first demands are those of the rows' micro-ops; see demand_of. Only those wait in the issue queue. */
 enum {
     DEMAND_NOTHING = WORK_COUNT * MAX_ROW_UOPS, /* renaming does all its work */
     /* A port but no issue slot, for the further accesses of an instruction that is not split. */
@@ -36,7 +36,6 @@ enum { LEAVING_SHIFT = 50 };
 struct demand {
     uint64_t first_cycle;  /* added to the word of the cycle in which it issues */
     uint64_t later_cycles; /* added to those of the rest of its occupancy */
-    int64_t queue_entries; /* 1 if it waits in the issue queue, or 0 */
     uint64_t occupancy;    /* cycles for which it keeps its port */
 };
 

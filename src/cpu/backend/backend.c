@@ -29,8 +29,8 @@ void backend_init(struct backend *backend, struct component *core, const struct 
     backend->read_ahead = read_ahead_of(config);
     KEEP_STATE(core, backend, component);
 
-    backend->dispatch = (struct dispatch){
-        .bundle = bundle_places, .bundle_start = places, .cause = STALL_FETCH, .rate = rate_of(config->dispatch_width)};
+    backend->dispatch =
+        (struct dispatch){.bundle = bundle_places, .cause = STALL_FETCH, .rate = rate_of(config->dispatch_width)};
     KEEP_STATE(core, &backend->dispatch, rate);
     backend->accounts =
         (struct accounts){.cursor = places, .planned_for = UINT64_MAX, .milestone = UINT64_MAX, .wake = NEVER};

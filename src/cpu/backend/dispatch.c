@@ -14,23 +14,27 @@ static ALWAYS_INLINE uint64_t await_entries(struct backend *backend, uint64_t ta
     return GO_ON;
 }
 
+static ALWAYS_INLINE int64_t queue_entries(const struct uop *uop) {
+    return uop->demand < DEMAND_NOTHING;
+}
+
 /* Waits until everything that the micro-op needs has room, and gives the cycle of its dispatch. */
-static ALWAYS_INLINE uint64_t await_room(struct backend *backend, const struct uop *uop, uint64_t limit,
-                                         uint64_t *cycle) {
+static ALWAYS_INLINE uint64_t await_room(struct backend *backend, struct visit visit, uint64_t limit, uint64_t *cycle) {
+    const struct uop *uop = visit.uop;
     struct dispatch *dispatch = &backend->dispatch;
     if (UNLIKELY(pools_overflow(backend->rob.account.used.word + uop->takes.word)) &&
         await_entries(backend, uop->takes.word))
         return NEVER;
     *cycle = dispatch_cycle(dispatch);
-    if (uop->kind == UOP_STORE && UNLIKELY(lsq_room_cycle(&backend->lsq, &backend->rob) > *cycle)) {
+    if (visit.kind == UOP_STORE && UNLIKELY(lsq_room_cycle(&backend->lsq, &backend->rob) > *cycle)) {
         if ((*cycle = lsq_room_cycle(&backend->lsq, &backend->rob)) >= NEVER)
             return NEVER;
         dispatch_hold(dispatch, *cycle, STALL_STORE_BUFFER);
     }
     if (UNLIKELY(*cycle >= limit))
         return *cycle;
-    if (UNLIKELY(backend->ports.vacancies < backend->ports.table.demands[uop->demand].queue_entries)) {
-        if ((*cycle = ports_await_vacancy(&backend->ports, *cycle, limit)) >= limit)
+    if (UNLIKELY(backend->ports.vacancies <= 0) && queue_entries(uop)) {
+        if ((*cycle = ports_await_vacancy(&backend->ports, backend->now, *cycle, limit)) >= limit)
             return *cycle;
         dispatch_hold(dispatch, *cycle, STALL_DISPATCH);
     }
@@ -38,19 +42,18 @@ static ALWAYS_INLINE uint64_t await_room(struct backend *backend, const struct u
 }
 
 /* Keeps the times of the micro-op's operands for when it is woken. */
-static ALWAYS_INLINE struct waiter *keep_operands(struct backend *backend, uint64_t number, const struct uop *uop) {
-    struct waiter *waiter = wakeup_waiter(&backend->wakeup, number);
+static ALWAYS_INLINE struct waiter *keep_operands(struct backend *backend, struct visit visit) {
+    struct waiter *waiter = wakeup_waiter(&backend->wakeup, visit.number);
 #pragma GCC unroll 3
     for (unsigned i = 0; i < UOP_SOURCES; i++)
-        waiter->sources[i] = backend->scoreboard.ready[uop->sources[i]];
+        waiter->sources[i] = backend->scoreboard.ready[visit.uop->sources[i]];
     return waiter;
 }
 
-static ALWAYS_INLINE uint64_t start_compute(struct backend *backend, uint64_t number, const struct uop *uop,
-                                            struct rob_entry *entry, uint64_t ready) {
-    uint64_t result = issue_operation(backend, number, uop, entry, ready);
+static ALWAYS_INLINE uint64_t start_compute(struct backend *backend, struct visit visit, uint64_t ready) {
+    uint64_t result = issue_operation(backend, visit, ready);
     if (UNLIKELY(result & UNRESOLVED))
-        keep_operands(backend, number, uop);
+        keep_operands(backend, visit);
     return result;
 }
 
@@ -70,9 +73,10 @@ static NEVER_INLINE uint64_t await_predicted_store(struct backend *backend, cons
     return addressed;
 }
 
-static ALWAYS_INLINE uint64_t start_load(struct backend *backend, uint64_t number, const struct uop *uop,
-                                         struct rob_entry *entry, uint64_t ready) {
+static ALWAYS_INLINE uint64_t start_load(struct backend *backend, struct visit visit, uint64_t ready) {
     struct lsq *lsq = &backend->lsq;
+    const struct uop *uop = visit.uop;
+    struct rob_entry *entry = visit.entry;
     uint64_t order = backend->scoreboard.ready[BARRIER_REGISTER];
     const uint64_t *predicted = store_sets_look_up(&backend->store_sets, uop->pc);
     entry->back = STALL_LEVEL;
@@ -80,47 +84,46 @@ static ALWAYS_INLINE uint64_t start_load(struct backend *backend, uint64_t numbe
         order = max_u64(order, await_predicted_store(backend, uop, entry, *predicted));
     if (UNLIKELY(lsq->orders_loads))
         order = max_u64(order, lsq_addressed(lsq, &backend->rob, lsq->tail - 1));
-    uint64_t store = uop->kind == UOP_LOAD ? lsq_candidate(lsq, uop, entry->dispatched) : 0;
+    uint64_t store = visit.kind == UOP_LOAD ? lsq_candidate(lsq, uop, entry->dispatched) : 0;
 
     bool depends_on_stores = store || predicted;
-    uint64_t result = UNRESOLVED | number;
+    uint64_t result = UNRESOLVED | visit.number;
     if (LIKELY(!depends_on_stores))
-        result = issue_load(backend, number, uop, entry, (struct load_order){max_u64(ready, order), false});
+        result = issue_load(backend, visit, (struct load_order){max_u64(ready, order), false});
     if (LIKELY(!(result & UNRESOLVED)))
         return result;
-    struct waiter *waiter = keep_operands(backend, number, uop);
+    struct waiter *waiter = keep_operands(backend, visit);
     waiter->order = order;
     waiter->store = store;
-    return depends_on_stores ? issue_from_queue(backend, number) : result;
+    return depends_on_stores ? issue_from_queue(backend, visit.number, ready) : result;
 }
 
-static ALWAYS_INLINE uint64_t start_store(struct backend *backend, uint64_t number, const struct uop *uop,
-                                          struct rob_entry *entry, uint64_t ready) {
+static ALWAYS_INLINE uint64_t start_store(struct backend *backend, struct visit visit, uint64_t ready) {
     struct lsq *lsq = &backend->lsq;
     uint64_t order = backend->scoreboard.ready[BARRIER_REGISTER];
+    const struct uop *uop = visit.uop;
     uint64_t *latest_of_set = store_sets_look_up(&backend->store_sets, uop->pc);
     if (lsq->orders_stores || latest_of_set)
         order = max_u64(order, lsq_addressed(lsq, &backend->rob, lsq->orders_stores ? lsq->tail - 1 : *latest_of_set));
     if (latest_of_set)
         *latest_of_set = lsq->tail;
-    uint64_t result = issue_operation(backend, number, uop, entry, max_u64(ready, store_order_cycle(lsq, order)));
+    uint64_t result = issue_operation(backend, visit, max_u64(ready, store_order_cycle(lsq, order)));
     if (UNLIKELY(result & UNRESOLVED))
-        keep_operands(backend, number, uop)->order = order;
-    lsq_add_store(lsq, number, uop, result, backend->scoreboard.ready[uop->store_data]);
+        keep_operands(backend, visit)->order = order;
+    lsq_add_store(lsq, visit.number, uop, result, backend->scoreboard.ready[uop->store_data]);
     return result;
 }
 
 /* Puts a micro-op that is dispatched in that cycle in the issue queue. */
-static ALWAYS_INLINE void start_uop(struct backend *backend, uint64_t number, const struct uop *uop,
-                                    struct rob_entry *entry, uint64_t cycle) {
-    backend->ports.vacancies -= backend->ports.table.demands[uop->demand].queue_entries;
-    uint64_t ready = max_u64(scoreboard_read(&backend->scoreboard, uop), cycle + backend->issue_delay);
-    uint64_t result = uop->kind == UOP_COMPUTE ? start_compute(backend, number, uop, entry, ready)
-                      : uop->kind == UOP_STORE ? start_store(backend, number, uop, entry, ready)
-                                               : start_load(backend, number, uop, entry, ready);
-    entry->result = result;
-    scoreboard_write(&backend->scoreboard, uop, result);
-    backend->rob.tail = number + 1;
+static ALWAYS_INLINE void start_uop(struct backend *backend, struct visit visit, uint64_t cycle) {
+    backend->ports.vacancies -= queue_entries(visit.uop);
+    uint64_t ready = max_u64(scoreboard_read(&backend->scoreboard, visit.uop), cycle + backend->issue_delay);
+    uint64_t result = visit.kind == UOP_COMPUTE ? start_compute(backend, visit, ready)
+                      : visit.kind == UOP_STORE ? start_store(backend, visit, ready)
+                                                : start_load(backend, visit, ready);
+    visit.entry->result = result;
+    scoreboard_write(&backend->scoreboard, visit.uop, result);
+    backend->rob.tail++;
 }
 
 /* For a micro-op with one of UOP_DISPATCH_MARKS, once it has been dispatched. */
@@ -151,31 +154,48 @@ static uint64_t await_issue(struct backend *backend, const struct uop *uop, uint
     return (*cycle = issue) < limit ? GO_ON : issue;
 }
 
-static ALWAYS_INLINE uint64_t dispatch_uop(struct backend *backend, uint64_t fetched, uint64_t limit, bool staged) {
+static ALWAYS_INLINE uint64_t dispatch_uop(struct backend *backend, struct visit visit, uint64_t limit, bool staged) {
     struct dispatch *dispatch = &backend->dispatch;
-    struct rob *rob = &backend->rob;
-    uint64_t number = rob->tail, cycle;
-    const struct uop *uop = rob_uop(rob, number);
-    uint64_t wait = await_room(backend, uop, limit, &cycle);
+    const struct uop *uop = visit.uop;
+    uint64_t cycle, wait = await_room(backend, visit, limit, &cycle);
     if (UNLIKELY(wait) || (staged && (wait = await_issue(backend, uop, limit, &cycle))))
         return wait;
 
-    struct rob_entry *entry = rob_entry(rob, number);
-    entry->fetched = fetched;
+    struct rob_entry *entry = visit.entry;
+    backend->rob.account.used.word += uop->takes.word;
+    dispatch->slot += uop->slots;
     entry->dispatched = cycle;
     entry->waiters = 0;
     entry->missed_tlb = false;
     entry->front = dispatch->cause;
     dispatch->cause = STALL_DISPATCH;
-    dispatch->slot += uop->slots;
-    rob->account.used.word += uop->takes.word;
+    visit.number = backend->rob.tail;
     if (staged) {
-        rob->tail = number + 1;
-        staged_issue(backend, number);
+        backend->rob.tail++;
+        staged_issue(backend, visit.number);
     } else {
-        start_uop(backend, number, uop, entry, cycle);
+        start_uop(backend, visit, cycle);
     }
-    return UNLIKELY(uop->marks & UOP_DISPATCH_MARKS) ? await_marked(backend, number) : GO_ON;
+    return visit.marks & UOP_DISPATCH_MARKS ? await_marked(backend, backend->rob.tail - 1) : GO_ON;
+}
+
+/* Dispatches micro-ops that lie side by side. The compiler makes a copy of dispatch_uop for each usual kind. */
+static ALWAYS_INLINE uint64_t dispatch_uops(struct backend *backend, uint64_t count, uint64_t limit, bool staged) {
+    struct rob_entry *entry = rob_entry(&backend->rob, backend->rob.tail);
+    const struct uop *uop = rob_uop(&backend->rob, backend->rob.tail), *end = uop + count;
+    do {
+#define AS(kind, marks) dispatch_uop(backend, (struct visit){uop, entry, 0, kind, marks}, limit, staged)
+        bool plain = !staged && LIKELY(!(uop->marks & (UOP_DISPATCH_MARKS | UOP_KEEPS_PORT)));
+        uint64_t wait = plain && uop->kind == UOP_COMPUTE ? AS(UOP_COMPUTE, 0)
+                        : plain && uop->kind == UOP_LOAD  ? AS(UOP_LOAD, 0)
+                        : plain && uop->kind == UOP_STORE ? AS(UOP_STORE, 0)
+                                                          : AS(uop->kind, uop->marks);
+#undef AS
+        if (UNLIKELY(wait))
+            return wait;
+        entry++;
+    } while (++uop < end);
+    return GO_ON;
 }
 
 /* For a bundle with one of BUNDLE_DISPATCH_MARKS. A marker concerns other cores, so it is passed on the real clock. */
@@ -226,23 +246,23 @@ static ALWAYS_INLINE uint64_t dispatch_bundles(struct backend *backend, bool sta
         return wait;
 
     uint64_t limit = backend->now + (backend->memory.in_use ? DISPATCH_LEAD_DURING_MISS : DISPATCH_LEAD);
-    uint64_t ring_end = rob->account.freed + rob->span;
+    uint64_t stop = rob->tail + rob_side_by_side(rob, rob->tail, rob->account.freed + rob->span);
     for (; dispatch->bundle < backend->fetch.cursor; dispatch->bundle++) {
         const struct bundle *bundle = frontend_bundle(backend->frontend, dispatch->bundle);
         struct queued_bundle *queued = fetch_queued(&backend->fetch, dispatch->bundle);
         if (UNLIKELY(queued->ready == NEVER))
             return NEVER;
         dispatch_hold(dispatch, queued->ready, queued->cause);
-        if (UNLIKELY(bundle->marks & BUNDLE_DISPATCH_MARKS) && rob->tail == dispatch->bundle_start &&
+        if (UNLIKELY(bundle->marks & BUNDLE_DISPATCH_MARKS) &&
+            rob->tail == frontend_bundle(backend->frontend, dispatch->bundle - 1)->end &&
             (wait = await_older_work(backend, bundle)))
             return wait;
-        for (uint64_t end = min_u64(bundle->end, ring_end); rob->tail < end;)
-            if ((wait = dispatch_uop(backend, queued->fetched, limit, staged)))
+        while (rob->tail < bundle->end) {
+            if (UNLIKELY(rob->tail == stop))
+                return dispatch_cycle(dispatch);
+            if ((wait = dispatch_uops(backend, min_u64(bundle->end, stop) - rob->tail, limit, staged)))
                 return wait;
-        if (UNLIKELY(rob->tail < bundle->end))
-            return dispatch_cycle(dispatch);
-        queued->left = max_u64(queued->ready, rob_entry(rob, rob->tail - 1)->dispatched);
-        dispatch->bundle_start = bundle->end;
+        }
         if (UNLIKELY(bundle->marks & BUNDLE_AWAITS_RESULT))
             (staged ? staged_mispredict : speculation_begin)(backend, bundle, queued->ready);
     }

@@ -8,11 +8,10 @@
 struct backend;
 
 struct dispatch {
-    uint64_t slot;         /* the next free one */
-    uint64_t bundle;       /* the first that has not been dispatched whole */
-    uint64_t bundle_start; /* its first micro-op */
-    uint64_t held_by;      /* a micro-op whose issue or result dispatch waits to learn, or 0 */
-    uint8_t cause;         /* enum stall: what last held it back, until a micro-op takes the blame for it */
+    uint64_t slot;    /* the next free one */
+    uint64_t bundle;  /* the first that has not been dispatched whole */
+    uint64_t held_by; /* a micro-op whose issue or result dispatch waits to learn, or 0 */
+    uint8_t cause;    /* enum stall: what last held it back, until a micro-op takes the blame for it */
 
     struct rate rate;
 };

@@ -59,8 +59,9 @@ static ALWAYS_INLINE bool await_room(struct backend *backend) {
     while (fetch->occupancy >= backend->config.fetch_queue) {
         if (fetch->oldest == backend->dispatch.bundle)
             return false;
-        fetch->earliest = max_u64(fetch->earliest, fetch_queued(fetch, fetch->oldest)->left);
-        fetch->occupancy -= places_of(frontend_bundle(backend->frontend, fetch->oldest++));
+        const struct bundle *bundle = frontend_bundle(backend->frontend, fetch->oldest++);
+        fetch->earliest = max_u64(fetch->earliest, rob_entry(&backend->rob, bundle->end - 1)->dispatched);
+        fetch->occupancy -= places_of(bundle);
     }
     return true;
 }
@@ -124,6 +125,9 @@ static ALWAYS_INLINE bool fetch_bundle(struct backend *backend, const struct bun
     backend->stats.decoded_cache_hits += bundle->decoded_hits;
     backend->stats.decoded_cache_misses += bundle->decoded_misses;
     fetch->occupancy += places_of(bundle);
+    if (UNLIKELY(backend->component->probes))
+        for (uint64_t number = fetch->uop_cursor; number < bundle->end; number++)
+            rob_entry(&backend->rob, number)->fetched = cycle;
     fetch->uop_cursor = bundle->end;
     fetch->cursor++;
     if (UNLIKELY(backend->config.taken_branch_penalty | backend->config.fetch_line_interval))

@@ -14,7 +14,6 @@ struct backend;
 struct queued_bundle {
     uint64_t fetched;
     uint64_t ready;     /* for dispatch; NEVER while its line misses */
-    uint64_t left;      /* the cycle of its last dispatch, once it has had that */
     uint8_t cause;      /* enum stall: what to blame if dispatch waits for it */
     bool line_is_there; /* fetch-directed prefetch has found its line in the cache */
 };

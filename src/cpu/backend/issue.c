@@ -35,20 +35,21 @@ static const struct store *renamed_store(const struct backend *backend, const st
 }
 
 /* It takes a load port, where the guess is checked, but no time. */
-static uint64_t issue_renamed_load(struct backend *backend, uint64_t number, const struct uop *uop,
-                                   struct rob_entry *entry, uint64_t ready) {
+static ALWAYS_INLINE uint64_t issue_renamed_load(struct backend *backend, struct visit visit, uint64_t ready) {
     uint64_t cycle;
-    if (!issue_book(backend, number, uop, entry, max_u64(ready, backend->now), &cycle))
-        return UNRESOLVED | number;
-    entry->back = STALL_DEPENDENCE;
+    if (!issue_book(backend, visit, max_u64(ready, backend->now), &cycle))
+        return UNRESOLVED | visit.number;
+    visit.entry->back = STALL_DEPENDENCE;
     backend->stats.forwarded_loads++;
     backend->stats.renamed_loads++;
-    return issue_finish_load(backend, uop, cycle);
+    return issue_finish_load(backend, visit.uop, cycle);
 }
 
 /* `ready` is when its address is. */
-static ALWAYS_INLINE uint64_t issue_waiting_load(struct backend *backend, uint64_t number, const struct uop *uop,
-                                                 struct rob_entry *entry, const struct waiter *waiter, uint64_t ready) {
+static ALWAYS_INLINE uint64_t issue_waiting_load(struct backend *backend, struct visit visit, uint64_t ready) {
+    uint64_t number = visit.number;
+    struct rob_entry *entry = visit.entry;
+    const struct waiter *waiter = wakeup_waiter(&backend->wakeup, number);
     struct load_order order = {max_u64(ready, rob_resolve(&backend->rob, waiter->order)), false};
     if (UNLIKELY(entry->back == STALL_STORE_SETS) && order.ready == ready && !(ready & UNRESOLVED))
         entry->back = STALL_LEVEL; /* its store set's needless store came early enough not to matter */
@@ -58,10 +59,9 @@ static ALWAYS_INLINE uint64_t issue_waiting_load(struct backend *backend, uint64
             return UNRESOLVED | number;
         }
         const struct store *store =
-            backend->config.memory_renaming ? renamed_store(backend, uop, waiter->store, order.ready) : NULL;
+            backend->config.memory_renaming ? renamed_store(backend, visit.uop, waiter->store, order.ready) : NULL;
         if (store)
-            return issue_renamed_load(backend, number, uop, entry,
-                                      max_u64(order.ready, rob_resolve(&backend->rob, store->data)));
+            return issue_renamed_load(backend, visit, max_u64(order.ready, rob_resolve(&backend->rob, store->data)));
         order = lsq_order_load(backend, number, order.ready);
         if (order.ready == NEVER) {
             entry->issued = NEVER;
@@ -70,28 +70,32 @@ static ALWAYS_INLINE uint64_t issue_waiting_load(struct backend *backend, uint64
     }
     order.ready = max_u64(order.ready, backend->now);
     bool waited_needlessly = entry->back == STALL_STORE_SETS;
-    uint64_t result = issue_load(backend, number, uop, entry, order);
+    uint64_t result = issue_load(backend, visit, order);
     backend->stats.needless_waits += waited_needlessly && entry->issued != NEVER;
     return result;
 }
 
-static ALWAYS_INLINE uint64_t try_again(struct backend *backend, uint64_t number, const struct uop *uop,
-                                        struct rob_entry *entry) {
+static ALWAYS_INLINE struct visit visit_of(struct backend *backend, uint64_t number) {
+    const struct uop *uop = rob_uop(&backend->rob, number);
+    return (struct visit){uop, rob_entry(&backend->rob, number), number, uop->kind, uop->marks};
+}
+
+NEVER_INLINE uint64_t issue_from_queue(struct backend *backend, uint64_t number, uint64_t ready) {
+    return issue_waiting_load(backend, visit_of(backend, number), ready);
+}
+
+static ALWAYS_INLINE uint64_t try_again(struct backend *backend, struct visit visit) {
     const struct rob *rob = &backend->rob;
-    const struct waiter *waiter = wakeup_waiter(&backend->wakeup, number);
-    uint64_t ready = entry->dispatched + backend->issue_delay;
+    const struct waiter *waiter = wakeup_waiter(&backend->wakeup, visit.number);
+    uint64_t ready = visit.entry->dispatched + backend->issue_delay;
 #pragma GCC unroll 3
     for (unsigned i = 0; i < UOP_SOURCES; i++)
         ready = max_u64(ready, rob_resolve(rob, waiter->sources[i]));
-    if (uop->kind != UOP_COMPUTE && uop->kind != UOP_STORE)
-        return issue_waiting_load(backend, number, uop, entry, waiter, ready);
-    if (uop->kind == UOP_STORE)
+    if (visit.kind != UOP_COMPUTE && visit.kind != UOP_STORE)
+        return issue_waiting_load(backend, visit, ready);
+    if (visit.kind == UOP_STORE)
         ready = max_u64(ready, store_order_cycle(&backend->lsq, rob_resolve(rob, waiter->order)));
-    return issue_operation(backend, number, uop, entry, max_u64(ready, backend->now));
-}
-
-NEVER_INLINE uint64_t issue_from_queue(struct backend *backend, uint64_t number) {
-    return try_again(backend, number, rob_uop(&backend->rob, number), rob_entry(&backend->rob, number));
+    return issue_operation(backend, visit, max_u64(ready, backend->now));
 }
 
 /* Tells the registers and the micro-ops that wait for it. */
@@ -108,11 +112,10 @@ NEVER_INLINE void issue_resume(struct backend *backend) {
     for (uint64_t number = rob->head; backend->wakeup.woken_count;) {
         uint64_t place = wakeup_take(&backend->wakeup, number);
         number = rob->head + ((place - rob->head) & rob->mask);
-        const struct uop *uop = &rob->uops[place];
-        struct rob_entry *entry = &rob->entries[place];
-        uint64_t result = try_again(backend, number, uop, entry);
+        struct visit visit = visit_of(backend, number);
+        uint64_t result = try_again(backend, visit);
         if (!(result & UNRESOLVED))
-            publish(backend, number, uop, entry, result);
+            publish(backend, number, visit.uop, visit.entry, result);
     }
 }
 

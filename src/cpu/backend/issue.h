@@ -8,6 +8,16 @@
 
 #include "cpu/backend/backend.h"
 
+/* The micro-op that is being dispatched or resumed. */
+struct visit {
+    const struct uop *uop;
+    struct rob_entry *entry;
+    uint64_t number;
+    /* These two are the micro-op's, but constants where the caller knows them. */
+    enum uop_kind kind;
+    unsigned marks;
+};
+
 /* For a micro-op whose earliest issue is unresolved, or too far ahead to be dealt with within that lead. */
 static ALWAYS_INLINE void issue_later(struct backend *backend, uint64_t number, uint64_t ready, uint64_t lead) {
     rob_entry(&backend->rob, number)->issued = NEVER;
@@ -18,15 +28,17 @@ static ALWAYS_INLINE void issue_later(struct backend *backend, uint64_t number, 
 }
 
 /* Books a port and an issue slot, and returns whether it could. */
-static ALWAYS_INLINE bool issue_book(struct backend *backend, uint64_t number, const struct uop *uop,
-                                     struct rob_entry *entry, uint64_t ready, uint64_t *cycle) {
-    const struct demand *demand = &backend->ports.table.demands[uop->demand];
-    *cycle = ports_book(&backend->ports, demand, ready, backend->booking_limit);
-    if (UNLIKELY(*cycle >= backend->booking_limit)) {
-        issue_later(backend, number, *cycle, BOOKING_LEAD);
+static ALWAYS_INLINE bool issue_book(struct backend *backend, struct visit visit, uint64_t ready, uint64_t *cycle) {
+    struct ports *ports = &backend->ports;
+    const struct demand *demand = &ports->table.demands[visit.uop->demand];
+    uint64_t limit = backend->booking_limit;
+    *cycle = ready;
+    if (UNLIKELY(visit.marks & UOP_KEEPS_PORT ? (*cycle = ports_book_long(ports, demand, ready, limit)) >= limit
+                                              : !ports_book(ports, demand->first_cycle, cycle, limit))) {
+        issue_later(backend, visit.number, *cycle, BOOKING_LEAD);
         return false;
     }
-    entry->issued = *cycle;
+    visit.entry->issued = *cycle;
     return true;
 }
 
@@ -37,14 +49,14 @@ static ALWAYS_INLINE uint64_t issue_translation(struct backend *backend, const s
 }
 
 /* A store is timed like any operation. What it does to memory comes after its commit. */
-static ALWAYS_INLINE uint64_t issue_operation(struct backend *backend, uint64_t number, const struct uop *uop,
-                                              struct rob_entry *entry, uint64_t ready) {
+static ALWAYS_INLINE uint64_t issue_operation(struct backend *backend, struct visit visit, uint64_t ready) {
+    const struct uop *uop = visit.uop;
     uint64_t cycle;
-    if (!issue_book(backend, number, uop, entry, ready, &cycle))
-        return UNRESOLVED | number;
-    if (uop->kind == UOP_STORE)
+    if (!issue_book(backend, visit, ready, &cycle))
+        return UNRESOLVED | visit.number;
+    if (visit.kind == UOP_STORE)
         issue_translation(backend, uop, cycle, 1);
-    entry->back = cycle > ready ? STALL_UNITS : STALL_DEPENDENCE;
+    visit.entry->back = cycle > ready ? STALL_UNITS : STALL_DEPENDENCE;
     return cycle + uop->latency;
 }
 
@@ -59,27 +71,27 @@ static ALWAYS_INLINE uint64_t issue_finish_load(struct backend *backend, const s
 uint64_t issue_slow_access(struct backend *backend, uint64_t number, uint64_t cycle, uint64_t physical);
 
 /* Any micro-op that makes its access when it issues: a load, an atomic or a prefetch. */
-static ALWAYS_INLINE uint64_t issue_load(struct backend *backend, uint64_t number, const struct uop *uop,
-                                         struct rob_entry *entry, struct load_order order) {
+static ALWAYS_INLINE uint64_t issue_load(struct backend *backend, struct visit visit, struct load_order order) {
+    const struct uop *uop = visit.uop;
     uint64_t cycle, physical = UNTRANSLATED;
-    if (!issue_book(backend, number, uop, entry, order.ready, &cycle))
-        return UNRESOLVED | number;
+    if (!issue_book(backend, visit, order.ready, &cycle))
+        return UNRESOLVED | visit.number;
     /* Its store may have left the queue while it waited for a port. */
-    if (order.forwarded && (cycle == order.ready || lsq_order_load(backend, number, cycle).forwarded)) {
+    if (order.forwarded && (cycle == order.ready || lsq_order_load(backend, visit.number, cycle).forwarded)) {
         backend->stats.forwarded_loads++;
         return issue_finish_load(backend, uop, cycle + backend->config.forward_latency);
     }
     /* A load that finds the TLB busy goes through the cache's pipeline again. */
     cycle = issue_translation(backend, uop, cycle, backend->memory.hit_latency + 1);
-    enum packet_cause cause = uop->kind == UOP_WRITE ? CAUSE_STORE : CAUSE_LOAD;
-    if (LIKELY(uop->kind != UOP_PREFETCH &&
+    enum packet_cause cause = visit.kind == UOP_WRITE ? CAUSE_STORE : CAUSE_LOAD;
+    if (LIKELY(visit.kind != UOP_PREFETCH &&
                memory_try_hit(backend, uop->address, uop->size, uop->pc, cause, cycle, &physical)))
         return issue_finish_load(backend, uop, cycle + backend->load_to_use);
-    return issue_slow_access(backend, number, cycle, physical);
+    return issue_slow_access(backend, visit.number, cycle, physical);
 }
 
-/* Tries to issue a micro-op whose operands are in its waiter. */
-uint64_t issue_from_queue(struct backend *backend, uint64_t number);
+/* For a load that may depend on a store, and whose operands are in its waiter. `ready` is when its address is. */
+uint64_t issue_from_queue(struct backend *backend, uint64_t number, uint64_t ready);
 /* Goes on with all that have been woken, oldest first. */
 void issue_resume(struct backend *backend);
 /* A load's access has its data in that cycle, from that level. */

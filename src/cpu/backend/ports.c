@@ -45,8 +45,11 @@ void ports_collect(struct ports *ports, uint64_t cycle) {
     ports->collected = max_u64(ports->collected, cycle + 1);
 }
 
-uint64_t ports_await_vacancy(struct ports *ports, uint64_t cycle, uint64_t limit) {
-    ports_collect(ports, cycle);
+uint64_t ports_await_vacancy(struct ports *ports, uint64_t now, uint64_t cycle, uint64_t limit) {
+    if (ports->swept < now)
+        ports_sweep(ports, now);
+    if (ports->vacancies <= 0)
+        ports_collect(ports, cycle);
     if (ports->vacancies > 0)
         return cycle;
     do

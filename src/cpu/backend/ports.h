@@ -34,8 +34,8 @@ void ports_sweep(struct ports *ports, uint64_t now);
 void ports_collect(struct ports *ports, uint64_t cycle);
 /* The first cycle from `cycle` in which the issue queue is known to have room, or NEVER. The room counts as a vacancy
  * only if that is before `limit`. */
-uint64_t ports_await_vacancy(struct ports *ports, uint64_t cycle, uint64_t limit);
-/* ports_book for a demand that keeps its port for several cycles. */
+uint64_t ports_await_vacancy(struct ports *ports, uint64_t now, uint64_t cycle, uint64_t limit);
+/* The first cycle from `ready` for a demand that keeps its port for several, booked if it is before `limit`. */
 uint64_t ports_book_long(struct ports *ports, const struct demand *demand, uint64_t ready, uint64_t limit);
 
 /* When the clock has moved. A micro-op that is woken now may still leave in a cycle that was collected early. */
@@ -54,19 +54,16 @@ static ALWAYS_INLINE void ports_take(struct ports *ports, uint64_t cycle, uint64
     ports->latest = max_u64(ports->latest, cycle);
 }
 
-/* Books the first cycle from `ready` that has room. If there is none before `limit`, it books nothing and returns a
- * time that is not before it. */
-static ALWAYS_INLINE uint64_t ports_book(struct ports *ports, const struct demand *demand, uint64_t ready,
-                                         uint64_t limit) {
-    if (UNLIKELY(demand->occupancy > 1))
-        return ports_book_long(ports, demand, ready, limit);
-    for (; LIKELY(ready < limit); ready++) {
-        if (LIKELY(ports_fit(ports, ready, demand->first_cycle))) {
-            ports_take(ports, ready, demand->first_cycle);
-            break;
+/* Books the first cycle from `*cycle` that has room, and leaves it there. If there is none before `limit`, it returns
+ * false and leaves a time that is not before the limit. */
+static ALWAYS_INLINE bool ports_book(struct ports *ports, uint64_t wanted, uint64_t *cycle, uint64_t limit) {
+    for (; LIKELY(*cycle < limit); ++*cycle) {
+        if (LIKELY(ports_fit(ports, *cycle, wanted))) {
+            ports_take(ports, *cycle, wanted);
+            return true;
         }
     }
-    return ready;
+    return false;
 }
 
 /* Books a look-up of the page on one of the TLB's `most` ports, or shares that of the access before it. An access that

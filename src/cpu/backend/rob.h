@@ -12,7 +12,8 @@
 #include "kernel/component.h"
 
 struct rob_entry {
-    uint64_t fetched, dispatched;
+    uint64_t fetched; /* kept only for probes */
+    uint64_t dispatched;
     uint64_t issued; /* NEVER until it is known */
     uint64_t result; /* UNRESOLVED and its own number until it is known */
     uint64_t commit_slot;

@@ -3,7 +3,8 @@
 #include <string.h>
 
 void store_sets_init(struct store_sets *sets, struct component *core, const struct core_config *config) {
-    *sets = (struct store_sets){.members = component_state(core, config->store_sets, sizeof *sets->members),
+    *sets = (struct store_sets){.life_left = config->store_set_lifetime,
+                                .members = component_state(core, config->store_sets, sizeof *sets->members),
                                 .latest_stores = component_state(core, config->store_sets + 1, sizeof(uint64_t)),
                                 .size = config->store_sets,
                                 .lifetime = config->store_set_lifetime,
@@ -15,7 +16,7 @@ NEVER_INLINE void store_sets_forget(struct store_sets *sets) {
     if (sets->in_use)
         memset(sets->members, 0, sets->size * sizeof *sets->members);
     sets->in_use = false;
-    sets->age = 0;
+    sets->life_left = sets->lifetime;
 }
 
 /* Both join the set that either has, or the lower numbered if both have one. */

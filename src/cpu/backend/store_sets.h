@@ -15,7 +15,7 @@ struct store_set_member {
 };
 
 struct store_sets {
-    uint64_t age; /* loads and stores since all sets were forgotten */
+    uint64_t life_left; /* loads and stores until all sets are forgotten */
     bool in_use;
 
     struct store_set_member *members; /* by PC */
@@ -34,7 +34,7 @@ static inline struct store_set_member *store_sets_member(const struct store_sets
 
 /* Once for each load and store. Returns the place of its set's latest store, or NULL if it is in none. */
 static ALWAYS_INLINE uint64_t *store_sets_look_up(struct store_sets *sets, uint64_t pc) {
-    if (UNLIKELY(++sets->age == sets->lifetime))
+    if (UNLIKELY(!--sets->life_left))
         store_sets_forget(sets);
     unsigned set = sets->in_use ? store_sets_member(sets, pc)->set : 0;
     return set ? &sets->latest_stores[set] : NULL;

@@ -104,6 +104,7 @@ static struct uop *emit(struct draft *draft, unsigned demand, unsigned latency, 
     memcpy(uop->sources, sources.numbers, sources.count * sizeof *uop->sources);
     if (config->kind != CORE_BLOCKING) {
         uop->demand = (uint8_t)demand;
+        uop->marks = draft->decoder->ports->demands[demand].occupancy > 1 ? UOP_KEEPS_PORT : 0;
         uop->latency = (uint16_t)(latency + (results.count && demand != DEMAND_NOTHING ? config->bypass_latency : 0));
     }
     set_destinations(draft->decoder, uop, results.numbers, min_u64(results.count, UOP_DESTINATIONS));
@@ -421,7 +422,7 @@ unsigned decode_string_move(const struct decoder *decoder, const struct instruct
     add_all(&results, &draft.results);
     add_all(&draft.address, &draft.data);
     struct uop *start = emit(&draft, demand_of(WORK_ALU, 0), decoder->config->string_latency, draft.address, results);
-    start->marks = UOP_HOLDS_DISPATCH;
+    start->marks |= UOP_HOLDS_DISPATCH;
     unsigned tally = 0;
     for (unsigned i = 0; i < code->operand_count; i++) {
         bool stores = access_stores(code->operands[i].kind);

@@ -30,7 +30,8 @@ enum uop_mark {
     UOP_KEEPS_ORDER = 1 << 1,    /* nothing after it issues before it */
     UOP_SERIALIZES = 1 << 2,     /* it is a fence, an atomic, a control register access or a system call */
     UOP_DISPATCH_MARKS = UOP_HOLDS_DISPATCH | UOP_KEEPS_ORDER | UOP_SERIALIZES,
-    UOP_COPIES = 1 << 3, /* its result is its first source */
+    UOP_KEEPS_PORT = 1 << 5, /* for more than a cycle */
+    UOP_COPIES = 1 << 3,     /* its result is its first source */
     UOP_TAKEN = 1 << 4,
 };
 
