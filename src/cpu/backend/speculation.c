@@ -31,6 +31,10 @@ static uint64_t pending_on(uint64_t cause) {
     return UNRESOLVED | cause << DELAY_BITS;
 }
 
+static uint64_t from_right_path(const struct speculation *speculation, uint64_t time) {
+    return time & UNRESOLVED ? pending_on(time - UNRESOLVED + FIRST_LOAD - 1 - speculation->branch) : time;
+}
+
 /* A time as far as it is known now. */
 static ALWAYS_INLINE uint64_t resolve(const struct backend *backend, uint64_t time) {
     const struct speculation *speculation = &backend->speculation;
@@ -78,11 +82,13 @@ static void begin_walk(struct backend *backend) {
     speculation->account = backend->rob.account;
     speculation->next_uop = speculation->uop_count = 0;
     speculation->load_count = speculation->unissued_count = speculation->waiting_count = 0;
+    speculation->store_count = 0;
+    memset(speculation->set_stores, 0, sizeof speculation->set_stores);
     speculation->ended = false;
     memcpy(speculation->ready_times, backend->scoreboard.ready, sizeof speculation->ready_times);
     for (uint64_t *time = speculation->ready_times; time < speculation->ready_times + UOP_REGISTER_COUNT; time++)
         if (UNLIKELY(*time & UNRESOLVED))
-            *time = pending_on(*time - UNRESOLVED + FIRST_LOAD - 1 - speculation->branch);
+            *time = from_right_path(speculation, *time);
 }
 
 /* Whether a wrong path could bring in anything for this load: its line, or its translation. */
@@ -199,6 +205,33 @@ static ALWAYS_INLINE bool queue_has_room(struct backend *backend) {
     return kept < backend->ports.vacancies;
 }
 
+/* The path's stores take entries of the store queue, which they never leave. */
+static bool await_store_room(struct backend *backend) {
+    struct speculation *speculation = &backend->speculation;
+    const struct lsq *lsq = &backend->lsq;
+    if (speculation->store_count == lsq->size)
+        return false;
+    uint64_t released = lsq_store(lsq, lsq->tail + speculation->store_count - lsq->size)->released;
+    if (released != NEVER)
+        speculation->slot =
+            slot_from(&backend->dispatch.rate, speculation->slot, released + backend->rob.release_latency);
+    return released != NEVER;
+}
+
+/* A member of a store set waits for the set's latest store, on either path. Returns its new ready time. */
+static uint64_t obey_store_set(struct backend *backend, const struct uop *uop, uint64_t ready) {
+    struct speculation *speculation = &backend->speculation;
+    unsigned set = store_sets_member(&backend->store_sets, uop->pc)->set;
+    if (!set)
+        return ready;
+    struct set_store *latest = &speculation->set_stores[set % COUNT_OF(speculation->set_stores)];
+    uint64_t real = lsq_addressed(&backend->lsq, &backend->rob, backend->store_sets.latest_stores[set]);
+    ready = max_u64(ready, latest->set == set ? latest->addressed : from_right_path(speculation, real));
+    if (uop->kind == UOP_STORE)
+        *latest = (struct set_store){ready + 1, set};
+    return ready;
+}
+
 static bool next_block(struct backend *backend) {
     struct speculation *speculation = &backend->speculation;
     struct frontend *frontend = backend->frontend;
@@ -238,6 +271,8 @@ static void dispatch_path(struct backend *backend, uint64_t limit, uint64_t *wak
                 return;
             speculation->slot = slot_from(rate, speculation->slot, free_in);
         }
+        if (uop->kind == UOP_STORE && !await_store_room(backend))
+            return;
         uint64_t cycle = slot_cycle(rate, speculation->slot);
         if (cycle >= limit || !queue_has_room(backend))
             return;
@@ -249,7 +284,10 @@ static void dispatch_path(struct backend *backend, uint64_t limit, uint64_t *wak
 #pragma GCC unroll 3
         for (unsigned i = 0; i < UOP_SOURCES; i++)
             ready = max_u64(ready, speculation->ready_times[uop->sources[i]]);
+        if (uop->kind != UOP_COMPUTE && backend->store_sets.in_use)
+            ready = obey_store_set(backend, uop, ready);
         ready = resolve(backend, ready);
+        speculation->store_count += uop->kind == UOP_STORE;
         uint64_t result = uop->kind == UOP_LOAD ? start_load(backend, uop, ready, cycle, wake) : ready;
         uint64_t leaves_queue = backend->config.loads_hold_issue_queue ? result : ready;
         if (leaves_queue & UNRESOLVED && uop->demand != DEMAND_NOTHING)

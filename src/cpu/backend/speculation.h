@@ -9,7 +9,7 @@
  * has long found nothing but hits.
  *
  * Nothing here changes the right path's state, so there is nothing to undo. It approximates in three ways: the path
- * takes no ports, its stores do nothing, and a value that depends on several misses waits only for the youngest. */
+ * takes no ports, its stores supply no load, and a value that depends on several misses waits only for the youngest. */
 #pragma once
 
 #include "cpu/backend/rob.h"
@@ -37,9 +37,13 @@ struct speculation {
     uint64_t ready;            /* the earliest dispatch of the present block, as far as fetch goes */
     struct rob_account account;
     uint32_t next_uop, uop_count; /* in the present block */
-    uint32_t load_count, unissued_count, waiting_count;
+    uint32_t load_count, store_count, unissued_count, waiting_count;
     bool ended;                               /* the path has run into code that was never seen, or that serialises */
     uint64_t ready_times[UOP_REGISTER_COUNT]; /* the path's own scoreboard */
+    struct set_store {
+        uint64_t addressed;
+        uint32_t set;
+    } set_stores[16]; /* by store set: the path's latest store */
     struct uop uops[MAX_BLOCK_UOPS];
     struct wrong_address addresses[MAX_BLOCK_UOPS];
     struct wrong_path path;
