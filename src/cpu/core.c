@@ -132,6 +132,19 @@ bool core_is_drained(const struct core *core) {
            backend_empty_cycle(&core->backend) < component_now(&core->component) / core->backend.period;
 }
 
+void core_pass_idle_time(struct core *core) {
+    struct accounts *accounts = &core->backend.accounts;
+    accounts_settle(&core->backend);
+    accounts->last_slot = component_cycle(&core->component) * core->backend.rob.commit.width;
+    assert(accounts->last_slot >= accounts->next_slot);
+    accounts->empty_slots[STALL_SYNC] += accounts->last_slot - accounts->next_slot;
+    accounts->next_slot = accounts->last_slot;
+}
+
+uint64_t core_counted_cycles(const struct core *core) {
+    return slot_cycle(&core->backend.rob.commit, core->backend.accounts.last_slot);
+}
+
 unsigned core_commit_width(const struct core *core) {
     return (unsigned)core->backend.rob.commit.width;
 }

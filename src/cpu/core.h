@@ -56,6 +56,11 @@ void core_allow(struct core *core, uint64_t count);
 /* Whether all that it was allowed has committed, and its stores are written. */
 bool core_is_drained(const struct core *core);
 
+/* For a core that has drained: it counts on from now, as if it had just committed. */
+void core_pass_idle_time(struct core *core);
+/* The cycle up to which its statistics have counted. */
+uint64_t core_counted_cycles(const struct core *core);
+
 /* Each of these warms more than the one before, and costs more. */
 enum warmth {
     WARM_CACHES,     /* the TLBs and caches, behind a filter that drops most first-level hits */

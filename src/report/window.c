@@ -8,8 +8,9 @@ static tick_t cycles_later(tick_t from, uint64_t cycles, tick_t period) {
 
 static void region_begins(void *context, unsigned core) {
     struct window_log *log = context;
-    if (core)
+    if (core || log->begun)
         return;
+    log->begun = true;
     log->start = cycles_later(component_now(log->core), log->request.start, log->core->period);
     log->end = cycles_later(log->start, log->request.length, log->core->period);
 }

@@ -17,6 +17,7 @@ struct window_log {
     struct output output;
     struct warnings *warnings;
     const struct component *core; /* the first; or any component, if there are no cores */
+    bool begun;                   /* later marked regions do not move the window */
     tick_t start, end;
     uint64_t records;
 };

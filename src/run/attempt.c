@@ -33,6 +33,16 @@ void attempt_note_all(struct attempt *attempt, enum window_edge edge, tick_t now
         attempt_note(attempt, window, edge, now);
 }
 
+void attempt_note_pause(struct attempt *attempt, enum window_edge edge, tick_t now) {
+    for (unsigned window = 0; window <= attempt->machine.core_count; window++) {
+        counters_note(attempt->result->counters, &attempt->machine, window, edge, now);
+        if (attempt->sampler.stretch)
+            counters_note(attempt->sampler.stretch, &attempt->machine, window, edge, now);
+        cold_start_note(attempt, window, edge);
+        attempt_tell_observers(attempt, window, edge);
+    }
+}
+
 bool attempt_may_go_on(struct attempt *attempt, uint64_t units, struct error *error) {
     const struct trace_source *source = attempt->feeds.sources[0];
     uint64_t length = 0;

@@ -14,6 +14,7 @@ struct attempt {
     struct machine machine;
     struct sampler sampler;
     struct conductor *conductor;
+    struct history *history;
     struct pass_plan *sampling;        /* NULL unless it is sampled */
     const struct checkpoint *restored; /* NULL to start from the beginning */
     bool restore_failed;
@@ -32,6 +33,8 @@ void attempt_tell_observers(struct attempt *attempt, unsigned window, enum windo
 /* Opens or closes one window of the result's counters, and tells the observers. */
 void attempt_note(struct attempt *attempt, unsigned window, enum window_edge edge, tick_t now);
 void attempt_note_all(struct attempt *attempt, enum window_edge edge, tick_t now);
+/* Closes all windows for a while, the series' among them, or opens them again. */
+void attempt_note_pause(struct attempt *attempt, enum window_edge edge, tick_t now);
 /* Opens or closes a core's window in the shared parts of a mix. Every partition must be stopped. */
 void attempt_note_requests(struct attempt *attempt, unsigned core, enum window_edge edge);
 /* Reports progress after this many units of all inputs, and fails once the run has been interrupted. */

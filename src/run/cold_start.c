@@ -2,6 +2,7 @@
 
 #include "cache/cache.h"
 #include "config/plan.h"
+#include "run/history.h"
 
 #include <math.h>
 #include <string.h>
@@ -57,11 +58,12 @@ void cold_start_settle(struct attempt *attempt) {
     const struct machine *machine = &attempt->machine;
     uint64_t unseen_by_all = 0;
     for (size_t input = 0; input < attempt->request->input_count; input++)
-        unseen_by_all += unseen_instructions(machine->sources[input]);
+        unseen_by_all += unseen_instructions(history_seen(attempt, input));
     for (unsigned window = 0; window <= machine->core_count; window++) {
         uint64_t *fills = counters_first_fills(attempt->result->counters, window);
-        uint64_t unseen = window < machine->core_count ? unseen_instructions(machine->sources[machine->inputs[window]])
-                                                       : unseen_by_all;
+        uint64_t unseen = window < machine->core_count
+                              ? unseen_instructions(history_seen(attempt, machine->inputs[window]))
+                              : unseen_by_all;
         for (unsigned cache = 0; cache < MAX_CACHES; cache++)
             fills[cache] = fills[cache] > INT64_MAX ? 0 : min_u64(fills[cache], unseen);
     }

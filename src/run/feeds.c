@@ -58,13 +58,17 @@ bool input_can_repeat(const struct run_input *input) {
                            (stat(input->path, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)));
 }
 
+struct trace_source *run_input_open(const struct run_request *request, unsigned input, struct warnings *warnings,
+                                    struct error *error) {
+    const char *copy = request->inputs[input].copy;
+    struct trace_options options = {
+        .format = copy ? NULL : request->format, .warnings = warnings, .for_caches = request->mode == RUN_CACHE_ONLY};
+    return trace_open(copy ? copy : request->inputs[input].path, &options, error);
+}
+
 static bool open_whole(struct feeds *feeds, unsigned input, struct error *error) {
-    const char *copy = feeds->request->inputs[input].copy;
-    struct trace_options options = {.format = copy ? NULL : feeds->request->format,
-                                    .warnings = feeds->warnings,
-                                    .for_caches = feeds->request->mode == RUN_CACHE_ONLY};
     if (!feeds->sources[input])
-        feeds->sources[input] = trace_open(copy ? copy : name_of(feeds, input), &options, error);
+        feeds->sources[input] = run_input_open(feeds->request, input, feeds->warnings, error);
     return feeds->sources[input];
 }
 
@@ -253,7 +257,8 @@ bool feeds_keep_copies(struct feeds *feeds, const struct run_request *request, s
     *feeds = (struct feeds){.request = request, .warnings = warnings};
     if (!take_inputs(feeds, MACHINE_MAX_CORES, error))
         return false;
-    bool bounded = request->region.limit && !request->only_marked && !request->region_count;
+    bool bounded = request->region.limit && !request->region_count;
+    uint64_t end = request->region.skip + region_length(&request->region);
     for (unsigned input = 0; input < feeds->count; input++) {
         inputs[input] = request->inputs[input];
         if (input_can_repeat(&inputs[input]))
@@ -261,8 +266,8 @@ bool feeds_keep_copies(struct feeds *feeds, const struct run_request *request, s
         if (!open_whole(feeds, input, error))
             return false;
         if (bounded)
-            feeds->sources[input] =
-                trace_slice(feeds->sources[input], 0, request->region.skip + region_length(&request->region));
+            feeds->sources[input] = request->only_marked ? view_until_marked(feeds->sources[input], end)
+                                                         : trace_slice(feeds->sources[input], 0, end);
         if (!spool(feeds, input, error))
             return false;
         inputs[input] = (struct run_input){

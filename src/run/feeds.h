@@ -31,5 +31,8 @@ bool feeds_keep_copies(struct feeds *feeds, const struct run_request *request, s
 void feeds_close(struct feeds *feeds);
 
 bool input_can_repeat(const struct run_input *input);
+/* Opens its file, or its copy, whole. */
+struct trace_source *run_input_open(const struct run_request *request, unsigned input, struct warnings *warnings,
+                                    struct error *error);
 /* Reports progress, and fails once the run has been interrupted. */
 bool run_may_go_on(const struct run_request *request, uint64_t instructions, double share, struct error *error);

@@ -7,6 +7,7 @@
 #include "cpu/functional/cache_only.h"
 #include "run/cold_start.h"
 #include "run/estimate.h"
+#include "run/history.h"
 
 #include <string.h>
 
@@ -182,7 +183,8 @@ static bool make_pass(struct pass *pass, struct error *error) {
     struct attempt *attempt = pass->attempt;
     uint64_t warmup = attempt->request->region.warmup;
     simulation_start(attempt->machine.simulation);
-    if (!walk_to(pass, before(warmup, pass->plan->training), WARM_CACHES, error) ||
+    if (!history_warm_start(attempt, error) ||
+        !walk_to(pass, before(warmup, pass->plan->training), WARM_CACHES, error) ||
         !walk_to(pass, warmup, WARM_PREDICTORS, error))
         return false;
     note_cold_start(attempt, WINDOW_OPENS);

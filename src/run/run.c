@@ -4,6 +4,7 @@
 #include "config/plan.h"
 #include "run/attempt.h"
 #include "run/cold_start.h"
+#include "run/history.h"
 #include "run/sampling.h"
 #include "run/saved_run.h"
 #include "run/side_runs.h"
@@ -150,8 +151,9 @@ static bool make_attempt(struct attempt *attempt, struct error *error) {
     bool done = feeds_open(&attempt->feeds, attempt->request, attempt->seats ? 1 : MACHINE_MAX_CORES, warnings, error);
     if (done)
         sampling_prepare(attempt);
-    done = done && wire(attempt, error) && simulate(attempt, error);
+    done = done && wire(attempt, error) && history_open(attempt, error) && simulate(attempt, error);
     sampler_free(&attempt->sampler);
+    history_close(attempt->history);
     machine_destroy(&attempt->machine);
     feeds_close(&attempt->feeds);
     sampling_free(attempt->sampling);
@@ -337,7 +339,8 @@ bool machine_run(const struct run_request *request, struct run_result *result, s
         close_sources(request);
         return false;
     }
-    bool reads_again = needs_symbols(request) || request->run_alone_too || request->what_if || request->region_count;
+    bool reads_again = needs_symbols(request) || history_is_wanted(request) || request->run_alone_too ||
+                       request->what_if || request->region_count;
     bool done = (reads_again ? run_from_copies : run_all)(request, result, error);
     result->host_seconds = host_clock() - started;
     return done;

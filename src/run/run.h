@@ -14,7 +14,7 @@ enum run_mode { RUN_TIMING, RUN_CACHE_ONLY };
 
 /* In instructions for each input, or in records if it has none. */
 struct region {
-    uint64_t skip;   /* not simulated */
+    uint64_t skip;   /* only warm the machine */
     uint64_t warmup; /* simulated, not counted */
     uint64_t limit;  /* counted; 0 is up to the end */
 };
@@ -73,6 +73,7 @@ struct run_request {
     bool regions_in_one_pass;
     struct trace_identity regions_identity; /* that the input must have; zero if there is nothing to check */
     bool only_marked;                       /* leaves out whatever lies outside the regions that the program marked */
+    bool cold;                              /* what that and the skip leave out does not warm the machine */
     bool warm_without_timing;
     bool sample;             /* estimates the region from short timed windows */
     uint64_t sample_windows; /* how many; 0 leaves that to the length */

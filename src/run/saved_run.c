@@ -45,6 +45,7 @@ bool label_describe(struct label *label, const struct run_request *request, stru
     put_option(stream, "--limit", request->region.limit);
     put_option(stream, "--interval", request->interval);
     put_option(stream, "--roi", request->only_marked);
+    put_option(stream, "--cold", request->cold);
     put_option(stream, "--warmup-mode cache", request->warm_without_timing);
     put(stream, "option", "--from", request->format ? request->format : "");
     struct settings settings = machine_config_settings(request->config);
@@ -167,6 +168,8 @@ static void take_option(struct run_request *request, const struct fact *fact) {
         request->interval = value;
     else if (strcmp(fact->key, "--roi") == 0)
         request->only_marked = value;
+    else if (strcmp(fact->key, "--cold") == 0)
+        request->cold = value;
     else if (strcmp(fact->key, "--warmup-mode cache") == 0)
         request->warm_without_timing = value;
     else if (strcmp(fact->key, "--from") == 0 && *fact->value)

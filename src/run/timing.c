@@ -8,13 +8,13 @@
 #include "base/output.h"
 #include "cpu/core.h"
 #include "machine/request_feeder.h"
-#include "run/attempt.h"
+#include "run/history.h"
 #include "run/saved_run.h"
 
 enum { STRETCH_CYCLES = 1 << 17, DRAIN_CYCLES = 32, WARMING_PIECE = 1 << 14, THOROUGH_TURNS = 8 };
 #define NO_TARGET UINT64_MAX
 
-enum meter_event { METER_BEGIN, METER_END, METER_SAMPLE, METER_EVENTS };
+enum meter_event { METER_BEGIN, METER_END, METER_SAMPLE, METER_GAP, METER_EVENTS };
 
 /* Watches one core's commits, from the core's own partition. */
 struct meter {
@@ -39,6 +39,8 @@ struct conductor {
         bool timed;             /* any warming without timing is over */
         bool counting;          /* the shared window is open */
         uint64_t next_sample;
+        uint64_t next_gap;                      /* between marked regions, as history_next_gap gave it */
+        tick_t reached_gap;                     /* when the last instruction before it committed; 0 until then */
         uint8_t edges_noted[MACHINE_MAX_CORES]; /* of each core's window, in the shared parts of a mix */
     } state;
 };
@@ -112,6 +114,9 @@ static void fire_meter(struct component *component, struct event *event) {
     if (event->kind == METER_SAMPLE) {
         if (sampler_take(&attempt->sampler, now))
             schedule_commit_event(meter, METER_SAMPLE, committed(attempt) + attempt->result->series.interval);
+    } else if (event->kind == METER_GAP) {
+        attempt->conductor->state.reached_gap = now;
+        simulation_exit(component);
     } else if (attempt->feeds.kind == FEED_ONE) {
         begin_all(attempt, now);
     } else if (event->kind == METER_BEGIN) {
@@ -176,7 +181,7 @@ static void create_conductor(struct attempt *attempt) {
 static bool restore(struct attempt *attempt, struct error *error) {
     attempt->restore_failed = !label_names_these_models(attempt->restored, error) ||
                               !checkpoint_restore(attempt->restored, attempt->machine.simulation, error);
-    return !attempt->restore_failed;
+    return !attempt->restore_failed && history_catch_up(attempt, attempt->conductor->state.next_gap, error);
 }
 
 static bool save(struct attempt *attempt, struct error *error) {
@@ -219,10 +224,22 @@ static bool warm_without_timing(struct attempt *attempt, struct error *error) {
         }
         if (committed(attempt) == before && attempt->feeds.kind == FEED_ONE)
             break;
+        while (history_next_gap(attempt) <= committed(attempt)) /* up to a turn late */
+            if (!history_warm_gap(attempt, error))
+                return false;
+        attempt->conductor->state.next_gap = history_next_gap(attempt);
         if (!pause_briefly(attempt, error))
             return false;
     }
     return true;
+}
+
+/* Lets the core run up to the next gap between marked regions, or to the end. */
+static void allow_next_region(struct attempt *attempt) {
+    uint64_t gap = attempt->conductor->state.next_gap = history_next_gap(attempt);
+    core_allow(attempt->machine.cores[0], gap - committed(attempt));
+    if (gap != NO_GAP)
+        schedule_commit_event(attempt->conductor->meters[0], METER_GAP, gap);
 }
 
 static bool start_timing(struct attempt *attempt, struct error *error) {
@@ -241,6 +258,8 @@ static bool start_timing(struct attempt *attempt, struct error *error) {
         if (kind == FEED_MIX)
             schedule_commit_event(attempt->conductor->meters[core], METER_END, attempt->feeds.lengths[core]);
     }
+    if (history_next_gap(attempt) != NO_GAP)
+        allow_next_region(attempt);
     attempt->conductor->state.timed = true;
     return true;
 }
@@ -248,7 +267,7 @@ static bool start_timing(struct attempt *attempt, struct error *error) {
 static bool start(struct attempt *attempt, struct error *error) {
     if (!attempt->restored)
         simulation_start(attempt->machine.simulation);
-    else if (!restore(attempt, error))
+    if (!(attempt->restored ? restore : history_warm_start)(attempt, error))
         return false;
     return attempt->conductor->state.timed || start_timing(attempt, error);
 }
@@ -318,12 +337,60 @@ static void act_on_counts(struct attempt *attempt, tick_t now) {
     }
 }
 
+/* Runs on for a few cycles, to a time that depends neither on the partitions nor on any request to exit. */
+static bool drain_a_little(struct attempt *attempt, tick_t from, struct error *error) {
+    struct simulation *simulation = attempt->machine.simulation;
+    tick_t limit = from + DRAIN_CYCLES * attempt->conductor->period;
+    enum stop_reason reason = STOP_EXIT;
+    while (reason == STOP_EXIT)
+        reason = simulation_run(simulation, limit, error);
+    if (reason != STOP_FAILED)
+        simulation_advance(simulation, limit);
+    return reason != STOP_FAILED;
+}
+
+static bool drain_until_quiet(struct attempt *attempt, const struct core *core, struct error *error) {
+    struct simulation *simulation = attempt->machine.simulation;
+    while (simulation_is_busy(simulation) || (core && !core_is_drained(core))) {
+        uint64_t idle = simulation_is_busy(simulation) ? idle_cycles(attempt) / DRAIN_CYCLES : 0;
+        tick_t skipped = (max_u64(idle, 1) - 1) * DRAIN_CYCLES * attempt->conductor->period;
+        if (!drain_a_little(attempt, simulation_now(simulation) + skipped, error))
+            return false;
+    }
+    return true;
+}
+
+/* Warming needs a quiet machine. The requests that are still on their way count, and the time that they take does not.
+ */
+static bool cross_gap(struct attempt *attempt, struct error *error) {
+    struct conductor *conductor = attempt->conductor;
+    struct core *core = attempt->machine.cores[0];
+    tick_t reached = conductor->state.reached_gap;
+    conductor->state.reached_gap = 0;
+    if (!drain_a_little(attempt, reached + attempt->machine.quantum, error) || !drain_until_quiet(attempt, core, error))
+        return false;
+    if (conductor->state.counting)
+        attempt_note_pause(attempt, WINDOW_CLOSES, reached);
+    if (!history_warm_gap(attempt, error))
+        return false;
+    core_pass_idle_time(core);
+    if (conductor->state.counting)
+        attempt_note_pause(attempt, WINDOW_OPENS, core_counted_cycles(core) * conductor->period);
+    allow_next_region(attempt);
+    return true;
+}
+
 static bool run_region(struct attempt *attempt, struct error *error) {
     struct simulation *simulation = attempt->machine.simulation;
     while (simulation_now(simulation) < after_all_cores(attempt, WINDOW_CLOSES)) {
         if (!pause_briefly(attempt, error))
             return false;
         enum stop_reason reason = simulation_run(simulation, next_stop(attempt), error);
+        if (reason != STOP_FAILED && attempt->conductor->state.reached_gap) {
+            if (!cross_gap(attempt, error))
+                return false;
+            continue;
+        }
         if (reason == STOP_FAILED || reason == STOP_IDLE)
             return reason == STOP_IDLE;
         tick_t now = simulation_now(simulation);
@@ -341,14 +408,7 @@ static bool drain(struct attempt *attempt, struct error *error) {
     const struct machine *machine = &attempt->machine;
     for (size_t i = 0; i < machine->controller_count; i++)
         dram_flush(machine->controllers[i]);
-    while (simulation_is_busy(machine->simulation)) {
-        uint64_t cycles = max_u64(idle_cycles(attempt) / DRAIN_CYCLES, 1) * DRAIN_CYCLES;
-        tick_t limit = simulation_now(machine->simulation) + cycles * attempt->conductor->period;
-        if (simulation_run(machine->simulation, limit, error) == STOP_FAILED)
-            return false;
-        simulation_advance(machine->simulation, limit); /* the time of the last event depends on the partitions */
-    }
-    return true;
+    return drain_until_quiet(attempt, NULL, error);
 }
 
 static bool check_lengths(struct attempt *attempt, struct error *error) {

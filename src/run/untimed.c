@@ -1,6 +1,6 @@
 /* Takes a machine through a region in cache-only mode. */
 #include "cpu/functional/cache_only.h"
-#include "run/attempt.h"
+#include "run/history.h"
 
 enum { PIECE = 1 << 20 };
 
@@ -11,10 +11,23 @@ static uint64_t units_taken(const struct attempt *attempt) {
     return units;
 }
 
+static bool cross_gap(struct attempt *attempt, struct error *error) {
+    bool counting = units_taken(attempt) >= attempt->request->region.warmup;
+    if (counting)
+        attempt_note_pause(attempt, WINDOW_CLOSES, 0);
+    bool done = history_warm_gap(attempt, error);
+    if (counting)
+        attempt_note_pause(attempt, WINDOW_OPENS, 0);
+    return done;
+}
+
 /* Takes up to `units` from each input. */
 static bool take(struct attempt *attempt, uint64_t units, struct error *error) {
     while (units && !cache_only_ended(attempt->machine.driver)) {
+        if (units_taken(attempt) == history_next_gap(attempt) && !cross_gap(attempt, error))
+            return false;
         uint64_t piece = min_u64(units, PIECE / attempt->request->input_count);
+        piece = min_u64(piece, history_next_gap(attempt) - units_taken(attempt));
         if (!cache_only_run(attempt->machine.driver, piece, error) ||
             !attempt_may_go_on(attempt, units_taken(attempt), error))
             return false;
@@ -37,7 +50,7 @@ static bool take_counted(struct attempt *attempt, struct error *error) {
 bool run_without_timing(struct attempt *attempt, struct error *error) {
     struct machine *machine = &attempt->machine;
     simulation_start(machine->simulation);
-    if (!take(attempt, attempt->request->region.warmup, error))
+    if (!history_warm_start(attempt, error) || !take(attempt, attempt->request->region.warmup, error))
         return false;
     attempt_note_all(attempt, WINDOW_OPENS, 0);
     sampler_begin(&attempt->sampler, 0);

@@ -11,6 +11,7 @@ struct view {
     /* Of marked regions. */
     uint64_t depth;
     bool saw_region;
+    uint64_t marked_left;
     /* Of watching. */
     void (*watch)(void *context, const struct batch *batch);
     void *context;
@@ -52,17 +53,39 @@ static struct view *view_create(struct trace_source *inner, const struct trace_s
     return view;
 }
 
+uint64_t batch_units(const struct trace_info *info, const struct batch *batch) {
+    uint64_t units = 0;
+    for (size_t i = 0; i < batch->block_count; i++)
+        units += trace_units(info, &batch->blocks[i]);
+    return units;
+}
+
+bool batch_is_marked(const struct batch *batch, uint64_t *depth) {
+    bool marked = *depth;
+    *depth += batch->marker.kind == MARKER_REGION_BEGIN;
+    *depth -= batch->marker.kind == MARKER_REGION_END && *depth;
+    return marked;
+}
+
+static bool fail_without_region(const struct trace_source *source, struct error *error) {
+    struct trace_ending ending = view_ending(source);
+    if (!program_failed(&ending))
+        return error_set(error, "%s: it marks no region; mark one with strata/roi.h, or leave --roi out", source->name);
+    char *end = ending_describe_end(&ending);
+    error_set(error, "%s: the program %s without entering a region of interest; check that it runs by itself",
+              source->name, end);
+    free(end);
+    return false;
+}
+
 static bool next_marked(struct trace_source *source, struct batch *batch, struct error *error) {
     struct view *view = view_of(source);
     if (!trace_next(view->inner, batch, error))
         return false;
-    if (!view->depth)
+    if (!batch_is_marked(batch, &view->depth))
         *batch = (struct batch){.thread = batch->thread, .marker = batch->marker};
     view->saw_region |= batch->marker.kind == MARKER_REGION_BEGIN;
-    view->depth += batch->marker.kind == MARKER_REGION_BEGIN;
-    view->depth -= batch->marker.kind == MARKER_REGION_END && view->depth;
-    return batch->marker.kind != MARKER_END || view->saw_region ||
-           error_set(error, "%s: it marks no region; mark one with strata/roi.h, or leave --roi out", source->name);
+    return batch->marker.kind != MARKER_END || view->saw_region || fail_without_region(source, error);
 }
 
 static struct trace_ending marked_ending(const struct trace_source *source) {
@@ -75,6 +98,30 @@ struct trace_source *view_marked_regions(struct trace_source *whole) {
     static const struct trace_source_ops ops = {
         .next = next_marked, .ending = marked_ending, .symbols = view_symbols, .close = view_close};
     return &view_create(whole, &ops)->source;
+}
+
+static bool next_until_marked(struct trace_source *source, struct batch *batch, struct error *error) {
+    struct view *view = view_of(source);
+    *batch = (struct batch){.marker.kind = MARKER_END};
+    if (view->marked_left && !trace_next(view->inner, batch, error))
+        return false;
+    if (batch_is_marked(batch, &view->depth))
+        view->marked_left -= min_u64(view->marked_left, batch_units(&source->info, batch));
+    return true;
+}
+
+static struct trace_ending until_marked_ending(const struct trace_source *source) {
+    struct trace_ending ending = view_ending(source);
+    ending.cut |= !view_of(source)->marked_left;
+    return ending;
+}
+
+struct trace_source *view_until_marked(struct trace_source *whole, uint64_t units) {
+    static const struct trace_source_ops ops = {
+        .next = next_until_marked, .ending = until_marked_ending, .symbols = view_symbols, .close = view_close};
+    struct view *view = view_create(whole, &ops);
+    view->marked_left = units + 1; /* one more shows whether the limit cuts anything off */
+    return &view->source;
 }
 
 static bool next_watched(struct trace_source *source, struct batch *batch, struct error *error) {

@@ -3,9 +3,16 @@
 
 #include "trace/source.h"
 
+uint64_t batch_units(const struct trace_info *info, const struct batch *batch);
+/* Whether its records lie in a marked region. `depth` starts at 0, and follows the markers from batch to batch. */
+bool batch_is_marked(const struct batch *batch, uint64_t *depth);
+
 /* Only what lies between the program's region markers, and all synchronisation. It owns `whole`, and fails at the end
  * if there was no region. */
 struct trace_source *view_marked_regions(struct trace_source *whole);
+
+/* All of `whole`, which it owns, until at least so many units have been in marked regions. */
+struct trace_source *view_until_marked(struct trace_source *whole, uint64_t units);
 
 /* Shows each batch of `whole`, which it owns, to `watch` on its way. */
 struct trace_source *view_watched(struct trace_source *whole, void (*watch)(void *context, const struct batch *batch),

@@ -71,11 +71,12 @@ static struct region region_from(const json_t *object) {
 }
 
 static json_t *request_json(const struct run_request *request) {
-    return json_pack("{ss so so sb sb sb sb sb sI}", "mode", request->mode == RUN_CACHE_ONLY ? "cache" : "timing",
-                     "format", text_json(request->format), "region", region_json(&request->region),
-                     "warm_without_timing", request->warm_without_timing, "only_marked", request->only_marked, "alone",
-                     request->run_alone_too, "regions_in_one_pass", request->regions_in_one_pass, "sample",
-                     request->sample, "sample_windows", (json_int_t)request->sample_windows);
+    return json_pack("{ss so so sb sb sb sb sb sb sI}", "mode", request->mode == RUN_CACHE_ONLY ? "cache" : "timing",
+                     "format", text_json(request->format), "region", region_json(&request->region), "cold",
+                     request->cold, "warm_without_timing", request->warm_without_timing, "only_marked",
+                     request->only_marked, "alone", request->run_alone_too, "regions_in_one_pass",
+                     request->regions_in_one_pass, "sample", request->sample, "sample_windows",
+                     (json_int_t)request->sample_windows);
 }
 
 static struct run_request request_from(const json_t *object) {
@@ -84,6 +85,7 @@ static struct run_request request_from(const json_t *object) {
         .mode = mode && strcmp(mode, "cache") == 0 ? RUN_CACHE_ONLY : RUN_TIMING,
         .format = text_from(json_object_get(object, "format")),
         .region = region_from(json_object_get(object, "region")),
+        .cold = json_is_true(json_object_get(object, "cold")),
         .warm_without_timing = json_is_true(json_object_get(object, "warm_without_timing")),
         .only_marked = json_is_true(json_object_get(object, "only_marked")),
         .run_alone_too = json_is_true(json_object_get(object, "alone")),

@@ -212,7 +212,7 @@ static const char *start_key(const struct study *study, size_t point, struct dig
     digester_add(digester, "%s %d %d %d %d %d %s", MODEL_REVISION, request->mode, request->warm_without_timing,
                  request->only_marked, study_runs_alone(study, point), input->kind,
                  request->format ? request->format : "");
-    digester_add(digester, "%d %d %ju", request->regions_in_one_pass, request->sample,
+    digester_add(digester, "%d %d %d %ju", request->cold, request->regions_in_one_pass, request->sample,
                  (uintmax_t)request->sample_windows);
     add_region(digester, &request->region, 0);
     for (size_t i = 0; i < input->region_count; i++)

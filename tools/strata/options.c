@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { KEY_MODE = 0x4d10, KEY_WARMUP_MODE, KEY_FROM };
+enum { KEY_MODE = 0x4d10, KEY_WARMUP_MODE, KEY_COLD, KEY_FROM };
 
 static const struct argp_option machine_rows[] = {
     {"config", 'c', "MACHINE", 0, "A preset, a machine file or ChampSim's JSON (`strata config --list`)", 0},
@@ -62,6 +62,7 @@ void machine_options_free(struct machine_options *options) {
 static const struct argp_option request_rows[] = {
     {"mode", KEY_MODE, "MODE", 0, "timing (the default), or cache for hits and misses alone", 0},
     {"warmup-mode", KEY_WARMUP_MODE, "MODE", 0, "timing (the default), or cache to warm faster, with no timing", 0},
+    {"cold", KEY_COLD, NULL, 0, "Do not warm the machine with what --skip and --roi leave out", 0},
     {"from", KEY_FROM, "FORMAT", 0, "The inputs' format, if their content leaves doubt", 0},
     {0},
 };
@@ -86,6 +87,7 @@ static error_t parse_request(int key, char *text, struct argp_state *state) {
     case KEY_WARMUP_MODE:
         request->warm_without_timing = parse_mode(state, "--warmup-mode", text) == RUN_CACHE_ONLY;
         return 0;
+    case KEY_COLD: request->cold = true; return 0;
     case KEY_FROM:
         if (!trace_check_format(text, &error))
             argp_error(state, "%s", error.message);

@@ -38,7 +38,7 @@ const struct argp run_inputs_argp = {.parser = parse_input,
 void run_inputs_apply(const struct run_inputs *inputs, struct run_request *request) {
     request->inputs = inputs->items;
     request->input_count = inputs->count;
-    request->only_marked = inputs->record.only_regions && (!inputs->record.argv || inputs->count > 1);
+    request->only_marked = inputs->record.only_regions;
 }
 
 static void show_progress(void *bar, uint64_t instructions, double share) {
@@ -69,6 +69,7 @@ bool run_inputs_run(struct run_inputs *inputs, const struct run_request *request
     struct warnings warnings = {0};
     *result = (struct run_result){0};
     complete.interrupted = record.interrupted = command_catch_interrupts();
+    record.only_regions &= request->cold; /* otherwise the rest is needed, to warm with */
     record.outcome = &outcome;
     record.warnings = &warnings;
     bool done = (!record.argv || (inputs->items[inputs->count - 1].source = recorder_open(&record, error))) &&

@@ -14,6 +14,7 @@ struct cache_watch {
 struct profiler {
     struct run_observer observer;
     struct profile *profile;
+    const struct machine *machine;
     bool with_call_paths, optional;
     struct program_tally tallies[MACHINE_MAX_CORES];
     size_t input_count;
@@ -75,6 +76,7 @@ static void watch_caches(struct profiler *profiler, const struct machine *machin
 
 static bool attach(void *context, const struct machine *machine, struct error *error) {
     struct profiler *profiler = context;
+    profiler->machine = machine;
     if (!machine->cores[0])
         return profiler->optional ||
                error_set(error,
@@ -99,7 +101,10 @@ static bool attach(void *context, const struct machine *machine, struct error *e
 }
 
 static void region_begins(void *context, unsigned core) {
-    ((struct profiler *)context)->cores[core].counting = true;
+    struct profiler *profiler = context;
+    profiler->cores[core].counting = true;
+    if (profiler->machine->cores[core])
+        profiler->cores[core].last_commit = core_counted_cycles(profiler->machine->cores[core]);
 }
 
 static void region_ends(void *context, unsigned core) {

@@ -96,6 +96,11 @@ void functional_reset_filter(struct functional *walker, enum filter_width width)
     forget_all(walker->filter);
 }
 
+void functional_forget(struct functional *walker) {
+    if (walker->filter)
+        forget_all(walker->filter);
+}
+
 static ALWAYS_INLINE uint64_t *recent_entry(struct recent_lines *recent, enum use use, uint64_t line) {
     return &recent->lines[use][line & recent->mask];
 }

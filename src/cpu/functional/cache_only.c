@@ -3,7 +3,7 @@
 #include "cpu/functional/cache_only.h"
 
 #include "base/memory.h"
-#include "cpu/functional/functional.h"
+#include "cpu/functional/warmer.h"
 
 #include <stdlib.h>
 
@@ -101,6 +101,16 @@ void cache_only_destroy(struct cache_only *driver) {
     free(driver->cores);
     free(driver->readers);
     free(driver);
+}
+
+void warmer_init_for_cache_only(struct warmer *warmer, struct cache_only *driver, unsigned core) {
+    functional_init(&warmer->walker, &driver->cores[core]->setup);
+    warmer->branch_unit = NULL;
+}
+
+void cache_only_forget(struct cache_only *driver) {
+    for (unsigned core = 0; core < driver->core_count; core++)
+        functional_forget(&driver->cores[core]->walker);
 }
 
 static bool take(struct cache_only *driver, unsigned index, uint64_t units, struct error *error) {

@@ -31,6 +31,8 @@ void cache_only_destroy(struct cache_only *driver);
 /* After simulation_start: takes up to `units` more from each source. Call it for the warm-up, note the counters, and
  * call it again, in pieces if there is progress to show; the result does not depend on the pieces. */
 bool cache_only_run(struct cache_only *driver, uint64_t units, struct error *error);
+/* Call it when anything else uses the caches. */
+void cache_only_forget(struct cache_only *driver);
 /* Whether every source has ended. */
 bool cache_only_ended(const struct cache_only *driver);
 /* Units taken so far from this core's source. */

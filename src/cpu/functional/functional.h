@@ -59,6 +59,9 @@ enum filter_width {
 /* Empties the filter of a walker that warms, as it must be after anything else has used the caches. */
 void functional_reset_filter(struct functional *walker, enum filter_width width);
 
+/* The same for any walker, at the width that it has. */
+void functional_forget(struct functional *walker);
+
 void functional_run_blocks(struct functional *walker, const struct block *blocks, size_t count,
                            const uint64_t *addresses);
 /* Runs what is left of the cursor's batch, up to `*units`, which it counts down. It stops before the next unit, so

@@ -1,16 +1,22 @@
 /* Warms a timed core: the walker takes over the front end's place in the trace for a while. */
+#include "cpu/functional/warmer.h"
 #include "cpu/internal.h"
 
-static void start_walker(struct core *core) {
+static void start_walker(struct functional *walker, struct core *core) {
     struct backend *backend = &core->backend;
-    functional_init(&core->walker, &(struct functional_setup){.owner = &core->component,
-                                                              .fetch = backend->fetch.cache_port.peer,
-                                                              .data = backend->memory.cache_port.peer,
-                                                              .mmu = backend->mmu,
-                                                              .info = &core->setup.source->info,
-                                                              .core = backend->number,
-                                                              .space = backend->space,
-                                                              .warms = true});
+    functional_init(walker, &(struct functional_setup){.owner = &core->component,
+                                                       .fetch = backend->fetch.cache_port.peer,
+                                                       .data = backend->memory.cache_port.peer,
+                                                       .mmu = backend->mmu,
+                                                       .info = &core->setup.source->info,
+                                                       .core = backend->number,
+                                                       .space = backend->space,
+                                                       .warms = true});
+}
+
+void warmer_init_for_core(struct warmer *warmer, struct core *core) {
+    start_walker(&warmer->walker, core);
+    warmer->branch_unit = core->frontend.predicts ? core->frontend.branch_unit : NULL;
 }
 
 static void walk_blocks(void *walker, const struct block *blocks, size_t count, const uint64_t *addresses) {
@@ -39,7 +45,7 @@ bool core_warm(struct core *core, uint64_t count, enum warmth warmth, struct err
     struct cursor *cursor = &core->frontend.cursor;
     assert(core->frontend.stream.uop_tail == core->backend.rob.head && "the timed core has read nothing ahead");
     if (!walker->filter)
-        start_walker(core);
+        start_walker(walker, core);
     functional_reset_filter(walker, warmth == WARM_EVERYTHING ? FILTER_NARROW : FILTER_WIDE);
     uint64_t left = count;
     while (left) {

@@ -129,6 +129,7 @@ static void adopt_saved_run(struct arguments *arguments, const struct run_reques
         request->region = saved->region;
     request->format = request->format ? request->format : saved->format;
     request->interval = request->interval ? request->interval : saved->interval;
+    request->cold |= saved->cold;
     request->warm_without_timing |= saved->warm_without_timing;
     arguments->inputs.record.only_regions |= saved->only_marked;
 }
