@@ -215,7 +215,7 @@ const struct figure figures[] = {
     {"Load from memory", "ns", "dram.backend_latency", memory_latency, 0, USE_TO_FIT_TIME, 0.02, 0, 2000},
     {"Load past the second TLB", "cycles more", "walker.latency", tlb_miss, 2, USE_TO_FIT, 0.05, 0, 1000},
     {"Memory parallelism", "loads", "l1d.mshrs", gain_over_chase, PROBE_GATHER, USE_TO_FIT, 0.05, 2, 128},
-    {"Gain from prefetching", "times", "l2.prefetcher.distance", gain_over_chase, PROBE_WALK, USE_TO_FIT, 0.05, 1, 256},
+    {"Gain from prefetching", "times", "l1d.prefetcher.distance", gain_over_chase, PROBE_WALK, USE_TO_FIT, 0.05, 1, 256},
     {"Memory bandwidth", "GB/s", "l2.mshrs", bandwidth, 0, USE_TO_FIT, 0.05, 4, 256},
     {"System call", "cycles", "core.syscall_latency", system_call, 0, USE_TO_FIT, 0.02, 1, 10000},
     {"Page fault", "cycles", "mmu.fault_latency", page_fault, 0, USE_TO_FIT, 0.02, 1, 1000000},

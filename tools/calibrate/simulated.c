@@ -142,9 +142,9 @@ static struct trace_source *play(const struct trial *trial, enum trace_isa isa) 
     info->facts = TRACE_HAS_INSTRUCTIONS | TRACE_HAS_PCS | TRACE_HAS_LENGTHS | TRACE_HAS_REGISTERS | TRACE_HAS_CLASSES |
                   TRACE_HAS_BRANCHES | TRACE_HAS_ADDRESSES | TRACE_HAS_SIZES | TRACE_HAS_ENCODINGS |
                   TRACE_HAS_ADDRESS_SOURCES;
-    /* The image's pages are mapped from the start, and a new machine's caches are empty, as after a flush. */
+    /* Only a trace with an image takes page faults. Otherwise a new machine is as one whose caches were flushed. */
     info->image_start = CODE_START;
-    info->image_end = DATA_START + (trial->start == START_UNMAPPED ? 0 : trial->bytes);
+    info->image_end = trial->start == START_UNMAPPED ? DATA_START : CODE_START;
     decode(player, isa);
     enter_loop(player);
     return &player->source;
