@@ -31,7 +31,7 @@ struct strata_machine *strata_machine_create(const char *preset_or_file, struct 
 void strata_machine_set(struct strata_machine *machine, const char *key, const char *value);
 void strata_machine_free(struct strata_machine *machine);
 
-/* In instructions. A limit of 0 is up to the end. */
+/* In instructions. Those that are skipped still warm the machine. A limit of 0 is up to the end. */
 struct strata_region {
     uint64_t skip, warmup, limit;
 };

@@ -28,7 +28,7 @@ def test_points_equal_cache_only_runs(strata, lackey, machine, cache, options):
     result = strata.result("curve", *options, *region, lackey)
     points = {(point["size"], point["ways"]): point for point in result["curve"]["points"]}
     for size, ways in [(4096, 1), (8192, 4), (49152, 12), (65536, 16), (5120, 0)]:
-        stats = strata.stats("run", "--mode", "cache", *machine, *region, "-s", f"{cache}.size={size}",
+        stats = strata.stats("run", "--cold", "--mode", "cache", *machine, *region, "-s", f"{cache}.size={size}",
                              "-s", f"{cache}.ways={ways or size // 64}", "-s", f"{cache}.line=64", lackey)
         assert points[size, ways]["misses"] == stats[f"{cache}.misses"]
         assert result["stats"]["curve.accesses"] == stats[f"{cache}.accesses"]

@@ -144,7 +144,7 @@ def test_warming_without_timing_leaves_the_caches_as_a_timed_warm_up_does(strata
     inputs = {"one": [program], "mix": [program, program], "threads": [threaded]}[kind]
     start = 100000 if kind == "threads" else 30000
     cold, timed, untimed = (strata.stats("run", *words, "--limit", "20K", *inputs) for words in (
-        ["--skip", start], ["--warmup", start], ["--warmup", start, "--warmup-mode", "cache"]))
+        ["--cold", "--skip", start], ["--warmup", start], ["--warmup", start, "--warmup-mode", "cache"]))
     assert untimed["instructions"] == pytest.approx(timed["instructions"], abs=50)
     # The private caches of threads miss mostly by coherence, whatever the warm-up.
     # A line that the warm-up lacks is missed by a demand or by a wrong path, whichever comes first.

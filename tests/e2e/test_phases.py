@@ -41,8 +41,8 @@ def test_regions_stand_for_the_whole_in_either_format(strata, trace, tmp_path):
 
 
 def test_stored_regions_are_weighted_by_cpi(strata, trace):
-    first = cpi(strata, "--skip", 49000, "--warmup", 1000, "--limit", 10000, trace)
-    second = cpi(strata, "--skip", 599000, "--warmup", 1000, "--limit", 20000, trace)
+    first = cpi(strata, "--cold", "--skip", 49000, "--warmup", 1000, "--limit", 10000, trace)
+    second = cpi(strata, "--cold", "--skip", 599000, "--warmup", 1000, "--limit", 20000, trace)
     assert first > 2 * second
     combined = cpi(strata, "--regions", FIXTURES / "v1.regions.json", "--region-warmup", 1000, trace)
     assert combined == pytest.approx(0.25 * first + 0.75 * second, rel=1e-3)

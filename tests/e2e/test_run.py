@@ -57,7 +57,7 @@ def test_warmup_is_simulated_and_not_counted(strata, program):
     result = strata.result("run", "--limit", "30K", "--interval", "10K", program)
     whole, start = result["stats"], {name: values[0] for name, values in result["series"]["stats"].items()}
     warm = strata.stats("run", "--warmup", "10K", "--limit", "20K", program)
-    cold = strata.stats("run", "--skip", "10K", "--limit", "20K", program)
+    cold = strata.stats("run", "--cold", "--skip", "10K", "--limit", "20K", program)
     untimed = strata.stats("run", "--warmup", "10K", "--warmup-mode", "cache", "--limit", "20K", program)
     for name in ("instructions", "loads", "stores"):
         assert warm[name] == cold[name] == untimed[name] == whole[name] - start[name]
@@ -82,7 +82,7 @@ def test_cold_caches_are_a_warning_only_where_they_could_change_the_answer(strat
     (strata.folder / "passes").write_text(lines * 20)
 
     def cold(*words):
-        warnings = strata.result("run", "--mode", mode, "-s", "mmu.tlbs=off", *words, "passes")["warnings"]
+        warnings = strata.result("run", "--cold", "--mode", mode, "-s", "mmu.tlbs=off", *words, "passes")["warnings"]
         return "".join(warning for warning in warnings if "never filled" in warning)
 
     assert not cold() and not cold("--limit", 3000) and not cold("--warmup", 500) and not cold("--skip", 10)
