@@ -10,6 +10,7 @@ import time
 import pytest
 
 GUEST, THREADS = "tests/e2e/programs/native_guest.c", "tests/e2e/programs/native_threads.c"
+SIGNALS = "tests/e2e/programs/native_signals.c"
 HOST = platform.machine()
 
 
@@ -97,6 +98,16 @@ def test_markers_keep_the_order_of_locks_barriers_and_joins(strata, build):
     assert all(precedes(*pair) for pair in zip(events["critical"], events["critical"][1:]))
     assert all(precedes(a, b) for a in events["before_barrier"] for b in events["after_barrier"])
     assert all(precedes(a, events["after_join"][0]) for a in events["after_barrier"])
+
+
+def test_a_timers_signals_add_their_handler_and_no_other_access(strata, build):
+    program = build(SIGNALS)
+    steps = int(record(strata, program).stdout)
+    stores = collections.Counter(re.findall(r"store=.*<(step|tick|main|count|save_state)\+", "\n".join(dump(strata))))
+    is_x86 = strata.result("info", "t.strata")["trace"]["isa"] == "x86-64"
+    assert stores["step"] == steps * (33 if is_x86 else 1)
+    assert stores["count"] >= 40 and bool(stores["save_state"]) == is_x86
+    assert stores["main"] + stores["tick"] <= steps * is_x86 + 20  # a call pushes its return address
 
 
 @pytest.mark.parametrize("what, status, message, written", [

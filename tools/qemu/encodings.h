@@ -74,3 +74,13 @@ static inline enum hint_kind aarch64_hint(uint32_t word) {
     default: return HINT_NONE;
     }
 }
+
+/* fxsave, xsave and their kin. */
+static inline bool x86_64_saves_state(const uint8_t *bytes, size_t length) {
+    size_t at = x86_64_prefix_length(bytes, length);
+    if (at + 3 > length || bytes[at] != 0x0f || bytes[at + 2] >> 6 == 3)
+        return false;
+    unsigned operation = bytes[at + 2] >> 3 & 7;
+    return (bytes[at + 1] == 0xae && (operation == 0 || operation == 4 || operation == 6)) ||
+           (bytes[at + 1] == 0xc7 && (operation == 4 || operation == 5));
+}

@@ -127,7 +127,8 @@ static uint64_t announce(const struct code_message *code, size_t size, uint8_t *
 
 static void watch_accesses(struct qemu_plugin_insn *instruction, size_t place, uint64_t pc, uint8_t *bytes,
                            size_t length) {
-    uint64_t per_round = is_x86 ? x86_64_accesses_per_round(bytes, length) : 0;
+    /* Before 9.0 a translation runs one round, and what seems to be more is a signal's frame. */
+    uint64_t per_round = is_x86 && qemu_plugin_num_vcpus ? x86_64_accesses_per_round(bytes, length) : 0;
     qemu_plugin_register_vcpu_mem_cb(instruction, per_round ? on_round_access : on_access,
                                      QEMU_CALLBACK_READS_NO_REGISTERS, QEMU_LOADS_AND_STORES,
                                      as_data(per_round * TRANSLATION_MAX_LENGTH + place));

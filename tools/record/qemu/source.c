@@ -56,7 +56,7 @@ static void note_stack(struct qemu_recorder *recorder, const struct translation 
 
 static bool add_execution(struct qemu_recorder *recorder, uint32_t thread, struct translation *translation,
                           const struct translation *next) {
-    const struct accesses *accesses = &recorder->accesses;
+    struct accesses *accesses = &recorder->accesses;
     const struct form *form = translations_form(&recorder->translations, translation, accesses);
     if (!form)
         return false;

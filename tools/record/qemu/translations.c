@@ -211,11 +211,43 @@ static bool has_shapes(const struct form *form, const struct accesses *accesses)
            memcmp(form->shapes, accesses->shapes, accesses->count * sizeof *form->shapes) == 0;
 }
 
-const struct form *translations_form(struct translations *translations, struct translation *translation,
-                                     const struct accesses *accesses) {
+static struct form **find_form(struct translation *translation, const struct accesses *accesses) {
     struct form **link = &translation->forms;
     while (*link && !has_shapes(*link, accesses))
         link = &(*link)->next;
+    return link;
+}
+
+/* Saved x86 state starts with three control words, a gap and two pointers. Nothing else stores in that pattern. */
+static bool starts_saved_state(const struct accesses *accesses, size_t i) {
+    const struct access_shape *words = &accesses->shapes[i], *pointers = words + 1;
+    return words->operand.kind == ACCESS_STORE && words->operand.size == 6 && pointers->place == words->place &&
+           pointers->operand.size >= 16 && accesses->addresses[i + 1] == accesses->addresses[i] + 8;
+}
+
+/* QEMU 7 reports its own saving of the x86 registers in a signal's frame, as if the latest instruction that left a
+ * translation had done it. Returns whether there was a frame. */
+static bool drop_signal_frame(const struct translation *translation, struct accesses *accesses) {
+    for (size_t i = 0; i + 1 < accesses->count; i++) {
+        if (!starts_saved_state(accesses, i))
+            continue;
+        struct access_shape shape = accesses->shapes[i];
+        const struct instruction *record =
+            shape.place < translation->length ? &translation->instructions[shape.place].record : NULL;
+        bool is_first = !i || accesses->shapes[i - 1].place < shape.place;
+        if (!record || !is_first || !x86_64_saves_state(record->bytes, record->length)) {
+            accesses->count = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct form *translations_form(struct translations *translations, struct translation *translation,
+                                     struct accesses *accesses) {
+    struct form **link = find_form(translation, accesses);
+    if (!*link && translations->isa == ISA_X86_64 && drop_signal_frame(translation, accesses))
+        link = find_form(translation, accesses);
     struct form *form = *link;
     if (form && link == &translation->forms)
         return form;

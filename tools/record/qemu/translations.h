@@ -57,7 +57,7 @@ struct translations {
 
 /* Takes a MESSAGE_CODE. Fails if it is damaged. */
 bool translations_add(struct translations *translations, const struct code_message *message, size_t size);
-/* NULL if the accesses do not belong to the translation. */
+/* Drops the accesses that were QEMU's own. NULL if the rest do not belong to the translation. */
 const struct form *translations_form(struct translations *translations, struct translation *translation,
-                                     const struct accesses *accesses);
+                                     struct accesses *accesses);
 void translations_free(struct translations *translations);

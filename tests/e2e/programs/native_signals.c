@@ -1,0 +1,47 @@
+/* Takes signals in the middle of its work, for the tests of recording under QEMU. */
+#include <signal.h>
+#include <stdio.h>
+#include <sys/time.h>
+
+static volatile sig_atomic_t caught;
+volatile long total;
+
+static void count(int number) {
+    (void)number;
+    caught = caught + 1;
+}
+
+/* Each call stores 8 bytes, and on x86-64 another 64 by a string instruction. */
+__attribute__((noinline)) void step(void) {
+    total = 1;
+#ifdef __x86_64__
+    static short words[32];
+    void *destination = words;
+    size_t rounds = 32;
+    __asm__ volatile("rep stosw" : "+D"(destination), "+c"(rounds) : "a"(0) : "memory");
+#endif
+}
+
+/* The instruction stores what a signal's frame holds, and here that is the program's own doing. */
+__attribute__((noinline)) void save_state(void) {
+#ifdef __x86_64__
+    static _Alignas(16) char area[512];
+    __asm__ volatile("fxsave %0" : "=m"(area));
+#endif
+}
+
+static int tick(void) {
+    long steps = 0;
+    signal(SIGALRM, count);
+    save_state();
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    for (; caught < 40; steps++)
+        step();
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    printf("%ld\n", steps);
+    return 0;
+}
+
+int main(void) {
+    return tick();
+}
