@@ -40,10 +40,10 @@ static void send_queued(void) {
     queued_bytes = 0;
 }
 
-void channel_send(enum message_kind kind, unsigned thread, const void *payload, size_t size) {
+void channel_send(enum message_kind kind, unsigned vcpu, const void *payload, size_t size) {
     if (!channel_is_open())
         return;
-    struct message_header header = {kind, thread, size};
+    struct message_header header = {kind, vcpu, size};
     pthread_mutex_lock(&lock);
     memcpy(mempcpy(queued + queued_bytes, &header, sizeof header), payload, size);
     queued_bytes += sizeof header + size;

@@ -10,6 +10,6 @@
 /* Moves the descriptor out of the program's way. */
 bool channel_open(int descriptor);
 bool channel_is_open(void);
-void channel_send(enum message_kind kind, unsigned thread, const void *payload, size_t size);
+void channel_send(enum message_kind kind, unsigned vcpu, const void *payload, size_t size);
 /* Ends the process if the recorder has gone. */
 void channel_flush(void);

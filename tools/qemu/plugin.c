@@ -34,7 +34,7 @@ static pthread_mutex_t atomics_lock = PTHREAD_MUTEX_INITIALIZER, numbering_lock 
 static void send_run(struct thread *thread, uint64_t next_translation) {
     if (thread->count) {
         thread->words[thread->count++] = next_translation;
-        channel_send(MESSAGE_RUN, thread->number, thread->words, thread->count * sizeof *thread->words);
+        channel_send(MESSAGE_RUN, thread->vcpu, thread->words, thread->count * sizeof *thread->words);
         thread->count = 0;
     }
     if (!thread->send_at)
@@ -182,7 +182,7 @@ static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t 
     struct thread *thread = threads[vcpu];
     send_run(thread, 0);
     thread->call = (struct syscall_message){.number = number, .arguments = {a1, a2, a3, a4, a5, a6}};
-    channel_send(MESSAGE_SYSCALL, thread->number, &thread->call, sizeof thread->call);
+    channel_send(MESSAGE_SYSCALL, thread->vcpu, &thread->call, sizeof thread->call);
     channel_flush();
     if (makes_thread(&thread->call))
         thread_begin_clone(thread);
@@ -213,7 +213,7 @@ static void on_syscall_return(uint64_t plugin, unsigned vcpu, int64_t number, in
     if (number == syscalls->munmap && result == 0)
         mappings_forget((uintptr_t)(program_memory + thread->call.arguments[0]), thread->call.arguments[1]);
     thread->call.result = result;
-    channel_send(MESSAGE_RETURN, thread->number, &thread->call, sizeof thread->call);
+    channel_send(MESSAGE_RETURN, thread->vcpu, &thread->call, sizeof thread->call);
 }
 
 static int argument(int argc, char **argv, const char *prefix) {

@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-enum { PROTOCOL_VERSION = 2, PROTOCOL_MAX_THREADS = 1024 };
+/* A thread goes by the number of its virtual CPU, which QEMU may give to another once it has ended. */
+enum { PROTOCOL_VERSION = 3, PROTOCOL_MAX_VCPUS = 1 << 14 };
 
 enum message_kind {
     MESSAGE_START,   /* struct start_message; always the first */
@@ -13,11 +14,11 @@ enum message_kind {
     MESSAGE_RUN,     /* words: a translation's number, then its accesses, and so on; last, the next one's number or 0 */
     MESSAGE_SYSCALL, /* struct syscall_message, before the call */
     MESSAGE_RETURN,  /* the same, after it */
-    MESSAGE_BIRTH,   /* nothing: the thread has made the next thread */
+    MESSAGE_BIRTH,   /* a uint64_t: the virtual CPU of a thread that this one has made */
 };
 
 struct message_header {
-    uint16_t kind, thread;
+    uint16_t kind, vcpu;
     uint32_t size;
 };
 

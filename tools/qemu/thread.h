@@ -1,4 +1,4 @@
-/* The program's threads, numbered in the order in which the recorder hears of them. */
+/* The program's threads, and how the recorder hears of each before it runs. */
 #pragma once
 
 #include "qemu/protocol.h"
@@ -12,7 +12,7 @@ enum { SEND_AT_WORDS = 4096 };
 struct thread {
     size_t count;
     size_t send_at; /* 0 while it holds the lock of atomics */
-    unsigned number;
+    unsigned vcpu;
     uint64_t random_stream;
     struct rounds { /* of the `rep` instruction that is running */
         void *lone_translation;
@@ -22,8 +22,8 @@ struct thread {
     uint64_t words[RUN_MAX_WORDS];
 };
 
-extern struct thread *threads[PROTOCOL_MAX_THREADS]; /* by virtual CPU, whose numbers QEMU reuses */
-extern atomic_uint thread_count;
+extern struct thread *threads[PROTOCOL_MAX_VCPUS]; /* by virtual CPU, whose numbers QEMU reuses */
+extern atomic_uint thread_count;                   /* of all that there have been */
 
 /* QEMU calls this in the parent, inside its clone call, before 9.0; and in the child since. */
 void thread_start(uint64_t plugin, unsigned vcpu);

@@ -43,6 +43,20 @@ bool order_acquire(struct order *order, uint32_t thread, uint64_t address, struc
                                 (struct sync_point){*packed % TRACE_MAX_THREADS, *packed / TRACE_MAX_THREADS}, marker);
 }
 
+uint32_t order_free_number(struct order *order, uint32_t parent, uint32_t count,
+                           bool (*has_ended)(const void *context, uint32_t thread), const void *context) {
+    uint32_t number = count;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!has_ended(context, i))
+            continue;
+        if (order_is_after(order, parent, order_latest(order, i)))
+            return i;
+        if (number == TRACE_MAX_THREADS)
+            number = i;
+    }
+    return number;
+}
+
 void order_free(struct order *order) {
     map_free(&order->releases);
     map_free(&order->awaited);

@@ -31,4 +31,10 @@ void order_release(struct order *order, uint64_t address, struct sync_point poin
 /* As order_wait, for the latest release of `address`. */
 bool order_acquire(struct order *order, uint32_t thread, uint64_t address, struct marker *marker);
 
+/* The number for a thread that `parent` makes when `count` numbers are in use. A thread that the parent has joined
+ * hands on its own, which adds no order that was not there. Any other ended thread does so only when the numbers have
+ * run out. TRACE_MAX_THREADS if there is none. */
+uint32_t order_free_number(struct order *order, uint32_t parent, uint32_t count,
+                           bool (*has_ended)(const void *context, uint32_t thread), const void *context);
+
 void order_free(struct order *order);

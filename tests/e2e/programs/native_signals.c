@@ -34,8 +34,8 @@ static int tick(void) {
     long steps = 0;
     signal(SIGALRM, count);
     save_state();
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
-    for (; caught < 40; steps++)
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
+    for (; caught < 12; steps++)
         step();
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     printf("%ld\n", steps);

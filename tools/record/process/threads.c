@@ -49,23 +49,13 @@ void thread_wake(struct process *process, const struct thread *waker, struct thr
         thread_mark(process, thread, marker);
 }
 
-/* A thread that the parent has joined hands on its number, which adds no order that was not there. Any other ended
- * thread does so only when the numbers have run out. */
-static uint32_t free_number(struct process *process, const struct thread *parent) {
-    uint32_t number = process->thread_count;
-    for (uint32_t i = 0; i < process->thread_count; i++) {
-        if (process->threads[i]->state != THREAD_EXITED)
-            continue;
-        if (order_is_after(&process->order, parent->number, order_latest(&process->order, i)))
-            return i;
-        if (number == TRACE_MAX_THREADS)
-            number = i;
-    }
-    return number;
+static bool has_ended(const void *process, uint32_t thread) {
+    return ((const struct process *)process)->threads[thread]->state == THREAD_EXITED;
 }
 
 struct thread *thread_create(struct process *process, struct thread *parent) {
-    uint32_t number = parent ? free_number(process, parent) : 0;
+    uint32_t number =
+        parent ? order_free_number(&process->order, parent->number, process->thread_count, has_ended, process) : 0;
     if (number == TRACE_MAX_THREADS)
         return NULL;
     if (number == process->thread_count)

@@ -125,16 +125,14 @@ static bool take_mapping(struct qemu_recorder *recorder, const struct mapping_me
     return true;
 }
 
-static bool take_message(struct qemu_recorder *recorder, struct message_header header, const void *payload) {
-    if (header.thread >= recorder->threads.count)
-        return false;
+static bool take_message(struct qemu_recorder *recorder, uint32_t thread, struct message_header header,
+                         const void *payload) {
     switch (header.kind) {
     case MESSAGE_MAPPING: return take_mapping(recorder, payload, header.size);
     case MESSAGE_CODE: return translations_add(&recorder->translations, payload, header.size);
-    case MESSAGE_RUN: return take_run(recorder, header.thread, payload, header.size / sizeof(uint64_t));
-    case MESSAGE_SYSCALL: take_syscall(recorder, header.thread, payload); return true;
-    case MESSAGE_RETURN: take_return(recorder, header.thread, payload); return true;
-    case MESSAGE_BIRTH: threads_add(&recorder->threads, header.thread); return true;
+    case MESSAGE_RUN: return take_run(recorder, thread, payload, header.size / sizeof(uint64_t));
+    case MESSAGE_SYSCALL: take_syscall(recorder, thread, payload); return true;
+    case MESSAGE_RETURN: take_return(recorder, thread, payload); return true;
     default: return false;
     }
 }
@@ -179,10 +177,15 @@ static bool receive(struct qemu_recorder *recorder, struct error *error) {
         return false;
     if (ended)
         return take_end(recorder, error);
-    if (emulator->header.kind == MESSAGE_BIRTH && recorder->threads.count == TRACE_MAX_THREADS)
-        return error_set(error, "%s: it made more than %d threads, which is the most that a trace holds; use fewer",
-                         recorder->name, TRACE_MAX_THREADS);
-    return take_message(recorder, emulator->header, emulator->payload) || emulator_fail_damaged(emulator, error);
+    if (emulator->header.vcpu >= PROTOCOL_MAX_VCPUS)
+        return emulator_fail_damaged(emulator, error);
+    uint32_t thread = recorder->threads.of_vcpu[emulator->header.vcpu];
+    if (emulator->header.kind == MESSAGE_BIRTH)
+        return threads_add(&recorder->threads, thread, emulator->payload[0]) ||
+               error_set(error, "%s: it had more than %d threads at once, or a chain of %d that overlap; use fewer",
+                         recorder->name, TRACE_MAX_THREADS, PROTOCOL_MAX_VCPUS);
+    return take_message(recorder, thread, emulator->header, emulator->payload) ||
+           emulator_fail_damaged(emulator, error);
 }
 
 static bool next_batch(struct trace_source *source, struct batch *batch, struct error *error) {

@@ -61,6 +61,7 @@ static void wake(struct threads *threads, uint32_t thread, uint64_t address) {
 
 void threads_before_syscall(struct threads *threads, uint32_t thread, const struct syscall_message *call) {
     const struct syscall_numbers *syscalls = threads->syscalls;
+    threads->has_ended[thread] = call->number == syscalls->exit;
     if (call->number == syscalls->clone)
         threads->cloned_id_word[thread] = call->arguments[syscalls->clone_child_tid_argument];
     else if (threads->count > 1 && call->number == syscalls->exit)
@@ -70,16 +71,27 @@ void threads_before_syscall(struct threads *threads, uint32_t thread, const stru
 }
 
 void threads_after_syscall(struct threads *threads, uint32_t thread, const struct syscall_message *call) {
+    threads->has_ended[thread] = false; /* a signal can put off an exit */
     if (call->number == threads->syscalls->futex && futex_waits(call))
         acquire(threads, thread, call->arguments[0]);
 }
 
-void threads_add(struct threads *threads, uint32_t parent) {
-    uint32_t child = threads->count++;
+static bool has_ended(const void *threads, uint32_t thread) {
+    return ((const struct threads *)threads)->has_ended[thread];
+}
+
+bool threads_add(struct threads *threads, uint32_t parent, uint64_t vcpu) {
+    uint32_t child = order_free_number(&threads->order, parent, threads->count, has_ended, threads);
+    if (child == TRACE_MAX_THREADS || vcpu >= PROTOCOL_MAX_VCPUS)
+        return false;
+    threads->count += child == threads->count;
+    threads->of_vcpu[vcpu] = child;
+    threads->has_ended[child] = false;
     threads->id_word[child] = threads->cloned_id_word[parent];
     struct marker marker;
     if (order_wait(&threads->order, child, pass_point(threads, parent), &marker))
         backlog_cut(threads->backlog, child, marker);
+    return true;
 }
 
 void threads_free(struct threads *threads) {
