@@ -24,6 +24,7 @@ static void vary_settings(struct rig *rig, uint64_t *seed) {
                                           "special_registers=on",
                                           "loads_hold_issue_queue=on",
                                           "word_violations=on",
+                                          "memory_renaming=on",
                                           "decoded_cache_sets=2 decoded_cache_ways=2",
                                           "commit_latency=0 release_latency=0 load_latency=0 forward_delay=0",
                                           "commit_latency=200 release_latency=200",
