@@ -20,10 +20,11 @@ def idiom(strata, recorded):
 
 
 @pytest.mark.parametrize("name", ["stepped_store", "pair_load"])
-def test_a_loop_takes_as_long_with_a_compound_instruction_as_without(idiom, name):
+def test_a_loop_with_a_compound_instruction_is_close_to_its_twin(idiom, name):
+    """The twin does the same work in more instructions, so it is no faster, and slower by their ratio at most."""
     joined, apart = idiom(name, ARM), idiom(name, ARM, "-DAPART")
-    assert joined["instructions"] < 0.8 * apart["instructions"]
-    assert joined["cycles"] == pytest.approx(apart["cycles"], rel=0.1)
+    share = joined["instructions"] / apart["instructions"]
+    assert 0.7 < share < 0.8 and share < joined["cycles"] / apart["cycles"] < 1.02
 
 
 def test_a_string_move_costs_its_start_and_a_cycle_for_each_piece(strata, recorded):
