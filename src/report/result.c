@@ -66,8 +66,8 @@ static json_t *series_json(const struct series *series) {
 static json_t *what_ifs_json(const struct run_result *result) {
     json_t *list = json_array();
     for (const struct what_if *row = result->what_ifs; row < result->what_ifs + result->what_if_count; row++)
-        json_array_append_new(list, json_pack("{ss ss sf sf}", "name", row->name, "overrides", row->overrides, "ipc",
-                                              row->ipc, "speedup", row->speedup));
+        json_array_append_new(list, json_pack("{ss ss sf sf sb}", "name", row->name, "overrides", row->overrides, "ipc",
+                                              row->ipc, "speedup", row->speedup, "bound", row->bound));
     return list;
 }
 

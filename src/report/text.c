@@ -235,10 +235,14 @@ static void print_cores(const struct screen *screen, unsigned cores) {
                 cores, value(screen, "", "fairness"));
 }
 
-static void print_what_ifs(const struct screen *screen) {
+static void print_what_ifs(const struct screen *screen, const char *title, bool bounds) {
     const struct run_result *result = screen->result;
-    fprintf(screen->stream, "\n%-38s %7s %9s\n", "What if", "IPC", "gain");
     for (const struct what_if *row = result->what_ifs; row < result->what_ifs + result->what_if_count; row++) {
+        if (row->bound != bounds)
+            continue;
+        if (title)
+            fprintf(screen->stream, "\n%-38s %7s %9s\n", title, "IPC", "gain");
+        title = NULL;
         char ipc[16] = "-"; /* requests that go straight to DRAM have none */
         if (row->ipc > 0)
             snprintf(ipc, sizeof ipc, "%.3f", row->ipc);
@@ -295,8 +299,8 @@ void report_text_run(const struct run_result *result, FILE *stream) {
     print_other_parts(&screen);
     if (cores > 1)
         print_cores(&screen, cores);
-    if (result->what_if_count)
-        print_what_ifs(&screen);
+    print_what_ifs(&screen, "What if", false);
+    print_what_ifs(&screen, "Bounds", true);
 }
 
 void report_text_stats(const struct stat_list *stats, FILE *stream) {

@@ -107,6 +107,7 @@ struct what_if {
     char *name;
     char *overrides; /* the options that repeat it */
     double ipc, speedup;
+    bool bound; /* an ideal, such as a perfect cache, and no change that someone could make */
 };
 
 /* How an input's program ended, and what of it the recording and the run left out. */

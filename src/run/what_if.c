@@ -14,18 +14,21 @@ struct experiment {
     const char *keys;  /* a pattern for fnmatch, which covers each core's own settings too */
     const char *value; /* NULL doubles each */
     const char *needs; /* the end of the name of a statistic, which only a run that has this limit reports */
+    bool bound;
 };
 
 #define ANY_CORE "?(.+([0-9]))"
 
 static const struct experiment experiments[] = {
-    {"perfect branches", "branch" ANY_CORE ".predictor", "perfect", "branch.mpki"},
-    {"perfect TLBs", "mmu" ANY_CORE ".tlbs", "off", "dtlb.misses"},
-    {"twice the ROB", "core" ANY_CORE ".rob", NULL, "ipc"},
+    {"perfect branches", "branch" ANY_CORE ".predictor", "perfect", "branch.mpki", true},
+    {"perfect TLBs", "mmu" ANY_CORE ".tlbs", "off", "dtlb.misses", true},
+    {"huge pages", "mmu.page_size", "2MiB", "dtlb.misses", false},
+    {"no page faults", "mmu.fault_latency", "0", "mmu.faults", false},
+    {"twice the ROB", "core" ANY_CORE ".rob", NULL, "ipc", false},
     {"twice the ROB, queues and registers",
-     "core" ANY_CORE ".@(rob|issue_queue|load_queue|store_queue|*t_registers|fp_registers)", NULL, "ipc"},
-    {"twice the MSHRs", "!(?tlb*).mshrs", NULL, ".merges"},
-    {"twice the DRAM bandwidth", "dram.channels", NULL, "dram.reads"},
+     "core" ANY_CORE ".@(rob|issue_queue|load_queue|store_queue|*t_registers|fp_registers)", NULL, "ipc", false},
+    {"twice the MSHRs", "!(?tlb*).mshrs", NULL, ".merges", false},
+    {"twice the DRAM bandwidth", "dram.channels", NULL, "dram.reads", false},
 };
 
 /* The overrides as the user would type them, or NULL if there are none. */
@@ -96,8 +99,8 @@ static void plan_trial(struct trials *trials, const struct experiment *experimen
     char *typed = apply(experiment, &baseline->settings, config);
     struct error objection;
     if (typed && machine_config_check(config, &objection)) {
-        APPEND(trials->items, trials->count, trials->capacity) =
-            (struct trial){{.name = text_copy(experiment->name), .overrides = typed}, config};
+        APPEND(trials->items, trials->count, trials->capacity) = (struct trial){
+            {.name = text_copy(experiment->name), .overrides = typed, .bound = experiment->bound}, config};
         return;
     }
     if (typed)
@@ -110,7 +113,17 @@ static void plan_perfect_cache(struct trials *trials, const char *cache) {
     char name[CACHE_NAME_MAX + 16], keys[CACHE_NAME_MAX + 32];
     snprintf(name, sizeof name, "perfect %s", cache);
     snprintf(keys, sizeof keys, "%s" ANY_CORE ".perfect", cache);
-    plan_trial(trials, &(struct experiment){name, keys, "on", "ipc"});
+    plan_trial(trials, &(struct experiment){name, keys, "on", "ipc", true});
+}
+
+/* The first adds a prefetcher or replaces another kind; the second applies only where that one is there already. */
+static void plan_prefetching(struct trials *trials, const char *cache) {
+    char keys[CACHE_NAME_MAX + 64];
+    snprintf(keys, sizeof keys, "%s" ANY_CORE ".prefetcher", cache);
+    plan_trial(trials, &(struct experiment){"prefetching", keys, "combined", "ipc", false});
+    snprintf(keys, sizeof keys, "%s" ANY_CORE ".prefetcher.?(stride_)distance", cache);
+    if (!trials->count || strcmp(trials->items[trials->count - 1].outcome.name, "prefetching") != 0)
+        plan_trial(trials, &(struct experiment){"prefetching twice as far", keys, NULL, "ipc", false});
 }
 
 static bool run_trial(void *context, size_t number, struct run_request *request, struct error *error) {
@@ -133,9 +146,12 @@ bool what_if_measure(const struct run_request *request, struct run_result *resul
     struct trials trials = {.request = request, .baseline = result};
     /* Of changes that gain the same, the one planned first leads. So the narrowest go first, then from memory inwards.
      */
-    plan_trial(&trials, &(struct experiment){"no coherence misses", "machine.coherent", "off", ".coherence_misses"});
+    plan_trial(&trials,
+               &(struct experiment){"no coherence misses", "machine.coherent", "off", ".coherence_misses", true});
     for (unsigned cache = hierarchy->count; cache--;)
         plan_perfect_cache(&trials, hierarchy->names[cache]);
+    if (hierarchy->count)
+        plan_prefetching(&trials, hierarchy->names[hierarchy->split]);
     for (size_t i = 0; i < COUNT_OF(experiments); i++)
         plan_trial(&trials, &experiments[i]);
     bool done = side_runs_make(request, trials.count, run_trial, &trials, error);

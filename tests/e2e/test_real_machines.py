@@ -1,4 +1,5 @@
 """The presets of real CPUs, and the mechanisms that they need: prefetchers that cross pages, and page faults."""
+import json
 import random
 
 import pytest
@@ -67,3 +68,12 @@ def test_a_run_that_missed_the_start_cannot_tell_which_pages_are_new(strata, rec
 
 def test_cache_only_mode_counts_the_programs_accesses_alone(strata, recorded):
     assert strata.stats("run", *FAULTS, "--mode", "cache", recorded(PAGES, "100"))["l1d.kernel_writes"] == 0
+
+
+def test_what_if_ranks_changes_apart_from_bounds(strata, recorded):
+    text = strata("run", "-c", "default", "--what-if", "--json", "r.json", recorded(PAGES, "300")).stdout
+    changes, bounds = text.split("\nWhat if")[1].split("\nBounds")
+    assert changes.splitlines()[1].startswith("  no page faults") and "perfect" not in changes
+    assert "huge pages" in changes and "prefetching twice as far" in changes and "perfect l1d" in bounds
+    rows = json.loads((strata.folder / "r.json").read_text())["what_if"]
+    assert all(row["bound"] == row["name"].startswith("perfect") for row in rows)

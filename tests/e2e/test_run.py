@@ -172,7 +172,7 @@ def test_samples_add_up_to_the_run_and_do_not_change_it(strata, program, threade
 def test_what_if_gains_are_those_of_the_runs_that_it_names(strata, foreign):
     result = json.loads(strata("run", "--json", "-", "--what-if", "-", input=foreign.read_bytes(), text=False).stdout)
     gains = [row["speedup"] for row in result["what_if"]]
-    assert gains == sorted(gains, reverse=True) and len(gains) == 10
+    assert gains == sorted(gains, reverse=True) and len(gains) == 12
     for row in result["what_if"]:
         stats = strata.stats("run", *row["overrides"].split(), foreign)
         assert row["ipc"] == stats["ipc"]

@@ -17,7 +17,8 @@ function showResultHeading(kind, {inputs = [], mode, region, weighted_regions: r
         note ? [html("p", {class: "ending"}, inputs.length > 1 && `${inputs[i]}: `, note)] : []));
 }
 
-function showRunTiles({stats, config, profile, what_if: [remedy] = []}, causes) {
+function showRunTiles({stats, config, profile, what_if = []}, causes) {
+    const remedy = what_if.find(row => !row.bound);
     const stall = largestBy(causes.filter(({name}) => name !== "base"), cause => cause.cpi), hottest = profile?.lines[0];
     const tile = (id, label, format) => ({id, label, value: stats[id] > 0 && format(stats[id])});
     const cacheTile = ({name}) => tile(`${name}.miss_rate`, `${name} miss rate`, formatShare);
@@ -79,7 +80,8 @@ function showCores({stats}, causes) {
 
 function showWhatIfs(rows) {
     const gains = rows.map(row => 100 * (row.speedup - 1));
-    drawRanking(new Figure(card("what-if", "What if")), ["Change", "Gain in speed (%)"], rows.map(row => row.name),
+    drawRanking(new Figure(card("what-if", "What if")), ["Change", "Gain in speed (%)"],
+                rows.map(row => row.bound ? `${row.name} (bound)` : row.name),
                 {label: "Gain (%)", data: gains, backgroundColor: COLOURS[0],
                  ends: gains.map(gain => `${gain < 0 ? "" : "+"}${gain.toFixed(1)}%`)},
                 i => rows[i].overrides);
