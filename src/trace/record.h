@@ -119,8 +119,10 @@ enum marker_kind {
     MARKER_END,          /* of the trace; every later batch is empty and carries it again */
     MARKER_REGION_BEGIN, /* the program's own region of interest; `value` is its number */
     MARKER_REGION_END,
-    MARKER_SIGNAL, /* this thread passes its `value`th synchronisation point, counted from 1 */
-    MARKER_WAIT,   /* this thread cannot go on until `thread` has passed its `value`th */
+    MARKER_SIGNAL,      /* this thread passes its `value`th synchronisation point, counted from 1 */
+    MARKER_WAIT,        /* this thread cannot go on until `thread` has passed its `value`th */
+    MARKER_KERNEL_COPY, /* the system call before it copied `value` bytes to or from the program */
+    MARKER_KIND_COUNT,
 };
 
 struct marker {

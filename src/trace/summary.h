@@ -11,7 +11,7 @@ struct trace_summary {
     uint64_t all_branches, conditional_taken, branches[BRANCH_KIND_COUNT];
     uint64_t classes[OP_CLASS_COUNT];
     uint64_t data_bytes, data_pages, code_bytes, code_pages;
-    uint64_t threads, markers[MARKER_WAIT + 1];
+    uint64_t threads, markers[MARKER_KIND_COUNT];
     uint64_t functions, objects, line_rows;
     uint64_t thread_units[TRACE_MAX_THREADS];
 };

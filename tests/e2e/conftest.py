@@ -35,7 +35,8 @@ class Strata:
         own = words[:words.index("--")] if "--" in words else words
         if not self.machine or not own or own[0] not in ("run", "profile", "sweep", "config"):
             return words
-        named = "-c" in own or any(word.startswith(("--config", "--restore", "machine=", "--vary=machine=")) for word in own)
+        naming = ("--config", "--restore", "machine=", "--vary=machine=")
+        named = "-c" in own or any(word.startswith(naming) for word in own)
         return words if named else [words[0], "-c", self.machine, *words[1:]]
 
     def result(self, verb, *words):

@@ -118,7 +118,8 @@ def bench(compiled, recorded, tmp_path_factory):
     return Bench(Strata(folder), [["--limit", "20K", recorded(program)],
                                   [write_champsim(folder / "t.champsim", 5, 4000)],
                                   [write_sparse(folder / "sparse.csv")], [write_pushes(folder / "pushes.champsim")],
-                                  [vectors], [strings], [write_accesses(folder / "t.csv", 2, 2000, threads=4)],
+                                  [vectors], [strings], [recorded("tests/e2e/programs/reads.c", "1000")],
+                                  [write_accesses(folder / "t.csv", 2, 2000, threads=4)],
                                   ["--limit", "30K", recorded(program, "threads", flags=("-pthread",))]])
 
 

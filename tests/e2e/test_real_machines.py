@@ -77,3 +77,11 @@ def test_what_if_ranks_changes_apart_from_bounds(strata, recorded):
     assert "huge pages" in changes and "prefetching twice as far" in changes and "perfect l1d" in bounds
     rows = json.loads((strata.folder / "r.json").read_text())["what_if"]
     assert all(row["bound"] == row["name"].startswith("perfect") for row in rows)
+
+
+@pytest.mark.parametrize("target", ["riscv64"])
+def test_a_read_takes_time_for_each_byte(strata, recorded, target):
+    trace = recorded("tests/e2e/programs/reads.c", "60000", target=f"{target}-linux-gnu-")
+    free, copied = (strata.stats("run", "-s", f"core.kernel_copy_width={width}", trace) for width in (0, 4))
+    assert copied["cycles"] - free["cycles"] == pytest.approx(10 * 60000 / 4, rel=0.02)
+    assert copied["instructions"] == free["instructions"]

@@ -3,6 +3,9 @@
 
 #define GO_ON UINT64_C(0)
 
+/* In cycles. A longer one would look like a machine that has stopped making progress. */
+enum { LONGEST_COPY = 40000000 };
+
 /* Waits for entries of the ROB's pools. */
 static ALWAYS_INLINE uint64_t await_entries(struct backend *backend, uint64_t takes) {
     struct rob *rob = &backend->rob;
@@ -209,12 +212,17 @@ static NEVER_INLINE uint64_t await_older_work(struct backend *backend, const str
         cycle = max_u64(cycle, lsq_empty_cycle(&backend->lsq));
     if (cycle >= NEVER || (is_marker && !sync_can_pass(backend->component, bundle->marker)))
         return NEVER;
-    dispatch_hold(&backend->dispatch, cycle, is_marker ? STALL_SYNC : STALL_SERIALIZE);
+    bool copies = is_marker && bundle->marker.kind == MARKER_KERNEL_COPY;
+    dispatch_hold(&backend->dispatch, cycle, is_marker && !copies ? STALL_SYNC : STALL_SERIALIZE);
     if (!is_marker)
         return GO_ON;
     if (dispatch_cycle(&backend->dispatch) > backend->now)
         return dispatch_cycle(&backend->dispatch);
     sync_pass(backend->component, bundle->marker);
+    if (copies) {
+        uint64_t cycles = min_u64(bundle->marker.value / backend->config.kernel_copy_width, LONGEST_COPY);
+        dispatch_hold(&backend->dispatch, backend->now + cycles, STALL_SERIALIZE);
+    }
     return GO_ON;
 }
 

@@ -272,7 +272,8 @@ static void add_marker(struct frontend *frontend, struct marker marker) {
     cursor_pass_marker(&frontend->cursor);
     frontend->stream.ended = marker.kind == MARKER_END;
     bool concerns_others = frontend->has_team && (marker.kind == MARKER_SIGNAL || marker.kind == MARKER_WAIT);
-    if (!frontend->stream.ended && !concerns_others)
+    bool takes_time = marker.kind == MARKER_KERNEL_COPY && frontend->code.decoder.config->kernel_copy_width;
+    if (!frontend->stream.ended && !concerns_others && !takes_time)
         return;
     unsigned awaits = marker.kind == MARKER_WAIT ? 0 : BUNDLE_AWAITS_COMMITS | BUNDLE_AWAITS_STORES;
     unsigned kept = frontend->stream.next_marks;

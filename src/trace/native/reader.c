@@ -226,7 +226,7 @@ static bool take_turn(struct reader *reader, struct error *error) {
     struct cursor *schedule = &reader->schedule;
     struct turn turn = {.thread = take_at_most(schedule, TRACE_MAX_THREADS - 1)};
     reader->chunk_blocks_left -= turn.blocks = take_at_most(schedule, reader->chunk_blocks_left);
-    turn.marker.kind = take_at_most(schedule, MARKER_WAIT);
+    turn.marker.kind = take_at_most(schedule, MARKER_KIND_COUNT - 1);
     if (turn.marker.kind != MARKER_NONE) {
         turn.marker.thread = take_at_most(schedule, TRACE_MAX_THREADS - 1);
         turn.marker.value = take_number(schedule);

@@ -1,6 +1,8 @@
 /* Picks a system call's handler. */
 #include "record/linux/syscall.h"
 
+#include "record/copies.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -56,4 +58,7 @@ void syscall_run(struct process *process, struct thread *thread) {
         hart->pc = pc;
     else
         hart->reg[RV_A0] = result;
+    struct marker copy = copy_marker(ISA_RV64, thread->number, (int64_t)number, result);
+    if (copy.kind != MARKER_NONE)
+        thread_mark(process, thread, copy);
 }

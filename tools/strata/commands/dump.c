@@ -130,7 +130,8 @@ static void print_marker(uint32_t thread, struct marker marker) {
     static const char *const words[] = {[MARKER_REGION_BEGIN] = "begins region",
                                         [MARKER_REGION_END] = "ends region",
                                         [MARKER_SIGNAL] = "passes point",
-                                        [MARKER_WAIT] = "waits for point"};
+                                        [MARKER_WAIT] = "waits for point",
+                                        [MARKER_KERNEL_COPY] = "has the kernel copy bytes:"};
     if (!words[marker.kind])
         return;
     printf("# t%" PRIu32 " %s %" PRIu64, thread, words[marker.kind], marker.value);
