@@ -134,7 +134,7 @@ static double tlb_entries(struct survey *survey, unsigned level) {
 }
 
 static uint64_t corrected(uint64_t guess, double found) {
-    return found >= LEAST_GUESS && fabs(log2(found / (double)guess)) > 0.5 ? (uint64_t)found : guess;
+    return found >= LEAST_GUESS && fabs(log2(found / (double)guess)) > 0.8 ? (uint64_t)found : guess;
 }
 
 struct guess survey_scout(struct survey *survey) {
@@ -198,7 +198,7 @@ const struct figure figures[] = {
     {"L2 size", "KiB", "l2.size", cache_kib, 2, USE_AS_KIB, 0.25, 0, 0},
     {"Last-level size", "KiB", "llc.size", cache_kib, 3, USE_AS_KIB, 0.3, 0, 0},
     {"First TLB's reach", "pages", "dtlb.entries", tlb_entries, 1, USE_AS_ENTRIES, 0.2, 0, 0},
-    {"Second TLB's reach", "pages", "stlb.entries", tlb_entries, 2, USE_AS_ENTRIES, 0.4, 0, 0},
+    {"Second TLB's reach", "pages", "stlb.entries", tlb_entries, 2, USE_AS_ENTRIES, 0.7, 0, 0},
     LATENCY("Multiply", "core.multiply_latency", STEP_MULTIPLY),
     LATENCY("Divide", "core.divide_latency", STEP_DIVIDE),
     LATENCY("FP add", "core.fp_add_latency", STEP_FP_ADD),
@@ -215,7 +215,8 @@ const struct figure figures[] = {
     {"Load from memory", "ns", "dram.backend_latency", memory_latency, 0, USE_TO_FIT_TIME, 0.02, 0, 2000},
     {"Load past the second TLB", "cycles more", "walker.latency", tlb_miss, 2, USE_TO_FIT, 0.05, 0, 1000},
     {"Memory parallelism", "loads", "l1d.mshrs", gain_over_chase, PROBE_GATHER, USE_TO_FIT, 0.05, 2, 128},
-    {"Gain from prefetching", "times", "l1d.prefetcher.distance", gain_over_chase, PROBE_WALK, USE_TO_FIT, 0.05, 1, 256},
+    {"Gain from prefetching", "times", "l1d.prefetcher.distance", gain_over_chase, PROBE_WALK, USE_TO_FIT, 0.05, 1,
+     256},
     {"Memory bandwidth", "GB/s", "l2.mshrs", bandwidth, 0, USE_TO_FIT, 0.05, 4, 256},
     {"System call", "cycles", "core.syscall_latency", system_call, 0, USE_TO_FIT, 0.02, 1, 10000},
     {"Page fault", "cycles", "mmu.fault_latency", page_fault, 0, USE_TO_FIT, 0.02, 1, 1000000},

@@ -102,7 +102,7 @@ static enum verdict take(struct calibration *calibration, const struct figure *f
     struct draft *draft = &calibration->draft;
     double now = setting_of(calibration, figure), value = finding->measured * (double)scale_of(figure);
     double doubt = figure->use == USE_AS_CLOCK ? 0 : finding->doubt;
-    if (fabs(finding->measured / now - 1) <= fmax(figure->resolution, doubt))
+    if (fmax(finding->measured / now, now / finding->measured) - 1 <= fmax(figure->resolution, doubt))
         return VERDICT_AGREES;
     /* A count is mostly rounded up, since a probe can fall short of a limit and cannot pass it. */
     bool done = figure->use == USE_AS_CLOCK   ? draft_set(draft, figure->key, (uint64_t)round(value / 1e6) * 1000000)
@@ -115,7 +115,7 @@ static enum verdict take(struct calibration *calibration, const struct figure *f
 static enum verdict judge(struct calibration *calibration, const struct figure *figure, const struct finding *finding) {
     if (!(finding->measured > 0))
         return VERDICT_UNMEASURED;
-    if (finding->doubt > MOST_DOUBT)
+    if (finding->doubt > fmax(MOST_DOUBT, fmin(figure->resolution, 2 * MOST_DOUBT)))
         return VERDICT_UNSURE;
     if (!settings_find(&calibration->draft.settings, figure->key))
         return VERDICT_OUT_OF_REACH;
