@@ -78,7 +78,7 @@ static bool open_input(struct feeds *feeds, unsigned input, struct error *error)
     if (!open_whole(feeds, input, error))
         return false;
     if (request->only_marked)
-        *source = view_marked_regions(*source);
+        *source = view_marked_regions(*source, name_of(feeds, input));
     if ((*source)->info.facts & TRACE_IS_FILTERED)
         *source = trace_only_accesses(*source);
     feeds->whole_ending = trace_ending(*source);

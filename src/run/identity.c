@@ -26,7 +26,7 @@ static struct trace_source *open_input(const struct run_request *request, struct
     struct trace_source *source =
         trace_open(input->copy ? input->copy : input->path,
                    &(struct trace_options){.format = input->copy ? NULL : request->format}, error);
-    return source && request->only_marked ? view_marked_regions(source) : source;
+    return source && request->only_marked ? view_marked_regions(source, input->path) : source;
 }
 
 static bool read_all(const struct run_request *request, struct trace_source *source, struct trace_identity *identity,

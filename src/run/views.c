@@ -94,10 +94,13 @@ static struct trace_ending marked_ending(const struct trace_source *source) {
     return ending;
 }
 
-struct trace_source *view_marked_regions(struct trace_source *whole) {
+struct trace_source *view_marked_regions(struct trace_source *whole, const char *name) {
     static const struct trace_source_ops ops = {
         .next = next_marked, .ending = marked_ending, .symbols = view_symbols, .close = view_close};
-    return &view_create(whole, &ops)->source;
+    struct view *view = view_create(whole, &ops);
+    free((char *)view->source.name);
+    view->source.name = text_copy(name);
+    return &view->source;
 }
 
 static bool next_until_marked(struct trace_source *source, struct batch *batch, struct error *error) {

@@ -8,8 +8,8 @@ uint64_t batch_units(const struct trace_info *info, const struct batch *batch);
 bool batch_is_marked(const struct batch *batch, uint64_t *depth);
 
 /* Only what lies between the program's region markers, and all synchronisation. It owns `whole`, and fails at the end
- * if there was no region. */
-struct trace_source *view_marked_regions(struct trace_source *whole);
+ * if there was no region. `name` is the input's, since `whole` may be a copy. */
+struct trace_source *view_marked_regions(struct trace_source *whole, const char *name);
 
 /* All of `whole`, which it owns, until at least so many units have been in marked regions. */
 struct trace_source *view_until_marked(struct trace_source *whole, uint64_t units);

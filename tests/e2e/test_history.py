@@ -80,3 +80,14 @@ def test_a_checkpoint_goes_on_through_later_gaps(strata, recorded, at):
     whole = strata.stats("run", *words)
     assert strata.stats("run", "--checkpoint", "saved", "--checkpoint-at", at, *words) == whole
     assert strata.stats("run", "--restore", "saved") == whole
+
+
+def test_a_sampled_region_is_warmed(strata):
+    words = ("-c", "baseline", "--skip", "300K", "--sample", "--sample-windows", "200", DEMO)
+    warm, cold = strata.stats("run", *words), strata.stats("run", "--cold", *words)
+    assert warm["sample.windows"] == 200 and warm["llc.misses"] < cold["llc.misses"]
+
+
+def test_a_program_with_no_region_is_named(strata, compiled):
+    program = compiled(PROGRAM)
+    assert f"{program}: the program exited with status 1" in strata("run", "--roi", "--", program, "0", status=1).stderr
