@@ -13,7 +13,7 @@
 
 enum { STRATA_PLUGIN_VERSION = 2, STRATA_MAX_SETTINGS = 16, STRATA_MAX_COUNTERS = 16 };
 
-enum strata_policy_kind { STRATA_REPLACEMENT = 1, STRATA_PREFETCHER, STRATA_PREDICTOR };
+enum strata_policy_kind { STRATA_REPLACEMENT = 1, STRATA_PREFETCHER, STRATA_PREDICTOR, STRATA_BTB };
 
 /* The unit of a setting from 0 to 1 that users write as off or on. */
 #define STRATA_SWITCH "switch"
@@ -217,6 +217,20 @@ struct strata_predictor {
     struct strata_lifecycle lifecycle;
 };
 
+struct strata_target {
+    uint64_t address;  /* 0 if there is no guess, and fetch then falls through */
+    bool always_taken; /* otherwise the predictor gives the direction */
+};
+
+/* Predicts the targets of all branches, returns too. `kind` is the branch's true enum strata_branch_kind, which a BTB
+ * may use only if its core would predecode. `update` follows each `predict`. */
+struct strata_btb {
+    struct strata_policy policy;
+    struct strata_target (*predict)(const struct strata_context *context, uint64_t pc, uint8_t kind);
+    void (*update)(const struct strata_context *context, const struct strata_branch *branch);
+    struct strata_lifecycle lifecycle;
+};
+
 #ifdef __cplusplus
 #define STRATA_C_LINKAGE extern "C"
 #else
@@ -236,7 +250,7 @@ struct strata_predictor {
         strata_rand_state = seed;                                                                                      \
     }
 
-/* Ends a plugin's source: names the struct strata_replacement, strata_prefetcher or strata_predictor that it offers. */
+/* Ends a plugin's source: names the policy that it offers, such as a struct strata_prefetcher. */
 #define STRATA_PLUGIN(definition)                                                                                      \
     STRATA_OWN_RAND                                                                                                    \
     STRATA_C_LINKAGE __attribute__((visibility("default"))) const size_t strata_plugin_size = sizeof(definition);      \

@@ -23,7 +23,11 @@ void digester_add(struct digester *digester, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(item, sizeof item, format, arguments);
     va_end(arguments);
-    sha256_update(&digester->context, strlen(item) + 1, (const uint8_t *)item);
+    digester_add_text(digester, item);
+}
+
+void digester_add_text(struct digester *digester, const char *text) {
+    sha256_update(&digester->context, strlen(text) + 1, (const uint8_t *)text);
 }
 
 struct digest digester_finish(struct digester *digester) {

@@ -17,6 +17,8 @@ struct digester {
 struct digester digester_start(void);
 /* Each item is marked off from the next, so different lists give different digests. */
 void digester_add(struct digester *digester, const char *format, ...) PRINTF_LIKE(2);
+/* An item of any length; digester_add cuts one short at 8 KiB. */
+void digester_add_text(struct digester *digester, const char *text);
 struct digest digester_finish(struct digester *digester);
 
 /* Of a file's bytes, as sha256sum gives it. `interrupted` may be NULL. */

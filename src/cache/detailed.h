@@ -59,5 +59,5 @@ struct line *detailed_let_pass(struct cache *cache, const struct packet *packet,
 /* A cache with no translator for its prefetcher, such as an instruction cache, keeps virtual prefetches in their page.
  */
 static inline bool prefetches_virtually(const struct cache *cache) {
-    return cache->wants_virtual_lines && cache->level == 0;
+    return (cache->config.prefetch_virtual || cache->wants_virtual_lines) && cache->level == 0;
 }

@@ -33,6 +33,7 @@ void assignments_copy(struct assignments *copy, const struct assignments *list) 
             (struct assignment){text_copy(item->key), text_copy(item->value), text_copy(item->origin),
                                 item->folder ? text_copy(item->folder) : NULL, item->layer};
     copy->layer = list->layer;
+    copy->champsim_root = list->champsim_root ? text_copy(list->champsim_root) : NULL;
     for (; copy->file_count < list->file_count; copy->file_count++)
         copy->files[copy->file_count] = text_copy(list->files[copy->file_count]);
     for (size_t i = 0; i < list->warnings.count; i++)
@@ -47,6 +48,7 @@ void assignment_free(struct assignment *assignment) {
 }
 
 void assignments_free(struct assignments *list) {
+    free(list->champsim_root);
     for (size_t i = 0; i < list->count; i++)
         assignment_free(&list->items[i]);
     free(list->items);

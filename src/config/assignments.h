@@ -24,6 +24,7 @@ struct assignments {
     char *files[EXTENDS_MAX + 1]; /* those that were read */
     size_t file_count;
     struct warnings warnings;
+    char *champsim_root; /* the checkout whose modules are to run, or NULL */
 };
 
 /* Copies the texts, without surrounding blanks or quotes. */

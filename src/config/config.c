@@ -2,10 +2,12 @@
 
 #include "base/memory.h"
 #include "config/assignments.h"
+#include "config/champsim/build.h"
 #include "config/plan.h"
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct machine_config {
     struct assignments assignments;
@@ -19,9 +21,33 @@ static struct machine_config *keep_if(bool loaded, struct machine_config *config
     return NULL;
 }
 
-struct machine_config *machine_config_load(const char *name, struct error *error) {
+static const char *root_in(const char *override) {
+    size_t length = strlen(MACHINE_CHAMPSIM_ROOT);
+    return strncmp(override, MACHINE_CHAMPSIM_ROOT, length) == 0 ? override + length : NULL;
+}
+
+struct machine_config *machine_config_open(const char *name, const char *const *overrides, size_t count,
+                                           struct error *error) {
+    const char *root = NULL;
+    for (size_t i = 0; i < count; i++)
+        root = root_in(overrides[i]) ? root_in(overrides[i]) : root;
+    if (root && !module_check_root(root, error))
+        return NULL;
     struct machine_config *config = allocate(1, sizeof *config);
-    return keep_if(assignments_load(&config->assignments, name ? name : "default", NULL, error), config);
+    config->assignments.champsim_root = root ? text_copy(root) : NULL;
+    bool loaded = assignments_load(&config->assignments, name ? name : "default", NULL, error);
+    for (size_t i = 0; loaded && i < count; i++) {
+        const char *equals = strchrnul(overrides[i], '=');
+        char *key = text_format("%.*s", (int)(equals - overrides[i]), overrides[i]);
+        if (!root_in(overrides[i]))
+            machine_config_set(config, key, *equals ? equals + 1 : equals);
+        free(key);
+    }
+    return keep_if(loaded, config);
+}
+
+struct machine_config *machine_config_load(const char *name, struct error *error) {
+    return machine_config_open(name, NULL, 0, error);
 }
 
 struct machine_config *machine_config_parse(const char *name, const char *text, size_t size, struct error *error) {

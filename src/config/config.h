@@ -13,7 +13,12 @@ struct machine_config;
 
 /* `name` is a preset, a machine file or another simulator's configuration; NULL is the default machine. */
 struct machine_config *machine_config_load(const char *name, struct error *error);
-/* The same from a file's content. `name` is used in messages, and to find what the file refers to. */
+/* The same, with overrides that are each KEY=VALUE. One that starts with MACHINE_CHAMPSIM_ROOT sets nothing, but names
+ * the checkout whose modules are built and run. */
+#define MACHINE_CHAMPSIM_ROOT "--champsim-root="
+struct machine_config *machine_config_open(const char *name, const char *const *overrides, size_t count,
+                                           struct error *error);
+/* A machine from a file's content. `name` is used in messages, and to find what the file refers to. */
 struct machine_config *machine_config_parse(const char *name, const char *text, size_t size, struct error *error);
 /* The copy must be checked again. */
 struct machine_config *machine_config_copy(const struct machine_config *config);

@@ -5,13 +5,17 @@
 
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "base/units.h"
 #include "config/assignments.h"
+#include "config/champsim/build.h"
+#include "config/champsim/modules.h"
 #include "config/variants.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 enum { ALL_CORES = -1, POLICY_KEYS_MAX = 2, LAYERS_MAX = EXTENDS_MAX + 2 };
 
@@ -92,14 +96,40 @@ static bool fail_unknown(const struct filling *filling, const struct assignment 
         assignment->key, (int)min_u64(key.section_length, 80), assignment->key, spelling.nearest);
 }
 
-static bool choose_plugin(struct machine_plan *plan, struct policy_choice *choice, const struct policy_key *key,
-                          const struct assignment *assignment, struct error *error) {
-    char *written = assignment->folder && *assignment->value != '/'
-                        ? text_format("%s/%s", assignment->folder, assignment->value)
-                        : text_copy(assignment->value);
+/* A size's last value for all cores. It is needed before the pass that sets it has ended. */
+static uint64_t final_size(const struct assignments *assignments, const char *key, uint64_t size) {
+    for (size_t i = 0; i < assignments->count; i++)
+        if (strcmp(assignments->items[i].key, key) == 0)
+            units_parse(UNIT_SIZE, assignments->items[i].value, &size, &(struct error){0});
+    return size;
+}
+
+/* Takes over `path`, and returns that of the plugin: the same, or the build of a ChampSim module's folder. */
+static char *plugin_at(const struct filling *filling, char *path, enum strata_policy_kind kind, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return path;
+    const struct assignments *all = filling->assignments;
+    struct module_order order = {path,
+                                 all->champsim_root,
+                                 kind,
+                                 max_u64(filling->plan->machine.cores, 1),
+                                 final_size(all, "l1d.line", 64),
+                                 final_size(all, "mmu.page_size", 4096)};
+    char *built = module_build(&order, error);
+    free(path);
+    return built;
+}
+
+static bool choose_plugin(const struct filling *filling, struct policy_choice *choice, const struct policy_key *key,
+                          const char *folder, const char *value, struct error *error) {
+    struct machine_plan *plan = filling->plan;
+    char *written = folder && *value != '/' ? text_format("%s/%s", folder, value) : text_copy(value);
     char *path = realpath(written, NULL);
-    bool done = path ? policy_choose(choice, key->registry, key->kind, path, error)
-                     : error_from_errno(error, written, "open the plugin");
+    if (!path)
+        error_from_errno(error, written, "open the plugin");
+    path = path ? plugin_at(filling, path, key->kind, error) : NULL;
+    bool done = path && policy_choose(choice, key->registry, key->kind, path, error);
     if (done)
         APPEND(plan->plugins, plan->plugin_count, plan->plugin_capacity) = (struct plugin_file){choice->policy, path};
     else
@@ -108,14 +138,27 @@ static bool choose_plugin(struct machine_plan *plan, struct policy_choice *choic
     return done;
 }
 
+/* With a checkout, a name in an override means what it would in ChampSim's JSON, if the checkout has such a module. */
+static char *module_named_by(const struct filling *filling, const struct policy_key *key,
+                             const struct assignment *assignment) {
+    const struct assignments *all = filling->assignments;
+    return all->champsim_root && assignment->layer == all->layer && !policy_is_path(assignment->value) &&
+                   !champsim_module_is_none(key->kind, assignment->value)
+               ? module_find(all->champsim_root, NULL, key->kind, assignment->value)
+               : NULL;
+}
+
 static bool choose_policy(struct filling *filling, const struct section *section, const struct policy_key *key,
                           const struct assignment *assignment, struct error *error) {
     struct policy_choice *choice = section_choice(section, key);
     const struct strata_policy *before = choice->policy;
-    if (!(policy_is_path(assignment->value)
-              ? choose_plugin(filling->plan, choice, key, assignment, error)
-              : policy_choose(choice, key->registry, key->kind,
-                              variant_policy_name(filling->plan, key, assignment->value), error)))
+    char *module = module_named_by(filling, key, assignment);
+    const char *value = module ? module : assignment->value;
+    bool chosen = policy_is_path(value) ? choose_plugin(filling, choice, key, assignment->folder, value, error)
+                                        : policy_choose(choice, key->registry, key->kind,
+                                                        variant_policy_name(filling->plan, key, value), error);
+    free(module);
+    if (!chosen)
         return error_prefix(error, "%s", assignment->key);
     variant_apply(filling->plan, section, key, before);
     /* What was set for all cores belongs to the policy that they share, not to this core's own. */

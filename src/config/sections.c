@@ -17,6 +17,8 @@ static const struct policy_key no_policies[] = {{0}};
 static const struct policy_key branch_policies[] = {
     {"predictor", offsetof(struct branch_config, direction), STRATA_PREDICTOR, branch_predictors, "tournament",
      "Predicts the direction of conditional branches"},
+    {"btb", offsetof(struct branch_config, targets), STRATA_BTB, branch_btbs, "tables",
+     "Predicts the targets of branches"},
     {0},
 };
 
@@ -70,6 +72,7 @@ bool section_name_is_taken(const char *name) {
         "cpi",
         "prediction",
         "predictor",
+        "btb",
         "remote",
         "forwarding",
         "none",

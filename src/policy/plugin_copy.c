@@ -155,6 +155,7 @@ static bool create(struct plugin_copy *copy, struct strata_context *context, str
     const union any_policy *hooks = &copy->hooks;
     struct strata_lifecycle lifecycle = hooks->policy.kind == STRATA_REPLACEMENT  ? hooks->replacement.lifecycle
                                         : hooks->policy.kind == STRATA_PREFETCHER ? hooks->prefetcher.lifecycle
+                                        : hooks->policy.kind == STRATA_BTB        ? hooks->btb.lifecycle
                                                                                   : hooks->predictor.lifecycle;
     const char *objection = lifecycle.create ? lifecycle.create(context, &context->self) : NULL;
     if (objection)

@@ -14,6 +14,7 @@ const char *policy_kind_name(uint32_t kind) {
     case STRATA_REPLACEMENT: return "replacement policy";
     case STRATA_PREFETCHER: return "prefetcher";
     case STRATA_PREDICTOR: return "branch predictor";
+    case STRATA_BTB: return "BTB";
     default: return "policy of no known kind";
     }
 }
@@ -66,6 +67,9 @@ static const char *missing_hook(const struct strata_policy *policy) {
         return replacement->victim || replacement->choose ? NULL : "victim";
     if (policy->kind == STRATA_PREFETCHER)
         return prefetcher->on_access || prefetcher->on_lookup ? NULL : "on_access";
+    const struct strata_btb *btb = (const struct strata_btb *)policy;
+    if (policy->kind == STRATA_BTB)
+        return !btb->predict ? "predict" : !btb->update ? "update" : NULL;
     const struct strata_predictor *predictor = (const struct strata_predictor *)policy;
     return !predictor->predict ? "predict" : !predictor->update ? "update" : NULL;
 }
@@ -94,6 +98,7 @@ static size_t size_of_kind(uint32_t kind) {
     case STRATA_REPLACEMENT: return sizeof(struct strata_replacement);
     case STRATA_PREFETCHER: return sizeof(struct strata_prefetcher);
     case STRATA_PREDICTOR: return sizeof(struct strata_predictor);
+    case STRATA_BTB: return sizeof(struct strata_btb);
     default: return sizeof(struct strata_policy);
     }
 }

@@ -13,6 +13,7 @@ union any_policy {
     struct strata_replacement replacement;
     struct strata_prefetcher prefetcher;
     struct strata_predictor predictor;
+    struct strata_btb btb;
 };
 
 /* Copies a loaded library's policy, with NULL for the hooks that came after it was built. It fails if the library has

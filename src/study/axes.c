@@ -39,15 +39,10 @@ bool axes_load_machine(struct study *study, const struct texts *values, struct e
     const char *name = machine_name(study, values);
     if (loaded_machine(study, name))
         return true;
-    struct machine_config *config = machine_config_load(name, error);
+    struct machine_config *config =
+        machine_config_open(name, (const char *const *)study->overrides.items, study->overrides.count, error);
     if (!config)
         return false;
-    for (size_t i = 0; i < study->overrides.count; i++) {
-        const char *override = study->overrides.items[i], *equals = strchrnul(override, '=');
-        char *key = trimmed(override, equals);
-        machine_config_set(config, key, *equals ? equals + 1 : equals);
-        free(key);
-    }
     APPEND(study->machines, study->machine_count, study->machine_capacity) =
         (struct loaded_machine){name ? text_copy(name) : NULL, config};
     return true;

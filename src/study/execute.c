@@ -5,6 +5,7 @@
 #include "base/workers.h"
 #include "study/axes.h"
 #include "study/decode.h"
+#include "study/isolate.h"
 #include "study/plan.h"
 #include "study/store.h"
 
@@ -75,8 +76,8 @@ static void remove_copies(const struct execution *execution, const struct study_
 }
 
 /* A failure with copies is tried again without, so that a damaged copy costs only time, and a fault is the trace's. */
-static bool simulate(const struct execution *execution, size_t point, struct worker *worker, struct run_result *result,
-                     struct error *error) {
+static bool simulate(const struct execution *execution, size_t point, bool from_copies, struct worker *worker,
+                     struct run_result *result, struct error *error) {
     const struct study *study = execution->study;
     const struct study_input *input = study_input_of(study, point);
     struct run_request request = study->request;
@@ -88,7 +89,6 @@ static bool simulate(const struct execution *execution, size_t point, struct wor
     request.interrupted = study->pool.interrupted;
     request.progress = note_share;
     request.progress_context = worker;
-    bool from_copies = decode_input(execution, input);
     bool done = run_input(execution, input, from_copies, request, result, error);
     if (from_copies && done) {
         add_readers_warnings(execution, input, result);
@@ -104,19 +104,38 @@ static bool simulate(const struct execution *execution, size_t point, struct wor
     return done;
 }
 
+struct isolated_point {
+    const struct execution *execution;
+    size_t point;
+    bool from_copies;
+};
+
+static bool simulate_and_write(void *context, struct worker *worker, struct error *error) {
+    const struct isolated_point *job = context;
+    struct run_result result = {0};
+    bool done = simulate(job->execution, job->point, job->from_copies, worker, &result, error) &&
+                store_write_result(job->execution->study, job->point, &result, error);
+    run_result_free(&result);
+    return done;
+}
+
 static bool do_task(void *context, size_t number, struct worker *worker, struct error *error) {
     const struct execution *execution = context;
     struct study *study = execution->study;
     struct task task = execution->tasks[number];
-    if (task.only_decode) {
-        decode_input(execution, study_input_of(study, task.point));
+    bool from_copies = decode_input(execution, study_input_of(study, task.point));
+    if (task.only_decode)
         return true;
-    }
     struct run_result result = {0};
     struct error failure;
-    bool done = simulate(execution, task.point, worker, &result, &failure)
-                    ? store_save_result(study, task.point, &result, error)
-                    : study_may_go_on(study, error) && store_save_failure(study, task.point, failure.message, error);
+    bool apart = study_configuration_of(study, task.point)->has_plugin, done;
+    struct isolated_point job = {execution, task.point, from_copies};
+    if (apart ? isolate(&study->pool, simulate_and_write, &job, worker, &failure)
+              : simulate(execution, task.point, from_copies, worker, &result, &failure))
+        done =
+            apart ? store_read_result(study, task.point, error) : store_save_result(study, task.point, &result, error);
+    else
+        done = study_may_go_on(study, error) && store_save_failure(study, task.point, failure.message, error);
     run_result_free(&result);
     return done;
 }

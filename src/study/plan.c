@@ -59,6 +59,8 @@ static bool check_configuration(struct study *study, struct study_configuration 
         return false;
     struct settings settings = machine_config_settings(config);
     bool done = digest_settings(&settings, plugins, &configuration->digest, error);
+    for (size_t i = 0; i < settings.count; i++)
+        configuration->has_plugin |= settings.items[i].is_file;
     texts_free(&configuration->plain);
     for (size_t i = 0; i < values->count; i++)
         texts_take(&configuration->plain, plain_value(&settings, study->keys.items[i], values->items[i]));

@@ -157,6 +157,17 @@ struct loading {
     bool failures;
 };
 
+bool store_read_result(struct study *study, size_t point, struct error *error) {
+    char *path = point_path(study, point, result_ending);
+    struct run_result result;
+    bool done = report_result_read(path, &result, error);
+    if (done)
+        take_result(study, point, &result);
+    run_result_free(&result);
+    free(path);
+    return done;
+}
+
 /* A result that cannot be read, as after a power cut, is just missing. */
 static bool load_point(void *context, size_t point, struct worker *worker, struct error *error) {
     (void)worker;
@@ -164,14 +175,8 @@ static bool load_point(void *context, size_t point, struct worker *worker, struc
     struct study *study = loading->study;
     if (!study_is_due(study, point))
         return true;
-    char *path = point_path(study, point, result_ending);
-    struct run_result result;
-    if (report_result_read(path, &result, error))
-        take_result(study, point, &result);
-    else if (loading->failures)
+    if (!store_read_result(study, point, error) && loading->failures)
         load_failure(study, point);
-    run_result_free(&result);
-    free(path);
     return true;
 }
 
@@ -199,10 +204,16 @@ void store_forget(const struct study *study, size_t point) {
     remove_file(study, point, failure_ending);
 }
 
-bool store_save_result(struct study *study, size_t point, struct run_result *result, struct error *error) {
+bool store_write_result(const struct study *study, size_t point, const struct run_result *result, struct error *error) {
     if (!save(study, point, result_ending, report_json_run(result), error))
         return false;
     remove_file(study, point, failure_ending);
+    return true;
+}
+
+bool store_save_result(struct study *study, size_t point, struct run_result *result, struct error *error) {
+    if (!store_write_result(study, point, result, error))
+        return false;
     take_result(study, point, result);
     return true;
 }

@@ -25,6 +25,9 @@ bool store_load(struct study *study, bool failures, struct error *error);
 /* Any thread may call these. They update the point too. */
 bool store_save_result(struct study *study, size_t point, struct run_result *result, struct error *error);
 bool store_save_failure(struct study *study, size_t point, const char *reason, struct error *error);
+/* The two halves of store_save_result, for a point that runs in another process. */
+bool store_write_result(const struct study *study, size_t point, const struct run_result *result, struct error *error);
+bool store_read_result(struct study *study, size_t point, struct error *error);
 /* Removes a missing point's failure, or its damaged result. */
 void store_forget(const struct study *study, size_t point);
 /* Whether a result or a failure is on record. */

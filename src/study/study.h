@@ -55,6 +55,7 @@ struct study_configuration {
     struct texts values; /* one for each varied key, as the user wrote it */
     struct texts plain;  /* the same without units, as in a JSON result */
     struct digest digest;
+    bool has_plugin;
 };
 
 enum point_state { POINT_MISSING, POINT_DONE, POINT_FAILED, POINT_ELSEWHERE, POINT_STATE_COUNT };

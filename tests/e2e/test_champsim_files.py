@@ -29,10 +29,10 @@ def test_champsim_json_is_mapped(strata):
 
 def test_champsim_json_warns_once_for_each_thing_not_modelled(strata):
     (strata.folder / "c.json").write_text(json.dumps({
-        "num_cores": 2, "L1D": {"max_fill": 2, "prefetcher": "berti"}, "LLC": {"max_fill": 1, "sets": 3000}}))
+        "num_cores": 2, "L1D": {"max_fill": 2, "prefetcher": "stream"}, "LLC": {"max_fill": 1, "sets": 3000}}))
     warnings = strata("config", "-c", "c.json").stderr.splitlines()
     assert [line.split("c.json: ")[1] for line in warnings] == [
-        'the prefetcher "berti" of L1D is not modelled, so "no" is used',
+        "the prefetcher \"stream\" of L1D is not one of ChampSim's, so strata's own of that name is used",
         "the 3000 sets of LLC become 4096, as they do in ChampSim", '"max_fill" of L1D, LLC is not modelled']
 
 

@@ -123,12 +123,12 @@ def test_a_signal_saves_a_checkpoint(strata, program, number):
 
 
 @pytest.mark.parametrize("words, expected", [
-    (["-c", "machine.json"], ['"berti" of L1D is not modelled']),
+    (["-c", "machine.json"], ['"max_fill" of L1D is not modelled']),
     (["-s", "core.rob=64", "-s", "core.1.rob=32"], ["core 1 has settings of its own"]),
     (["-s", "core.rob=64", "-s", "core.1.rob=64"], []),
 ])
 def test_a_restored_run_repeats_the_warnings_about_its_machine(strata, program, words, expected):
-    (strata.folder / "machine.json").write_text('{"L1D": {"prefetcher": "berti"}}')
+    (strata.folder / "machine.json").write_text('{"L1D": {"max_fill": 7}}')
     whole = strata.result("run", *words, "--checkpoint", "c", "--checkpoint-at", "1K", "--limit", "2K", program)
     assert len(whole["warnings"]) == len(expected) and all(map(str.__contains__, whole["warnings"], expected))
     assert strata.result("run", "--restore", "c")["warnings"] == whole["warnings"]

@@ -185,7 +185,7 @@ def test_a_plugin_can_be_cxx_and_a_wild_victim_is_a_clear_error(prefix, installe
 def test_a_file_that_is_no_whole_plugin_is_a_clear_error(prefix, installed, trace):
     plugin = build_example(prefix, "prefetcher.c", installed.folder / "cut.so")
     plugin.write_bytes(plugin.read_bytes()[:5000])
-    for path in [plugin, prefix / "share/strata/examples/prefetcher.c", prefix]:
+    for path in [plugin, prefix / "share/strata/examples/prefetcher.c"]:
         assert "not a whole shared object" in installed("run", "-s", f"l2.prefetcher={path}", trace, status=1).stderr
 
 

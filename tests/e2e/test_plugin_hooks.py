@@ -1,6 +1,7 @@
 """The detailed hooks and their services, the life cycle, way masks, and plugins of other ages."""
 import json
 import random
+import struct
 import subprocess
 
 import pytest
@@ -201,3 +202,12 @@ def test_each_core_has_its_own_mask(strata):
     ("l2.way_masks=0xfg", "is no mask"), ("l2.replacement=srrip", "chooses among all the ways")])
 def test_a_bad_mask_is_refused(strata, setting, message):
     assert message in strata("config", "-s", "l2.way_masks=1", "-s", setting, status=1).stderr
+
+
+def test_the_btb_example_misses_once_for_each_branch_that_it_can_hold(strata):
+    """Two jumps lead to each other."""
+    jumps = b"".join(struct.pack("<Q8B6Q", pc, 1, 1, 26, 0, 0, 0, 0, 0, *[0] * 6) for pc in (0x400000, 0x400040))
+    (strata.folder / "t.champsim").write_bytes(jumps * 100)
+    machine = ["-s", f"branch.btb={build(strata, ROOT / 'examples/btb.c')}", "--limit", "100", "t.champsim"]
+    assert run(strata, *machine)["prediction.btb_misses"] == 2
+    assert run(strata, *machine, "-s", "branch.btb.entries=1")["prediction.btb_misses"] >= 100

@@ -8,13 +8,24 @@
 #include <string.h>
 #include <strings.h>
 
-enum { KEY_MODE = 0x4d10, KEY_WARMUP_MODE, KEY_COLD, KEY_FROM };
+enum { KEY_MODE = 0x4d10, KEY_WARMUP_MODE, KEY_COLD, KEY_FROM, KEY_CHAMPSIM_ROOT };
 
 static const struct argp_option machine_rows[] = {
     {"config", 'c', "MACHINE", 0, "A preset, a machine file or ChampSim's JSON (`strata config --list`)", 0},
     {"set", 's', "KEY=VALUE", 0, "Change one setting, such as l2.size=1MiB (`strata config --keys`)", 0},
+    {"champsim-root", KEY_CHAMPSIM_ROOT, "FOLDER", 0, "Build and run the named modules of this ChampSim checkout", 0},
     {0},
 };
+
+/* It goes with the overrides, which a sweep keeps for its workers. */
+static void add_champsim_root(struct argp_state *state, struct machine_options *options, const char *text) {
+    if (options->root_override)
+        argp_error(state, "--champsim-root is given twice");
+    char *root = realpath(text, NULL);
+    options->root_override = text_format(MACHINE_CHAMPSIM_ROOT "%s", root ? root : text);
+    APPEND(options->overrides, options->override_count, options->override_capacity) = options->root_override;
+    free(root);
+}
 
 static error_t parse_machine(int key, char *text, struct argp_state *state) {
     struct machine_options *options = state->input;
@@ -29,6 +40,7 @@ static error_t parse_machine(int key, char *text, struct argp_state *state) {
             argp_error(state, "-s '%s' has no value; write it like l2.size=1MiB", text);
         APPEND(options->overrides, options->override_count, options->override_capacity) = text;
         return 0;
+    case KEY_CHAMPSIM_ROOT: add_champsim_root(state, options, text); return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
 }
@@ -36,14 +48,7 @@ static error_t parse_machine(int key, char *text, struct argp_state *state) {
 const struct argp machine_argp = {.options = machine_rows, .parser = parse_machine};
 
 struct machine_config *machine_options_load(const struct machine_options *options, struct error *error) {
-    struct machine_config *config = machine_config_load(options->name, error);
-    for (size_t i = 0; config && i < options->override_count; i++) {
-        char *key = text_copy(options->overrides[i]), *equals = strchr(key, '=');
-        *equals = '\0';
-        machine_config_set(config, key, equals + 1);
-        free(key);
-    }
-    return config;
+    return machine_config_open(options->name, options->overrides, options->override_count, error);
 }
 
 struct machine_config *machine_options_config(const struct machine_options *options, struct error *error) {
@@ -56,6 +61,7 @@ struct machine_config *machine_options_config(const struct machine_options *opti
 
 void machine_options_free(struct machine_options *options) {
     free(options->overrides);
+    free(options->root_override);
     *options = (struct machine_options){0};
 }
 

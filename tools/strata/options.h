@@ -5,11 +5,12 @@
 
 #include <argp.h>
 
-/* MACHINE: -c and -s. */
+/* MACHINE: -c, -s and --champsim-root. */
 struct machine_options {
     const char *name;
     const char **overrides; /* each KEY=VALUE */
     size_t override_count, override_capacity;
+    char *root_override; /* the one of them that --champsim-root made */
 };
 extern const struct argp machine_argp;
 

@@ -97,9 +97,19 @@ static void map_prefetching(const struct part *cache) {
     part_map_module(cache, "prefetcher", STRATA_PREFETCHER, "no");
 }
 
+/* In the L1I it makes a difference only to a module that is built. */
+static void map_virtual_prefetch(const struct part *cache, enum role role) {
+    const json_t *value = json_object_get(cache->members, "virtual_prefetch");
+    if (role != ROLE_L1D && !(role == ROLE_L1I && cache->reading->import.list->champsim_root))
+        return;
+    import_switch(cache->target, "prefetch_virtual", value ? json_is_true(value) : role == ROLE_L1I);
+    json_object_del(cache->members, "virtual_prefetch");
+}
+
 static struct shape map_cache(struct part *cache, enum role role, uint64_t copies) {
     uint64_t line = cache->reading->line;
     struct import_target target = cache->target;
+    map_virtual_prefetch(cache, role);
     struct shape shape = shape_take(cache, role, copies, line);
     unsigned __int128 size = (unsigned __int128)shape.sets * shape.ways * line;
     import_in(target, "size", UNIT_SIZE, size > UINT64_MAX ? UINT64_MAX : (uint64_t)size);

@@ -51,12 +51,7 @@ static void map_prediction(const struct part *core) {
     branch.target.section = "branch";
     part_map_module(&branch, "branch_predictor", STRATA_PREDICTOR,
                     core->reading->generation == CHAMPSIM_2022_01 ? "bimodal" : "hashed_perceptron");
-    const json_t *btb = json_object_get(core->members, "btb");
-    const char *name = json_string_value(json_is_array(btb) ? json_array_get(btb, 0) : btb);
-    if (btb && !(name && strstr(name, "basic_btb")))
-        import_warn(&core->reading->import, "the btb \"%.80s\" of the core is not modelled, so \"basic_btb\" is used",
-                    name ? name : "");
-    json_object_del(core->members, "btb");
+    part_map_module(&branch, "btb", STRATA_BTB, "basic_btb");
 }
 
 static void map_back_end(const struct part *core) {

@@ -112,7 +112,8 @@ bool assignments_from_champsim(struct assignments *list, const struct machine_te
         return error_set(error,
                          "%s: this is a result, not a ChampSim configuration; `strata config` prints a machine file",
                          file->name);
-    struct reading reading = {.root = root,
+    struct reading reading = {.folder = file->folder,
+                              .root = root,
                               .core_defaults = json_copy(root),
                               .named = json_object(),
                               .reached = json_object(),

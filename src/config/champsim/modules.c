@@ -36,6 +36,7 @@ static const struct champsim_module modules[] = {
       {"prefetch_mshr_share", "50"},
       {"prefetch_throttle", "below"}}},
     {STRATA_PREFETCHER, "spp_dev", "spp", {{0}}},
+    {STRATA_BTB, "basic_btb", "tables", {{0}}},
 };
 
 const struct champsim_module *champsim_module_find(enum strata_policy_kind kind, const char *name) {
@@ -45,4 +46,9 @@ const struct champsim_module *champsim_module_find(enum strata_policy_kind kind,
         if (module->kind == kind && (strcasecmp(module->name, name) == 0 || strcasecmp(module->policy, name) == 0))
             return module;
     return NULL;
+}
+
+bool champsim_module_is_none(enum strata_policy_kind kind, const char *name) {
+    const struct champsim_module *module = champsim_module_find(kind, name);
+    return module && strcasecmp(module->policy, "none") == 0;
 }

@@ -14,3 +14,5 @@ struct champsim_module {
 
 /* By the module's name or the policy's, in any letter case; NULL if ChampSim has no such module. */
 const struct champsim_module *champsim_module_find(enum strata_policy_kind kind, const char *name);
+/* Whether it is the module that stands for no prefetcher, which need not be built. */
+bool champsim_module_is_none(enum strata_policy_kind kind, const char *name);

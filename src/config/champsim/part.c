@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cache/prefetch/registry.h"
 #include "cache/replace/registry.h"
+#include "config/champsim/build.h"
 #include "config/champsim/modules.h"
 #include "config/plan.h"
 
@@ -118,6 +119,7 @@ void part_pass_over(const struct part *part, const char *member, uint64_t stock)
 /* A module that ChampSim does not ship, such as "tage" or "fifo", is nearer to strata's of that name than to none. */
 static const char *find_namesake(enum strata_policy_kind kind, const char *name) {
     const struct strata_policy *const *registry = kind == STRATA_PREDICTOR    ? branch_predictors
+                                                  : kind == STRATA_BTB        ? branch_btbs
                                                   : kind == STRATA_PREFETCHER ? prefetchers
                                                                               : replacement_policies;
     while (*registry && strcasecmp((*registry)->name, name) != 0)
@@ -125,31 +127,68 @@ static const char *find_namesake(enum strata_policy_kind kind, const char *name)
     return *registry ? (*registry)->name : NULL;
 }
 
-void part_map_module(const struct part *part, const char *member, enum strata_policy_kind kind, const char *absent) {
-    struct import *import = &part->reading->import;
+/* The module's name or path, to release with free; NULL if the member is absent or faulty. */
+static char *take_module(const struct part *part, const char *member) {
     const json_t *value = json_object_get(part->members, member);
     if (json_array_size(value) > 1)
-        import_warn(import, "%.80s has several of \"%s\", and only the first is modelled", part->target.name, member);
+        import_fail(&part->reading->import, "%.80s has several of \"%s\", and strata runs one; leave the others out",
+                    part->target.name, member);
     value = json_is_array(value) ? json_array_get(value, 0) : value;
     const char *path = json_string_value(json_is_object(value) ? json_object_get(value, "path") : value);
     if (value && !path)
         part_fail(part, member, "the name of a module");
-    char *trimmed = text_copy(path ? path + strspn(path, " ") : absent);
-    for (size_t length = strlen(trimmed); length && strchr("/ ", trimmed[length - 1]); length--)
+    char *trimmed = path ? text_copy(path + strspn(path, " ")) : NULL;
+    for (size_t length = path ? strlen(trimmed) : 0; length && strchr("/ ", trimmed[length - 1]); length--)
         trimmed[length - 1] = '\0';
-    const char *name = strrchr(trimmed, '/') ? strrchr(trimmed, '/') + 1 : trimmed;
-    const struct champsim_module *module = champsim_module_find(kind, name);
-    const char *policy = module ? module->policy : find_namesake(kind, name);
-    if (!module && policy)
+    json_object_del(part->members, member);
+    return trimmed;
+}
+
+static const char *last_name(const char *path) {
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+/* The policy that stands for a module that is not built, or NULL. */
+static char *find_stand_in(const struct part *part, const char *member, enum strata_policy_kind kind,
+                           const char *path) {
+    struct import *import = &part->reading->import;
+    const struct champsim_module *module = champsim_module_find(kind, last_name(path));
+    const char *policy = module ? module->policy : find_namesake(kind, last_name(path));
+    if (!policy)
+        import_fail(import,
+                    "the %s \"%.80s\" of %.80s is not one that strata models; to run its source, name the checkout "
+                    "that holds it with --champsim-root",
+                    member, path, part->target.name);
+    else if (!module)
         import_warn(import, "the %s \"%.80s\" of %.80s is not one of ChampSim's, so strata's own of that name is used",
                     member, path, part->target.name);
-    if (!policy) {
-        module = champsim_module_find(kind, kind == STRATA_PREDICTOR ? "hashed_perceptron" : absent);
-        policy = module->policy;
-        import_warn(import, "the %s \"%.80s\" of %.80s is not modelled, so \"%s\" is used", member, path,
-                    part->target.name, module->name);
-    }
-    import_text(part->target, kind == STRATA_PREDICTOR ? "predictor" : member, policy);
-    json_object_del(part->members, member);
-    free(trimmed);
+    return policy ? text_copy(policy) : NULL;
+}
+
+static char *find_folder(const struct part *part, const char *member, enum strata_policy_kind kind, const char *path) {
+    struct import *import = &part->reading->import;
+    char *folder = module_find(import->list->champsim_root, part->reading->folder, kind, path);
+    if (!folder)
+        import_fail(import, "the %s \"%.80s\" of %.80s is no folder in %s; correct it, or copy the module there",
+                    member, path, part->target.name, import->list->champsim_root);
+    return folder;
+}
+
+void part_map_module(const struct part *part, const char *member, enum strata_policy_kind kind, const char *absent) {
+    char *path = take_module(part, member);
+    bool is_built = path && part->reading->import.list->champsim_root && !champsim_module_is_none(kind, path);
+    char *value =
+        is_built ? find_folder(part, member, kind, path) : find_stand_in(part, member, kind, path ? path : absent);
+    if (value)
+        import_text(part->target, kind == STRATA_PREDICTOR ? "predictor" : member, value);
+    free(value);
+    free(path);
+}
+
+void part_require_module(const struct part *part, const char *member, const char *only) {
+    char *path = take_module(part, member);
+    if (path && strcmp(last_name(path), only) != 0)
+        import_fail(&part->reading->import, "the %s \"%.80s\" of %.80s cannot be run there; set it to \"%s\"", member,
+                    path, part->target.name, only);
+    free(path);
 }

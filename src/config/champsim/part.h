@@ -14,6 +14,7 @@ enum generation { CHAMPSIM_2022_01, CHAMPSIM_2023_08, CHAMPSIM_2024_12, GENERATI
 
 struct reading {
     struct import import;
+    const char *folder; /* of the file */
     json_t *root;
     json_t *core_defaults; /* what stands at the top of the file and belongs to no other part */
     json_t *named;         /* the items of the file's lists of caches and walkers, by name */
@@ -53,8 +54,10 @@ uint64_t part_take(const struct part *part, const char *member, uint64_t absent)
 uint64_t part_take_size(const struct part *part, const char *member, uint64_t absent);
 /* A member that is not modelled is no news while it has the stock file's value, with which the preset was validated. */
 void part_pass_over(const struct part *part, const char *member, uint64_t stock);
-/* Chooses the policy that stands for the module in `member`. */
+/* Chooses the module in `member`: its folder if there is a checkout, and otherwise the policy that stands for it. */
 void part_map_module(const struct part *part, const char *member, enum strata_policy_kind kind, const char *absent);
+/* For a part that runs no modules. */
+void part_require_module(const struct part *part, const char *member, const char *only);
 
 /* Each reads one kind of part. */
 struct part champsim_open_core(struct reading *reading, unsigned index);

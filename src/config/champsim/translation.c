@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { PAGE_BYTES = 4096, WALKS_MAX = 256 };
+enum { PAGE_BYTES = 4096, WALKS_MAX = 256, TLB_PORTS_MAX = 63 };
 
 static struct shape map_tlb(const struct part *core, const char *name, const char *section, enum role role) {
     struct part tlb = part_of_core(core, name, section);
@@ -14,6 +14,8 @@ static struct shape map_tlb(const struct part *core, const char *name, const cha
         import_count(tlb.target, "latency", shape.look_up + 2);
     if (role == ROLE_DTLB)
         import_count(tlb.target, "mshrs", min_u64(shape.mshrs, WALKS_MAX));
+    part_require_module(&tlb, "prefetcher", "no");
+    part_require_module(&tlb, "replacement", "lru");
     part_close(&tlb);
     return shape;
 }
@@ -34,7 +36,10 @@ void champsim_map_translation(const struct part *core) {
                   {"max_read", "ptw_max_read", 2},
                   {"max_write", "ptw_max_write", 2}};
     map_tlb(core, "ITLB", "itlb", ROLE_ITLB);
-    map_tlb(core, "DTLB", "dtlb", ROLE_DTLB);
+    struct shape data = map_tlb(core, "DTLB", "dtlb", ROLE_DTLB);
+    /* Since 2024-12 a look-up holds its place for a cycle more than its latency. */
+    uint64_t ports = min_u64(max_u64(data.ports * data.look_up / (data.look_up + 1), 1), TLB_PORTS_MAX);
+    import_count(core->target, "tlb_ports", core->reading->generation == CHAMPSIM_2024_12 ? ports : 0);
     struct shape second = map_tlb(core, "STLB", "stlb", ROLE_STLB);
     struct part walker = part_of_core(core, "PTW", "walker");
     import_count(walker.target, "walks", min_u64(second.mshrs, WALKS_MAX));

@@ -10,14 +10,15 @@ enum history_source { HISTORY_OF_CONDITIONAL, HISTORY_OF_ALL };
 
 struct branch_config {
     struct policy_choice direction; /* what `predictor` names */
+    struct policy_choice targets;   /* what `btb` names */
 #define PARAM PARAM_FIELD
 #include "cpu/frontend/branch/params.def"
 #undef PARAM
 };
 extern const struct param branch_params[];
 
-/* Ends with NULL. */
-extern const struct strata_policy *const branch_predictors[];
+/* Each ends with NULL. */
+extern const struct strata_policy *const branch_predictors[], *const branch_btbs[];
 
 /* Checks what the rows' limits cannot. `section` names the keys in the error. */
 bool branch_config_check(const struct branch_config *config, const char *section, struct error *error);

@@ -44,6 +44,8 @@ struct branch_unit {
     struct branch_config config;
     struct component *owner;
     struct return_stack returns;
+    const struct strata_btb *plugin_btb; /* if it has hooks, it takes the place of all three tables of targets */
+    struct strata_context plugin_context;
 };
 
 /* No instruction starts at the last byte of memory. */
@@ -195,6 +197,19 @@ static enum prediction predict_any(struct branch_unit *unit, uint64_t pc) {
     return predict(unit, pc, unit->branch.kind);
 }
 
+static enum prediction predict_with_plugin_btb(struct branch_unit *unit, uint64_t pc) {
+    const struct strata_branch *branch = &unit->branch;
+    struct strata_target guess = unit->plugin_btb->predict(&unit->plugin_context, pc, branch->kind);
+    bool asks_predictor = !guess.always_taken && (guess.address || may_fall_through(branch->kind));
+    bool guessed_taken = !asks_predictor || unit->predictor.predict(&unit->context, pc);
+    unit->predictor.update(&unit->context, branch);
+    unit->plugin_btb->update(&unit->plugin_context, branch);
+    unit->stats.btb_misses += branch->taken && !guess.address;
+    if (guessed_taken == branch->taken && (!guessed_taken || guess.address == branch->target))
+        return PREDICTION_RIGHT;
+    return judge(unit, guessed_taken, guessed_taken && guess.address ? guess.address : FALLS_THROUGH);
+}
+
 static enum prediction predict_perfectly(struct branch_unit *unit, uint64_t pc) {
     (void)unit, (void)pc;
     return PREDICTION_RIGHT;
@@ -235,10 +250,15 @@ struct branch_unit *branch_unit_create(struct component *core, const struct bran
     component_add_stats(core, "prediction", &stat_table, &unit->stats);
     unit->predictor =
         *(const struct strata_predictor *)policy_start(&unit->context, &unit->config.direction, core, "predictor");
+    unit->plugin_btb =
+        (const struct strata_btb *)policy_start(&unit->plugin_context, &unit->config.targets, core, "btb");
+    bool has_plugin_btb = unit->plugin_btb && unit->plugin_btb->predict;
     for (enum branch_kind kind = BRANCH_NONE; kind < BRANCH_KIND_COUNT; kind++) {
         unit->uses_btb[kind] =
             !unit->predecodes || is_direct(kind) || kind == BRANCH_OTHER || (is_indirect(kind) && unit->ittage);
-        unit->handlers[kind] = unit->predictor.predict ? handler_of(kind) : predict_perfectly;
+        unit->handlers[kind] = !unit->predictor.predict ? predict_perfectly
+                               : has_plugin_btb         ? predict_with_plugin_btb
+                                                        : handler_of(kind);
     }
     return unit;
 }

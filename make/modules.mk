@@ -1,0 +1,1 @@
+$(eval $(call embed,champsim_shim,$(sort $(wildcard src/config/champsim/shim/*)) include/strata/plugin.h))

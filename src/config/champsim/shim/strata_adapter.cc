@@ -1,0 +1,182 @@
+/* Makes a plugin of one ChampSim module. config/champsim/build.c compiles it with the module's sources, and writes
+ * strata_module.h and the STRATA_MODULE_ macros. */
+#include "strata_cache_hooks.h"
+#include "strata_core_hooks.h"
+
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+
+#if STRATA_HEADERS_OF == 2024
+const std::size_t NUM_CPUS = STRATA_MODULE_CORES;
+const unsigned BLOCK_SIZE = STRATA_MODULE_LINE, LOG2_BLOCK_SIZE = __builtin_ctz(STRATA_MODULE_LINE);
+const unsigned PAGE_SIZE = STRATA_MODULE_PAGE, LOG2_PAGE_SIZE = __builtin_ctz(STRATA_MODULE_PAGE);
+#include "../src/modules.cc"
+#if __has_include("../src/extent.cc")
+#include "../src/extent.cc"
+#endif
+#if __has_include("../src/address.cc")
+#include "../src/address.cc"
+#endif
+#elif STRATA_HEADERS_OF == 2022
+uint8_t warmup_complete[NUM_CPUS], all_warmup_complete;
+#endif
+
+/* The linker sends a module's uses of these here. What it prints must not end up in a report, and what it forgets to
+ * initialise must not depend on what ran before it. */
+extern "C" {
+__attribute__((init_priority(101))) std::ostream __wrap__ZSt4cout([] {
+    static std::ios_base::Init streams;
+    return std::cerr.rdbuf();
+}());
+FILE *__wrap_stdout;
+__attribute__((constructor(101))) static void redirect_stdout() {
+    __wrap_stdout = stderr;
+}
+int __wrap_printf(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int count = vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    return count;
+}
+int __wrap_puts(const char *text) {
+    return fprintf(stderr, "%s\n", text);
+}
+int __wrap_putchar(int letter) {
+    return fputc(letter, stderr);
+}
+void *__real__Znwm(std::size_t);
+void *__real__Znam(std::size_t);
+void *__wrap__Znwm(std::size_t size) {
+    return memset(__real__Znwm(size), 0, size);
+}
+void *__wrap__Znam(std::size_t size) {
+    return memset(__real__Znam(size), 0, size);
+}
+}
+
+namespace strata_shim {
+static const strata_context *own_context;
+}
+
+bool CACHE::prefetch_line(uint64_t address, bool fill_this_level, uint32_t metadata) {
+    bool taken =
+        strata->services->prefetch(strata, address, fill_this_level ? STRATA_FILL_HERE : STRATA_FILL_BELOW, metadata);
+    sim_stats.pf_requested++;
+    sim_stats.pf_issued += taken;
+    return taken;
+}
+
+uint64_t CACHE::get_way(uint64_t address, uint64_t) const {
+    uint32_t way = 0;
+    for (uint64_t held; way < NUM_WAY; way++)
+        if (strata->services->line(strata, get_set(address), way, &held) && (held ^ address) < BLOCK_SIZE)
+            break;
+    return way;
+}
+
+std::size_t CACHE::get_size(uint8_t queue, uint64_t) const {
+    static const strata_fact facts[] = {STRATA_MSHRS, STRATA_READ_QUEUE, STRATA_WRITE_QUEUE, STRATA_PREFETCH_QUEUE};
+    return queue < 4 ? strata_shim::fact(*this, facts[queue]) : 0;
+}
+
+std::size_t CACHE::get_occupancy(uint8_t queue, uint64_t) const {
+    static const strata_fact facts[] = {STRATA_MSHRS_USED, STRATA_READ_QUEUE_USED, STRATA_WRITE_QUEUE_USED,
+                                        STRATA_PREFETCH_QUEUE_USED};
+    return queue < 4 ? strata_shim::fact(*this, facts[queue]) : 0;
+}
+
+#if STRATA_MODULE_OF_CACHE
+/* The additions of the fourth Data Prefetching Championship. The first gives sixteenths of the peak. */
+uint8_t get_dram_bw() {
+    using strata_shim::own_context;
+    return std::min<uint64_t>(own_context->services->fact(own_context, STRATA_DRAM_LOAD) * 16 / 1000, 15);
+}
+
+long long get_retired_insts(uint8_t core) {
+    return strata_shim::own_context->services->instructions(strata_shim::own_context, core);
+}
+#endif
+
+namespace strata_shim {
+
+template <class Self> Self &self(const strata_context *context) {
+    return *static_cast<Self *>(context->self);
+}
+
+inline const char *objection(const strata_context *context) {
+    if (!STRATA_MODULE_OF_CACHE)
+        return nullptr;
+    if (context->line_bytes != BLOCK_SIZE)
+        return "ChampSim's modules take all lines to be of one size; give this cache that of l1d";
+    if (context->services->fact(context, STRATA_CORES) > NUM_CPUS)
+        return "a module in a shared cache is built for a number of cores; set machine.cores";
+    if (STRATA_MODULE_WATCHES_BRANCHES && strcmp(context->name, "l1i") == 0)
+        return "it acts in prefetcher_branch_operate, which strata does not call; choose another";
+    return nullptr;
+}
+
+template <class Self> constexpr strata_lifecycle lifecycle() {
+    return {[](const strata_context *context, void **made) -> const char * {
+                own_context = context;
+                if (objection(context))
+                    return objection(context);
+                *made = new Self(context);
+                return nullptr;
+            },
+            [](const strata_context *context) { self<Self>(context).finish(); },
+            [](const strata_context *context) { delete &self<Self>(context); }};
+}
+
+#define STRATA_METHOD(name) [](const strata_context *context, auto... all) { return self<Self>(context).name(*all...); }
+
+template <class Self, class Hooks> constexpr Hooks start_of(strata_policy_kind kind) {
+    Hooks hooks{};
+    hooks.policy = {STRATA_PLUGIN_VERSION, kind, STRATA_MODULE_NAME, "A ChampSim module"};
+    hooks.lifecycle = lifecycle<Self>();
+    return hooks;
+}
+
+template <class Module, class Self = Prefetcher<Module>> constexpr strata_prefetcher as_prefetcher() {
+    auto hooks = start_of<Self, strata_prefetcher>(STRATA_PREFETCHER);
+    hooks.on_lookup = STRATA_METHOD(lookup);
+    hooks.on_arrival = STRATA_METHOD(arrival);
+    if constexpr (STRATA_MODULE_ACTS_IN_CYCLES)
+        hooks.on_cycle = STRATA_METHOD(cycle);
+    return hooks;
+}
+
+template <class Module, class Self = Replacement<Module>> constexpr strata_replacement as_replacement() {
+    auto hooks = start_of<Self, strata_replacement>(STRATA_REPLACEMENT);
+    hooks.choose = STRATA_METHOD(choose);
+    hooks.on_lookup = STRATA_METHOD(lookup);
+    hooks.on_arrival = STRATA_METHOD(arrival);
+    return hooks;
+}
+
+template <class Module, class Self = Predictor<Module>> constexpr strata_predictor as_branch() {
+    auto hooks = start_of<Self, strata_predictor>(STRATA_PREDICTOR);
+    hooks.predict = [](const strata_context *context, uint64_t pc) {
+        return self<Self>(context).predict(pc, STRATA_CONDITIONAL);
+    };
+    hooks.update = STRATA_METHOD(update);
+    return hooks;
+}
+
+template <class Module, class Self = Targets<Module>> constexpr strata_btb as_btb() {
+    auto hooks = start_of<Self, strata_btb>(STRATA_BTB);
+    hooks.predict = [](const strata_context *context, uint64_t pc, uint8_t kind) {
+        return self<Self>(context).predict(pc, kind);
+    };
+    hooks.update = STRATA_METHOD(update);
+    return hooks;
+}
+
+} // namespace strata_shim
+
+/* The module's headers come last, since their macros could be any word. */
+#include "strata_module.h"
+
+static constexpr auto strata_hooks = strata_shim::STRATA_MODULE_AS<STRATA_MODULE_CLASS>();
+STRATA_PLUGIN(strata_hooks);
