@@ -21,7 +21,7 @@ def cachegrind_counts(valgrind: str, program: Path, scale: str) -> tuple[int, in
 def valgrind_environment(valgrind: str) -> list[str]:
     """As options for strata. A program's start-up reads the variables that Valgrind adds."""
     variables = measure.run("env", "-i", valgrind, "--tool=none", "/usr/bin/env").output.splitlines()
-    return [word for variable in variables for word in ("--env", variable)]
+    return ["--empty-env", *(word for variable in variables for word in ("--env", variable))]
 
 
 def strata_counts(strata: Path, program: Path, scale: str, options: list[str]) -> tuple[int, int, float]:

@@ -80,7 +80,7 @@ def recorded(compiled, tmp_path_factory):
         if key not in traces:
             binary = compiled(source, *flags, target=target)
             trace = tmp_path_factory.mktemp("trace") / f"{binary.name}.strata"
-            Strata(binary.parent)("record", *options, "-o", trace, "--", f"./{binary.name}", *arguments)
+            Strata(binary.parent)("record", "--empty-env", *options, "-o", trace, "--", f"./{binary.name}", *arguments)
             traces[key] = trace
         return traces[key]
 

@@ -1,5 +1,6 @@
 """Recording x86-64 and AArch64 programs under QEMU."""
 import collections
+import os
 import platform
 import re
 import shutil
@@ -72,9 +73,32 @@ def test_each_round_of_a_string_instruction_is_an_instruction(strata, build):
 def test_recording_repeats_and_the_program_sees_what_it_is_told(strata, build):
     words = ["--cpus", "7", "--env", "WORD=a,b", build(GUEST, static=False), "describe"]
     first, trace = record(strata, *words).stdout, (strata.folder / "t.strata").read_bytes()
-    assert first.split()[:2] == ["7", "a,b"]
+    assert first.split()[:2] == ["7", "a,b"] and first.split()[3:] == ["7", "7"]
     assert record(strata, *words).stdout == first
     assert (strata.folder / "t.strata").read_bytes() == trace
+
+
+@pytest.mark.parametrize("cpus", [1, 130])
+def test_sysconf_counts_the_processors_that_were_asked_for(strata, build, cpus):
+    assert record(strata, "--cpus", cpus, build(GUEST), "describe").stdout.split()[3:] == [str(cpus)] * 2
+
+
+@pytest.mark.parametrize("words, native, foreign", [
+    ([], "mine", "-"), (["--empty-env"], "-", "-"), (["--env", "WORD=given"], "given", "given"),
+    (["--env", "WORDS=x"], "mine", "-"), (["--empty-env", "--env", "WORD"], "mine", "mine"),
+])
+def test_only_a_program_of_the_hosts_architecture_gets_the_environment(strata, build, request, words, native, foreign):
+    done = record(strata, *words, build(GUEST), "describe", env={**os.environ, "WORD": "mine", "QEMU_STRACE": "1"})
+    assert done.stdout.split()[1] == (native if request.node.callspec.params["build"] == HOST else foreign)
+    assert done.stderr == ""
+
+
+def test_the_trace_holds_nothing_of_the_environment(strata, build):
+    traces = set()
+    for secret in "abcdefgh", "stuvwxyz":
+        record(strata, build(GUEST), "mark", env={**os.environ, "TOKEN": secret})
+        traces.add((strata.folder / "t.strata").read_bytes())
+    assert len(traces) == 1
 
 
 def test_markers_keep_the_order_of_locks_barriers_and_joins(strata, build):

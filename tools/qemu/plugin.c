@@ -7,6 +7,7 @@
 #include "qemu/encodings.h"
 #include "qemu/hints.h"
 #include "qemu/mappings.h"
+#include "qemu/processors.h"
 #include "qemu/thread.h"
 
 #include <pthread.h>
@@ -189,15 +190,15 @@ static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t 
 }
 
 /* Replaces the answers that would make a recording depend on its host or its luck. */
-static void overwrite_answer(struct thread *thread, uint64_t size) {
+static void overwrite_answer(struct thread *thread, uint64_t result) {
     const struct syscall_message *call = &thread->call;
     if (call->number == syscalls->getrandom) {
-        for (uint64_t i = 0; i < size; i++)
+        for (uint64_t i = 0; i < result; i++)
             program_memory[call->arguments[0] + i] = (uint8_t)random_next(&thread->random_stream);
     } else if (call->number == syscalls->sched_getaffinity) {
-        uint8_t *mask = memset(program_memory + call->arguments[2], 0, size);
-        for (unsigned cpu = 0; cpu < cpu_count && cpu / 8 < size; cpu++)
-            mask[cpu / 8] |= 1 << cpu % 8;
+        processors_fill_mask(cpu_count, program_memory + call->arguments[2], result);
+    } else if (call->number == syscalls->openat) {
+        processors_replace_list(cpu_count, (const char *)program_memory + call->arguments[1], (int)result);
     }
 }
 
@@ -208,7 +209,7 @@ static void on_syscall_return(uint64_t plugin, unsigned vcpu, int64_t number, in
         return;
     if (makes_thread(&thread->call))
         thread_end_clone(result > 0);
-    if (result > 0)
+    if (result >= 0)
         overwrite_answer(thread, (uint64_t)result);
     if (number == syscalls->munmap && result == 0)
         mappings_forget((uintptr_t)(program_memory + thread->call.arguments[0]), thread->call.arguments[1]);

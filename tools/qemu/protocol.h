@@ -55,7 +55,7 @@ enum { WORD_SIZE_SHIFT = 50, WORD_STORE_SHIFT = 53, WORD_PLACE_SHIFT = 54, WORD_
 /* System call numbers, which differ between the two architectures. */
 struct syscall_numbers {
     int64_t brk, munmap, clone, execve, execveat, exit, exit_group, futex, kill, tkill, tgkill;
-    int64_t getrandom, sched_getaffinity, fork, vfork; /* -1 where there is none */
+    int64_t getrandom, sched_getaffinity, openat, fork, vfork; /* -1 where there is none */
     unsigned clone_child_tid_argument;
 };
 
@@ -63,9 +63,9 @@ struct syscall_numbers {
 static const struct syscall_numbers x86_64_syscalls = {
     .brk = 12, .munmap = 11, .clone = 56, .execve = 59, .execveat = 322, .exit = 60, .exit_group = 231, .futex = 202,
     .kill = 62, .tkill = 200, .tgkill = 234, .getrandom = 318, .sched_getaffinity = 204, .fork = 57, .vfork = 58,
-    .clone_child_tid_argument = 3};
+    .openat = 257, .clone_child_tid_argument = 3};
 static const struct syscall_numbers aarch64_syscalls = {
     .brk = 214, .munmap = 215, .clone = 220, .execve = 221, .execveat = 281, .exit = 93, .exit_group = 94, .futex = 98,
     .kill = 129, .tkill = 130, .tgkill = 131, .getrandom = 278, .sched_getaffinity = 123, .fork = -1, .vfork = -1,
-    .clone_child_tid_argument = 4};
+    .openat = 56, .clone_child_tid_argument = 4};
 /* clang-format on */

@@ -18,12 +18,13 @@ static inline struct record_outcome record_outcome_of(const struct trace_ending 
 
 /* Everything that it points at must outlive the source. Only `argv` is required. */
 struct record_options {
-    char *const *argv;     /* the program's path and its arguments; ends with NULL */
-    char **environment;    /* NAME=VALUE; ends with NULL. NULL is the empty environment */
-    const char *sysroot;   /* where shared libraries are looked for first; NULL is Debian's cross sysroot */
-    unsigned cpus;         /* how many processors the program is told it has; 0 is RECORD_DEFAULT_CPUS */
-    bool only_regions;     /* leave out whatever runs outside the regions marked with strata/roi.h */
-    bool output_to_stderr; /* the program's standard output goes to standard error */
+    char *const *argv;      /* the program's path and its arguments; ends with NULL */
+    char **environment;     /* NAME=VALUE; ends with NULL. May be NULL */
+    const char *sysroot;    /* where shared libraries are looked for first; NULL is Debian's cross sysroot */
+    unsigned cpus;          /* how many processors the program is told it has; 0 is RECORD_DEFAULT_CPUS */
+    bool empty_environment; /* else a program of the host's architecture also gets strata's own */
+    bool only_regions;      /* leave out whatever runs outside the regions marked with strata/roi.h */
+    bool output_to_stderr;  /* the program's standard output goes to standard error */
     struct warnings *warnings;
     const volatile sig_atomic_t *interrupted; /* once it is set, reading the source fails with "interrupted" */
     struct record_outcome *outcome;

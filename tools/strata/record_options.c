@@ -6,13 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_SYSROOT = 0x5200, KEY_ENV, KEY_CPUS, KEY_ROI };
+enum { KEY_SYSROOT = 0x5200, KEY_ENV, KEY_EMPTY_ENV, KEY_CPUS, KEY_ROI };
 
 static const struct argp_option option_table[] = {
     {"sysroot", KEY_SYSROOT, "DIR", 0,
      "Look for the program's shared libraries under DIR (default: Debian's cross sysroot)", 0},
-    {"env", KEY_ENV, "NAME[=VALUE]", 0,
-     "Give the program this variable; a bare NAME passes on your own. Its environment is otherwise empty", 0},
+    {"env", KEY_ENV, "NAME[=VALUE]", 0, "Give the program this variable; a bare NAME passes on your own", 0},
+    {"empty-env", KEY_EMPTY_ENV, NULL, 0,
+     "Give the program only the variables of --env. One for another architecture than this computer's never gets more",
+     0},
     {"cpus", KEY_CPUS, "N", 0, "Tell the program that it has N processors (default 4)", 0},
     {"roi", KEY_ROI, NULL, 0, "Keep only the regions that the program marks with strata/roi.h", 0},
     {0},
@@ -56,6 +58,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     switch (key) {
     case KEY_SYSROOT: options->sysroot = text; return 0;
     case KEY_ENV: parse_variable(state, text); return 0;
+    case KEY_EMPTY_ENV: options->empty_environment = true; return 0;
     case KEY_CPUS: options->cpus = parse_cpus(state, text); return 0;
     case KEY_ROI: options->only_regions = true; return 0;
     default: return ARGP_ERR_UNKNOWN;

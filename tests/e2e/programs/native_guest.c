@@ -48,7 +48,8 @@ static int describe(void) {
     unsigned long luck = 0;
     if (sched_getaffinity(0, sizeof cpus, &cpus) != 0 || getrandom(&luck, sizeof luck, 0) < 0)
         return 1;
-    printf("%d %s %lx\n", CPU_COUNT(&cpus), getenv("WORD") ? getenv("WORD") : "-", luck);
+    printf("%d %s %lx %ld %ld\n", CPU_COUNT(&cpus), getenv("WORD") ? getenv("WORD") : "-", luck,
+           sysconf(_SC_NPROCESSORS_ONLN), sysconf(_SC_NPROCESSORS_CONF));
     return 0;
 }
 

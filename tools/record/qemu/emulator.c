@@ -91,14 +91,27 @@ static void add_plugin(struct words *arguments, const char *path, unsigned cpus)
 }
 
 /* QEMU hands on its own environment. Variables that would steer QEMU itself go to the program alone, by an option. */
-static void add_environment(struct words *arguments, struct words *environment, char **variables) {
-    for (; variables && *variables; variables++) {
-        bool steers = strncmp(*variables, "LD_", 3) == 0 || strncmp(*variables, "QEMU_", 5) == 0;
-        if (steers && !strchr(*variables, ','))
-            add_option(arguments, "-E", *variables);
-        else
-            add_word(environment, *variables);
-    }
+static void add_variable(struct words *arguments, struct words *environment, const char *variable) {
+    bool steers = strncmp(variable, "LD_", 3) == 0 || strncmp(variable, "QEMU_", 5) == 0;
+    if (steers && strchr(variable, '=') && !strchr(variable, ','))
+        add_option(arguments, "-E", variable);
+    else
+        add_word(environment, variable);
+}
+
+static bool has_name_of(char *const *variables, const char *variable) {
+    for (; variables && *variables; variables++)
+        if (strncmp(*variables, variable, strcspn(*variables, "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+static void add_environment(struct words *arguments, struct words *environment, char *const *given, bool inherits) {
+    for (char *const *own = environ; inherits && *own; own++)
+        if (!has_name_of(given, *own))
+            add_variable(arguments, environment, *own);
+    for (; given && *given; given++)
+        add_variable(arguments, environment, *given);
     add_word(environment, NULL);
 }
 
@@ -146,7 +159,7 @@ bool emulator_start(struct emulator *emulator, enum trace_isa isa, const char *p
     if (options->sysroot || isa != HOST_ISA)
         add_option(&arguments, "-L", options->sysroot ? options->sysroot : target->cross_sysroot);
     add_plugin(&arguments, plugin, options->cpus);
-    add_environment(&arguments, &environment, options->environment);
+    add_environment(&arguments, &environment, options->environment, isa == HOST_ISA && !options->empty_environment);
     add_option(&arguments, "--", program);
     for (char *const *argument = options->argv + 1; *argument; argument++)
         add_word(&arguments, *argument);
