@@ -1,11 +1,13 @@
 """Recording x86-64 and AArch64 programs under QEMU."""
 import collections
+import fcntl
 import os
 import platform
 import re
 import shutil
 import signal
 import subprocess
+import termios
 import time
 
 import pytest
@@ -164,6 +166,28 @@ def test_a_limit_or_an_interrupt_stops_an_endless_program(strata, build):
         time.sleep(0.01)
     process.terminate()
     assert process.wait() == -signal.SIGTERM and not list(strata.folder.glob("u.strata*"))
+
+
+@pytest.mark.parametrize("typed", [True, False])
+@pytest.mark.parametrize("what, status, how, code", [("handle", 1, "exited", 1), ("die", -2, "signalled", 2)])
+def test_ctrl_c_reaches_the_program_once_and_the_trace_is_kept(strata, build, typed, what, status, how, code):
+    keyboard, terminal = os.openpty()
+    with subprocess.Popen([strata.path, "record", "-o", "t.strata", build(SIGNALS), what], cwd=strata.folder,
+                          stdin=terminal, stdout=subprocess.PIPE, start_new_session=True,
+                          preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) as process:
+        assert process.stdout.readline() == b"ready\n"
+        while not list(strata.folder.glob("t.strata*")):
+            time.sleep(0.01)
+        if typed:
+            os.write(keyboard, b"\x03")
+        else:
+            process.send_signal(signal.SIGINT)
+        assert process.wait() == status
+    os.close(keyboard)
+    os.close(terminal)
+    ending = strata.result("info", "t.strata")["trace"]["ending"]
+    assert (ending["how"], ending["code"]) == (how, code)
+    assert any("<step+" in line for line in dump(strata))
 
 
 def test_missing_parts_are_named(strata, build):

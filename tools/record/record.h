@@ -8,12 +8,14 @@
 enum { RECORD_DEFAULT_CPUS = 4 };
 
 struct record_outcome {
-    bool ended; /* false while the program runs, and for good if the source is closed before its end */
-    int status; /* as a shell reports it: the exit code, or 128 plus the signal that ended it */
+    bool ended;     /* false while the program runs, and for good if the source is closed before its end */
+    int status;     /* as a shell reports it: the exit code, or 128 plus the signal that ended it */
+    bool by_ctrl_c; /* it was ended by a SIGINT that came to strata too */
 };
 
 static inline struct record_outcome record_outcome_of(const struct trace_ending *ending) {
-    return (struct record_outcome){true, (int)ending->code + (ending->how == PROGRAM_SIGNALLED ? 128 : 0)};
+    return (struct record_outcome){.ended = true,
+                                   .status = (int)ending->code + (ending->how == PROGRAM_SIGNALLED ? 128 : 0)};
 }
 
 /* Everything that it points at must outlive the source. Only `argv` is required. */
@@ -25,6 +27,7 @@ struct record_options {
     bool empty_environment; /* else a program of the host's architecture also gets strata's own */
     bool only_regions;      /* leave out whatever runs outside the regions marked with strata/roi.h */
     bool output_to_stderr;  /* the program's standard output goes to standard error */
+    bool passes_ctrl_c;     /* under QEMU, SIGINT is the program's, and does not set `interrupted` */
     struct warnings *warnings;
     const volatile sig_atomic_t *interrupted; /* once it is set, reading the source fails with "interrupted" */
     struct record_outcome *outcome;

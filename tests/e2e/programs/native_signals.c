@@ -1,7 +1,10 @@
 /* Takes signals in the middle of its work, for the tests of recording under QEMU. */
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 static volatile sig_atomic_t caught;
 volatile long total;
@@ -42,6 +45,19 @@ static int tick(void) {
     return 0;
 }
 
-int main(void) {
-    return tick();
+/* Waits for SIGINT, and exits with the number that it caught. */
+static int await_interrupt(bool handles) {
+    if (handles)
+        signal(SIGINT, count);
+    step();
+    puts("ready");
+    fflush(stdout);
+    while (!caught)
+        usleep(1000);
+    usleep(50000);
+    return caught;
+}
+
+int main(int argc, char **argv) {
+    return argc > 1 ? await_interrupt(strcmp(argv[1], "handle") == 0) : tick();
 }

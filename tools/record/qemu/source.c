@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "record/qemu/emulator.h"
+#include "record/qemu/interrupts.h"
 #include "record/qemu/modules.h"
 #include "record/qemu/threads.h"
 #include "trace/aarch64.h"
@@ -27,7 +28,7 @@ struct qemu_recorder {
     struct trace_ending ending;
     uint64_t last_pc;
     uint64_t signals_sent; /* by the program, a bit for each */
-    bool exiting, replacing_itself, ended;
+    bool exiting, replacing_itself, ended, has_ctrl_c;
 };
 
 static struct qemu_recorder *recorder_of(const struct trace_source *source) {
@@ -147,6 +148,7 @@ static bool take_end(struct qemu_recorder *recorder, struct error *error) {
     int status;
     if (!emulator_wait(&recorder->emulator, &status, error))
         return false;
+    bool got_ctrl_c = recorder->has_ctrl_c && interrupts_end_with_program();
     if (recorder->replacing_itself)
         warnings_add(recorder->options.warnings,
                      "%s replaced itself with another program, and the trace ends there; record that program directly",
@@ -165,8 +167,10 @@ static bool take_end(struct qemu_recorder *recorder, struct error *error) {
     recorder->ending.how = WIFSIGNALED(status) ? PROGRAM_SIGNALLED : PROGRAM_EXITED;
     recorder->ending.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     recorder->ending.cut = recorder->replacing_itself;
-    if (recorder->options.outcome)
+    if (recorder->options.outcome) {
         *recorder->options.outcome = record_outcome_of(&recorder->ending);
+        recorder->options.outcome->by_ctrl_c = got_ctrl_c && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
+    }
     return true;
 }
 
@@ -219,6 +223,8 @@ static void close_recorder(struct trace_source *source) {
                      "%s: the prefetch or cache flush at 0x%" PRIx64 " is recorded without its address, and others may "
                      "be; if it is not for thread-local data, use QEMU 9 or later",
                      recorder->name, recorder->translations.lost_hint);
+    if (recorder->has_ctrl_c)
+        interrupts_take_back();
     emulator_stop(&recorder->emulator);
     translations_free(&recorder->translations);
     backlog_free(&recorder->backlog);
@@ -288,8 +294,12 @@ struct trace_source *qemu_recorder_open(const struct record_options *options, co
     recorder->translations.isa = isa;
     (isa == ISA_X86_64 ? x86_64_describe : aarch64_describe)(&recorder->source.info);
     if (emulator_start(&recorder->emulator, isa, program->path, options, error) &&
-        await_start(recorder, program, error))
+        await_start(recorder, program, error)) {
+        recorder->has_ctrl_c = options->passes_ctrl_c;
+        if (recorder->has_ctrl_c)
+            interrupts_pass_to(recorder->emulator.process);
         return &recorder->source;
+    }
     error_prefix(error, "%s", recorder->name);
     close_recorder(&recorder->source);
     return NULL;

@@ -114,7 +114,8 @@ static int record_main(int argc, char **argv) {
                                      .children = children};
     struct warnings warnings = {0};
     struct record_outcome outcome = {0};
-    struct arguments arguments = {.record = {.warnings = &warnings, .outcome = &outcome}, .limit = UINT64_MAX};
+    struct arguments arguments = {.record = {.warnings = &warnings, .outcome = &outcome, .passes_ctrl_c = true},
+                                  .limit = UINT64_MAX};
     argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
     arguments.record.output_to_stderr = strcmp(arguments.output, "-") == 0;
     arguments.record.interrupted = command_catch_interrupts();
@@ -124,6 +125,8 @@ static int record_main(int argc, char **argv) {
     command_warn(&warnings);
     warnings_free(&warnings);
     record_options_free(&arguments.record);
+    if (outcome.by_ctrl_c) /* strata then ends by it too, which is what stops a shell's loop */
+        raise(SIGINT);
     return done ? outcome.status : command_fail(&error);
 }
 
