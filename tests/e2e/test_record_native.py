@@ -63,6 +63,14 @@ def test_clearing_memory_shows_every_byte(strata, build):
     assert stats["stored_bytes"] >= 65536 and stats["instructions"] < 65536 / 4
 
 
+@pytest.mark.parametrize("build", ["aarch64"], indirect=True)
+def test_the_memory_copy_instructions_are_hidden_and_nothing_else_is(strata, build):
+    """Only QEMU 8.2 and later have them to hide."""
+    program, memory_instructions = build(GUEST), 1 << 43
+    offered = int(subprocess.check_output(["qemu-aarch64", "-cpu", "max,sve=off,sme=off", program, "features"]), 16)
+    assert int(record(strata, "--env", "A=1", program, "features").stdout, 16) == offered & ~memory_instructions
+
+
 @pytest.mark.parametrize("build", ["x86_64"], indirect=True)
 def test_each_round_of_a_string_instruction_is_an_instruction(strata, build):
     record(strata, "--roi", build(GUEST), "rounds")

@@ -175,3 +175,8 @@ void hints_watch(struct qemu_plugin_insn *instruction, bool is_x86, size_t place
         qemu_plugin_register_vcpu_insn_exec_cb(instruction, hints_callback, QEMU_CALLBACK_READS_REGISTERS,
                                                memcpy(kept, &hint, sizeof hint));
 }
+
+void hints_watch_stack_pointer(struct qemu_plugin_insn *first) {
+    static struct hint stack_pointer = {.kind = HINT_NONE, .base = 31, .index = -1, .mask = UINT64_MAX};
+    qemu_plugin_register_vcpu_insn_exec_cb(first, hints_callback, QEMU_CALLBACK_READS_REGISTERS, &stack_pointer);
+}

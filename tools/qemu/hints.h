@@ -27,5 +27,8 @@ size_t hints_original(const uint8_t *code, size_t length, uint8_t *bytes);
 void hints_watch(struct qemu_plugin_insn *instruction, bool is_x86, size_t place, uint64_t pc, uint8_t *code,
                  const uint8_t *bytes, size_t length);
 
+/* hints_on_run will be told the AArch64 stack pointer, as a HINT_NONE, before a translation's first instruction. */
+void hints_watch_stack_pointer(struct qemu_plugin_insn *first);
+
 /* The plugin defines this. */
 void hints_on_run(unsigned vcpu, const struct hint *hint, uint64_t address);

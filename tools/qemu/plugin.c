@@ -5,6 +5,7 @@
 #include "qemu/api.h"
 #include "qemu/channel.h"
 #include "qemu/encodings.h"
+#include "qemu/features.h"
 #include "qemu/hints.h"
 #include "qemu/mappings.h"
 #include "qemu/processors.h"
@@ -25,7 +26,7 @@ __attribute__((constructor)) static void choose_version(void) {
 
 static const struct syscall_numbers *syscalls;
 static bool (*synchronises)(const uint8_t *bytes, size_t length);
-static bool is_x86;
+static bool is_x86, has_started;
 static unsigned cpu_count;
 static uint8_t *_Atomic program_memory; /* where the program's address 0 lies */
 
@@ -85,8 +86,19 @@ static void on_access(unsigned vcpu, uint32_t access, uint64_t address, void *pl
     add_access(vcpu, (uintptr_t)place, qemu_plugin_mem_is_store(access), qemu_plugin_mem_size_shift(access), address);
 }
 
+static void on_start(uint64_t stack_pointer) {
+    if (has_started)
+        return;
+    has_started = true;
+    features_hide_memory_instructions((void *)(program_memory + stack_pointer));
+}
+
 /* A hint goes as a load of one byte for each of its operands, and the recorder gives them their kinds and sizes. */
 void hints_on_run(unsigned vcpu, const struct hint *hint, uint64_t address) {
+    if (hint->kind == HINT_NONE) {
+        on_start(address);
+        return;
+    }
     for (unsigned i = 0; i <= (hint->kind == HINT_FLUSH); i++)
         add_access(vcpu, hint->place, false, 0, address);
 }
@@ -155,6 +167,8 @@ static void on_translation(uint64_t plugin, struct qemu_plugin_tb *translation) 
     if (!bytes || count > TRANSLATION_MAX_LENGTH || !channel_is_open())
         return;
     message.fixed = (struct code_message){qemu_plugin_tb_vaddr(translation), count};
+    if (!is_x86 && !has_started)
+        hints_watch_stack_pointer(qemu_plugin_tb_get_insn(translation, 0));
     bool has_atomic = false;
     for (size_t i = 0; i < count; i++) {
         struct qemu_plugin_insn *instruction = qemu_plugin_tb_get_insn(translation, i);

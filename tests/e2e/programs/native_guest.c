@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <strata/roi.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -73,6 +74,8 @@ int main(int argc, char **argv) {
 #endif
     if (strcmp(what, "describe") == 0)
         return describe();
+    if (strcmp(what, "features") == 0)
+        return printf("%lx\n", getauxval(AT_HWCAP2)) < 0;
     if (strcmp(what, "fork") == 0)
         return start_child();
     if (strcmp(what, "exec") == 0)
