@@ -10,6 +10,7 @@ enum { PORTS = 64, LINE = 64, WORD = 8, MOST_SETS = 1024 };
 
 struct member {
     unsigned set, needless_waits;
+    long distance;
 };
 
 /* What has become of a micro-op since its dispatch. */
@@ -184,7 +185,13 @@ static void predict(struct oracle *oracle, long index) {
     if (oracle->micros[index].kind == MICRO_STORE) {
         flight->set = member->set;
     } else if (!is_addressed(oracle, flight->predicted)) {
-        member->needless_waits = is_addressed(oracle, find_store(oracle, index, WORD)) ? member->needless_waits + 1 : 0;
+        long store = find_store(oracle, index, WORD), distance = 0;
+        for (long older = store; store != NOBODY && older < index; older++)
+            distance += oracle->micros[older].kind == MICRO_STORE;
+        if (distance && distance == member->distance && oracle->config->store_set_patience && store < flight->predicted)
+            flight->predicted = store;
+        member->distance = distance ? distance : member->distance;
+        member->needless_waits = is_addressed(oracle, store) ? member->needless_waits + 1 : 0;
         if (oracle->config->store_set_patience && member->needless_waits >= oracle->config->store_set_patience)
             *member = (struct member){0};
     }

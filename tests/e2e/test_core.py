@@ -40,6 +40,7 @@ def test_a_string_move_costs_its_start_and_a_cycle_for_each_piece(strata, record
 def test_store_sets_do_not_serialise_a_row_update(idiom):
     ideal = idiom("row_update", X86, "-O3", disambiguation="oracle")["cycles"]
     assert idiom("row_update", X86, "-O3")["cycles"] < 1.05 * ideal
+    assert idiom("row_update", X86, "-O3", split_stores="off")["cycles"] < 1.2 * ideal
     assert idiom("row_update", X86, "-O3", split_stores="off", store_set_patience=0)["cycles"] > 2 * ideal
 
 

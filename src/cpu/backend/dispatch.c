@@ -70,6 +70,8 @@ static NEVER_INLINE uint64_t await_predicted_store(struct backend *backend, cons
     /* Stores of a set issue in order, so the wait is of use if the load overlaps this one or one that is still to
      * issue. */
     uint64_t candidate = lsq_candidate(&backend->lsq, uop, entry->dispatched);
+    if (candidate && store_sets_keeps_distance(&backend->store_sets, uop->pc, lsq->tail - candidate))
+        addressed = min_u64(addressed, lsq_addressed(lsq, &backend->rob, candidate));
     bool needless = !candidate || lsq_addressed(lsq, &backend->rob, candidate) <= entry->dispatched;
     store_sets_judge(&backend->store_sets, uop->pc, needless);
     entry->back = needless ? STALL_STORE_SETS : entry->back;

@@ -2,7 +2,8 @@
  * wrongly join one set, and from then on each member waits for the set's latest store.
  *
  * That alone would serialise `c[j] += ...` for good after one violation, since every load would wait for the store of
- * the iteration before. So, as in real cores, a load that waits needlessly too often in a row leaves its set. */
+ * the iteration before. So, unless `store_set_patience` is 0, a load that waits needlessly too often in a row leaves
+ * its set, and one whose store always lies equally far back waits only for that one. */
 #pragma once
 
 #include "cpu/backend/cycles.h"
@@ -12,6 +13,7 @@
 struct store_set_member {
     uint16_t set; /* from 1; 0 for none */
     uint16_t needless_waits;
+    uint16_t distance; /* for a load: how many stores back the one that it overlapped last lay */
 };
 
 struct store_sets {
@@ -46,4 +48,12 @@ static inline void store_sets_judge(struct store_sets *sets, uint64_t load_pc, b
     load->needless_waits = needless ? load->needless_waits + 1 : 0;
     if (sets->patience && load->needless_waits >= sets->patience)
         *load = (struct store_set_member){0};
+}
+
+/* Whether the store that a load overlaps lies as far back as it did the last time. */
+static inline bool store_sets_keeps_distance(struct store_sets *sets, uint64_t load_pc, uint64_t distance) {
+    struct store_set_member *load = store_sets_member(sets, load_pc);
+    bool kept = load->distance == distance;
+    load->distance = (uint16_t)distance;
+    return kept && sets->patience;
 }
