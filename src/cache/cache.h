@@ -14,7 +14,7 @@ enum cache_index { INDEX_PLAIN, INDEX_HASHED };
 enum cache_blocking { BLOCK_MISSES, BLOCK_ALL };
 enum cache_inclusion { INCLUSION_NEITHER, INCLUSION_INCLUSIVE, INCLUSION_EXCLUSIVE };
 enum cache_write_policy { WRITE_BACK, WRITE_THROUGH, WRITE_DISCARD };
-enum cache_throttle { THROTTLE_WAIT, THROTTLE_BELOW };
+enum cache_throttle { THROTTLE_WAIT, THROTTLE_BELOW, THROTTLE_BOTH };
 
 enum { CACHE_MAX_LINES = 1 << 26 };
 

@@ -30,13 +30,17 @@ static void issue(struct cache *cache, const struct packet *prefetch, tick_t whe
     }
 }
 
-static void hand_down(struct cache *cache, struct packet *prefetch, tick_t when) {
-    stats_for(cache, prefetch)->prefetches_dropped++;
+static void order_from_below(struct cache *cache, struct packet *prefetch, tick_t when) {
     if (!cache->above_cache || writes_are_full(cache))
         return;
     stats_for(cache, prefetch)->prefetches_handed_down++;
     prefetch->flags = PACKET_UNANSWERED;
     cache_send_down(cache, prefetch, when + cache->miss_latency);
+}
+
+static void hand_down(struct cache *cache, struct packet *prefetch, tick_t when) {
+    stats_for(cache, prefetch)->prefetches_dropped++;
+    order_from_below(cache, prefetch, when);
 }
 
 static ALWAYS_INLINE struct packet read_for(struct cache *cache, const struct packet *origin, uint64_t number) {
@@ -67,11 +71,15 @@ static NEVER_INLINE void make_prefetch(struct cache *cache, const struct packet 
         issue(cache, &prefetch, when);
     } else if (cache->config.prefetch_throttle == THROTTLE_BELOW) {
         hand_down(cache, &prefetch, when);
-    } else if (cache->prefetches.count < cache->config.prefetch_queue) {
-        packet_queue_push(&cache->prefetches, 0, 0)->packet = prefetch;
-        cache->state.wants_wake = true;
     } else {
-        stats_for(cache, origin)->prefetches_dropped++;
+        if (cache->prefetches.count < cache->config.prefetch_queue) {
+            packet_queue_push(&cache->prefetches, 0, 0)->packet = prefetch;
+            cache->state.wants_wake = true;
+        } else {
+            stats_for(cache, origin)->prefetches_dropped++;
+        }
+        if (cache->config.prefetch_throttle == THROTTLE_BOTH)
+            order_from_below(cache, &prefetch, when);
     }
 }
 

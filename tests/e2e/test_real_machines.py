@@ -79,9 +79,19 @@ def test_what_if_ranks_changes_apart_from_bounds(strata, recorded):
     assert all(row["bound"] == row["name"].startswith("perfect") for row in rows)
 
 
-@pytest.mark.parametrize("target", ["riscv64"])
+@pytest.mark.parametrize("target", ["riscv64", "x86_64", "aarch64"])
 def test_a_read_takes_time_for_each_byte(strata, recorded, target):
     trace = recorded("tests/e2e/programs/reads.c", "60000", target=f"{target}-linux-gnu-")
     free, copied = (strata.stats("run", "-s", f"core.kernel_copy_width={width}", trace) for width in (0, 4))
     assert copied["cycles"] - free["cycles"] == pytest.approx(10 * 60000 / 4, rel=0.02)
     assert copied["instructions"] == free["instructions"]
+
+
+def test_prefetching_in_two_stages_keeps_a_stream_in_the_first_level(strata):
+    """Far more lines must be in flight than the first level has MSHRs. Each line is read eight times."""
+    words = range(0, PAGE_COUNT * 4096, 8)
+    (strata.folder / "loads.csv").write_text("kind,address,size\n" + "".join(
+        f"R,{BASE + offset:#x},8\n" for offset in [*words[::512], *words]))
+    below, both = (strata.stats("run", "-c", "default", "-s", "core.load_ports=1", "-s", "core.rob=16",
+                                "-s", f"l1d.prefetch_throttle={mode}", "loads.csv") for mode in ("below", "both"))
+    assert both["l1d.misses"] < below["l1d.misses"] / 2 and both["cycles"] < below["cycles"]

@@ -23,6 +23,7 @@ void frontend_init(struct frontend *frontend, const struct frontend_setup *setup
     component_keep(setup->core, &frontend->stream, sizeof frontend->stream);
 
     frontend->fetch_width = min_u64(config->fetch_width, config->fetch_queue);
+    frontend->decode_width = min_u64(frontend->fetch_width, config->decode_width ? config->decode_width : UINT64_MAX);
     frontend->further_blocks = config->fetch_blocks - 1;
     frontend->block_mask = config->fetch_block ? config->fetch_block - 1 : INT64_MAX;
     frontend->window_mask = config->decoded_cache_sets ? config->decoded_cache_window - 1 : UINT64_MAX;
@@ -74,7 +75,7 @@ static ALWAYS_INLINE struct bundle *add_bundle(struct frontend *frontend, const 
     *bundle = (struct bundle){.end = before->end, .address = address, .marks = (uint16_t)marks};
     stream->next_marks = 0;
     if (marks & BUNDLE_STARTS_CYCLE) {
-        stream->free_slots = frontend->fetch_width;
+        stream->free_slots = marks & BUNDLE_DECODED ? frontend->fetch_width : frontend->decode_width;
         stream->free_blocks = frontend->further_blocks;
     }
     return bundle;

@@ -43,7 +43,7 @@ struct frontend {
     struct bundle *bundles;
     uint64_t uop_mask, bundle_mask;
 
-    uint64_t fetch_width, further_blocks;
+    uint64_t fetch_width, decode_width, further_blocks;
     uint64_t block_mask, line_mask, window_mask; /* the offset in a fetch block, a line and a decoded window */
     bool predicts, has_team;
     struct decoded_cache decoded_cache;

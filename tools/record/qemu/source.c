@@ -2,6 +2,7 @@
 #include "record/qemu/source.h"
 
 #include "base/memory.h"
+#include "record/copies.h"
 #include "record/qemu/emulator.h"
 #include "record/qemu/interrupts.h"
 #include "record/qemu/modules.h"
@@ -116,6 +117,9 @@ static void take_return(struct qemu_recorder *recorder, uint32_t thread, const s
         warnings_add(recorder->options.warnings,
                      "%s started another process, which ran but is not in the trace; record that program by itself",
                      recorder->name);
+    struct marker copy = copy_marker(recorder->source.info.isa, thread, call->number, call->result);
+    if (copy.kind != MARKER_NONE)
+        backlog_cut(&recorder->backlog, thread, copy);
     threads_after_syscall(&recorder->threads, thread, call);
 }
 
