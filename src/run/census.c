@@ -7,6 +7,7 @@ enum { LINE_BITS = 6, NEAR_LINES = 1 << 9, FAR_LINES = 1 << 15, PIECE = 256 };
 /* Each holds the low bits of line numbers. */
 struct tables {
     uint32_t near[NEAR_LINES], far[FAR_LINES];
+    uint32_t missed[PIECE]; /* those that missed the near table, and have yet to try the far one */
 };
 
 struct census {
@@ -17,6 +18,7 @@ struct census {
     uint64_t position, next_edge;
     struct signs total;
     struct tables code, data;
+    uint64_t targets[PIECE]; /* of jumps that have yet to be looked up */
 };
 
 static void pass_edges(struct census *census) {
@@ -48,7 +50,7 @@ struct census *census_create(const struct trace_info *info, uint64_t warmup, str
 
 /* `misses` has the near table's and then the far one's. The host takes no branch on whether a line is there. */
 static void look_up(struct tables *tables, const uint64_t *addresses, size_t count, uint64_t misses[2]) {
-    uint32_t missed[PIECE];
+    uint32_t *missed = tables->missed;
     for (size_t start = 0; start < count; start += PIECE) {
         size_t near = 0, far = 0, end = min_u64(count, start + PIECE);
         for (size_t i = start; i < end; i++) {
@@ -89,7 +91,7 @@ void census_take(void *context, const struct batch *batch) {
     struct census *census = context;
     const uint64_t *addresses = batch->addresses;
     for (size_t next = 0; next < batch->block_count;) {
-        uint64_t targets[PIECE], room = census->next_edge - census->position;
+        uint64_t *targets = census->targets, room = census->next_edge - census->position;
         size_t jumps = 0, accesses = 0, end = min_u64(batch->block_count, next + PIECE);
         for (unsigned units; next < end && (units = trace_units(&census->info, &batch->blocks[next])) < room; next++) {
             const struct block *block = &batch->blocks[next];

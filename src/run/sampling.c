@@ -13,13 +13,13 @@ enum {
     WINDOW = 2000,
     LEAD = 2000,
     /* Unless the number of windows is asked for, they lie this far apart, as far as its bounds allow. */
-    USUAL_PERIOD = 300000,
-    FEW_WINDOWS = 1000,
+    USUAL_PERIOD = 600000,
+    FEW_WINDOWS = 500,
     MANY_WINDOWS = 5000,
     LEAST_GAIN = 3, /* with more than one instruction in so many timed, the input is run in full */
-    /* TAGE needs the usual training to mispredict no more than a few percent too often. */
+    /* Training is the dearest stage, but with less TAGE mispredicts enough to add over 1% to the cycles. */
     LEAST_TRAINING = 20000,
-    USUAL_TRAINING = 100000,
+    USUAL_TRAINING = 120000,
     REGION_LEAD = 20000,
     REGION_TRAINING = 4000000,
 };
@@ -73,9 +73,9 @@ static bool sampling_suits(const struct attempt *attempt) {
     return false;
 }
 
-/* Between a tenth and a third of the period. */
+/* Between a tenth and a quarter of the period. */
 static uint64_t training_for(uint64_t period) {
-    return max_u64(max_u64(min_u64(period / 3, USUAL_TRAINING), period / 10), LEAST_TRAINING);
+    return max_u64(max_u64(min_u64(period / 4, USUAL_TRAINING), period / 10), LEAST_TRAINING);
 }
 
 static void tell_scale(const struct attempt *attempt) {

@@ -21,13 +21,9 @@ static uint64_t end_of(const struct region *region) {
     return region->limit && !beyond ? end : UINT64_MAX;
 }
 
+/* Weighted regions are scaled to the whole, so they need all of it. */
 static uint64_t furthest_read(const struct study *study, const struct study_input *input) {
-    if (study->request.only_marked)
-        return UINT64_MAX;
-    uint64_t end = input->region_count ? 0 : end_of(&study->request.region);
-    for (size_t i = 0; i < input->region_count; i++)
-        end = max_u64(end, end_of(&input->regions[i].region));
-    return end;
+    return study->request.only_marked || input->region_count ? UINT64_MAX : end_of(&study->request.region);
 }
 
 struct decoded_trace *decode_start(const struct study *study) {
