@@ -1,10 +1,14 @@
 """Sampled runs beside full ones: how often the stated interval holds the truth, and a sweep's speed-ups and cost."""
 import csv
+import functools
 import json
+import os
 import random
 import statistics
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import measure
 
@@ -18,31 +22,34 @@ CHOICES = {"branch.predictor": ["bimodal", "gshare", "tage"], "l1d.prefetcher": 
 AXES = ["--vary", "l1d.size=24KiB,48KiB", "--vary", "l2.size=256KiB,1MiB,4MiB", "--vary", "llc.size=2MiB,8MiB"]
 
 
-def length_of(strata: Path, trace: Path) -> int:
-    return int(json.loads(measure.run(strata, "info", "--json", "-", trace).output)["stats"]["instructions"])
+def result(strata: Path, *words: object) -> dict[str, Any]:
+    return dict(json.loads(measure.run(strata, "run", "--json", "-", *words).output))
 
 
-def measure_coverage(strata: Path, traces: list[Path], pairs: int, length: int, sample: list[str], folder: Path) -> None:
-    """A pair is a seeded slice of a program, taken as a trace of its own, and a seeded machine."""
-    lengths = {trace: length_of(strata, trace) for trace in traces}
-    errors, stated = [], []
-    for seed in range(pairs):
-        rng = random.Random(seed)
-        trace, part = traces[seed % len(traces)], folder / "slice.strata"
-        skip = rng.randrange(max(lengths[trace] - length, 1))
-        measure.run(strata, "convert", "--skip", skip, "--limit", length + seed, "-o", part, trace)
-        machine = ["-c", rng.choice(PRESETS), *(f"--set={key}={rng.choice(values)}" for key, values in CHOICES.items())]
-        full, sampled = (json.loads(measure.run(strata, "run", "--json", "-", *machine, *words, part).output)["stats"]
-                         for words in ([], sample))
-        if not sampled["sample.windows"]:
-            raise SystemExit(f"{trace} ran in full; give longer traces, a greater --length or fewer --windows")
-        errors.append(sampled["cycles"] / full["cycles"] - 1)
-        stated.append(sampled["sample.cycles_error"])
-        print(f"  {seed} {trace.stem} {' '.join(machine)}: {errors[-1]:+.2%}, stated {stated[-1]:.2%}", flush=True)
-    covered = sum(abs(error) <= bound for error, bound in zip(errors, stated))
-    measure.verdict("coverage", f"{covered} of {pairs} inside the stated interval; mean error "
-                    f"{statistics.mean(map(abs, errors)):.2%}, median interval {statistics.median(stated):.2%}",
-                    covered >= COVERAGE_BAR * pairs)
+def measure_pair(strata: Path, traces: list[Path], length: int, sample: list[str], folder: Path,
+                 seed: int) -> tuple[float, float]:
+    """The error and the stated one, for a seeded slice of a program, as a trace of its own, on a seeded machine."""
+    rng = random.Random(seed)
+    trace, part = traces[seed % len(traces)], folder / f"slice-{seed}.strata"
+    whole = result(strata, "-c", "small", "--limit", 1, trace)["endings"][0]["beyond"]
+    skip = rng.randrange(max(whole - length, 1))
+    measure.run(strata, "convert", "--skip", skip, "--limit", length + seed, "-o", part, trace)
+    machine = ["-c", rng.choice(PRESETS), *(f"--set={key}={rng.choice(values)}" for key, values in CHOICES.items())]
+    full, sampled = (result(strata, *machine, *words, part)["stats"] for words in ([], sample))
+    part.unlink()
+    if not sampled["sample.windows"]:
+        raise SystemExit(f"{trace} ran in full; give longer traces, a greater --length or fewer --windows")
+    error, stated = sampled["cycles"] / full["cycles"] - 1, sampled["sample.cycles_error"]
+    print(f"  {seed} {trace.stem} {' '.join(machine)}: {error:+.2%}, stated {stated:.2%}", flush=True)
+    return abs(error), stated
+
+
+def judge_coverage(pairs: list[tuple[float, float]]) -> None:
+    errors, stated = zip(*pairs)
+    covered = sum(error <= bound for error, bound in pairs)
+    measure.verdict("coverage", f"{covered} of {len(pairs)} inside the stated interval; mean error "
+                    f"{statistics.mean(errors):.2%}, median interval {statistics.median(stated):.2%}",
+                    covered >= COVERAGE_BAR * len(pairs))
 
 
 def sweep(strata: Path, words: list[object], folder: Path) -> tuple[list[dict[str, str]], float]:
@@ -72,6 +79,7 @@ def main() -> None:
                         help="a folder of .strata files of long programs, in place of the benchmarks' own programs")
     parser.add_argument("--only", choices=["coverage", "sweep"])
     parser.add_argument("--pairs", type=int, default=100)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="pairs to measure at a time")
     parser.add_argument("--length", type=int, default=50_000_000, help="instructions in a pair's slice")
     parser.add_argument("--limit", help="sweep only this many instructions of each program")
     parser.add_argument("--windows", help="in place of the usual number")
@@ -84,7 +92,9 @@ def main() -> None:
                   [measure.record(strata, f"bench/programs/{program}.c", folder, "300M")
                    for program in ("phased", "steady")])
         if arguments.only != "sweep":
-            measure_coverage(strata, traces, arguments.pairs, arguments.length, sample, folder)
+            pair = functools.partial(measure_pair, strata, traces, arguments.length, sample, folder)
+            with ThreadPoolExecutor(arguments.jobs) as pool:
+                judge_coverage(list(pool.map(pair, range(arguments.pairs))))
         if arguments.only != "coverage":
             measure_sweep(strata, traces, ["--limit", arguments.limit] if arguments.limit else [], sample, folder)
 

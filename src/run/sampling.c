@@ -13,13 +13,13 @@ enum {
     WINDOW = 2000,
     LEAD = 2000,
     /* Unless the number of windows is asked for, they lie this far apart, as far as its bounds allow. */
-    USUAL_PERIOD = 600000,
-    FEW_WINDOWS = 500,
+    USUAL_PERIOD = 400000,
+    FEW_WINDOWS = 700,
     MANY_WINDOWS = 5000,
     LEAST_GAIN = 3, /* with more than one instruction in so many timed, the input is run in full */
-    /* Training is the dearest stage, but with less TAGE mispredicts enough to add over 1% to the cycles. */
+    /* Training is the dearest stage, but with too little of it TAGE mispredicts much more often. */
     LEAST_TRAINING = 20000,
-    USUAL_TRAINING = 120000,
+    USUAL_TRAINING = 80000,
     REGION_LEAD = 20000,
     REGION_TRAINING = 4000000,
 };

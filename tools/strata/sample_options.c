@@ -7,7 +7,7 @@ enum { KEY_SAMPLE = 0x4f00, KEY_WINDOWS };
 static const struct argp_option sample_rows[] = {
     {"sample", KEY_SAMPLE, NULL, 0, "Time only short windows, and estimate the whole with a 95% interval", 0},
     {"sample-windows", KEY_WINDOWS, "N", 0,
-     "Sample with N windows; four times as many about halve the interval (default: 500 to 5000, by length)", 0},
+     "Sample with N windows; four times as many about halve the interval (default: 700 to 5000, by length)", 0},
     {0},
 };
 

@@ -10,7 +10,14 @@
 
 #define NO_LINE UINT64_MAX
 
-enum { RECENT_SETS = 256, LIST_STEPS = 1024, LIST_STRIDE = 8, SPACE_SHIFT = 48, LEAST_PAGE_BITS = 12 };
+enum {
+    RECENT_SETS = 1024,
+    WIDE_SETS = 256,
+    LIST_STEPS = 1024,
+    LIST_STRIDE = 8,
+    SPACE_SHIFT = 48,
+    LEAST_PAGE_BITS = 12
+};
 enum use { USE_READ, USE_WRITE, USE_OTHER, USE_COUNT };
 
 /* For each use, lines on which it is a repeat. Sets may share an entry; those of USE_OTHER stay empty. */
@@ -51,8 +58,9 @@ static uint32_t repeat_sets(const struct port *port) {
 }
 
 static void forget_all(struct filter *filter) {
-    memset(filter->code.lines, 0xff, sizeof filter->code.lines);
-    memset(filter->data.lines, 0xff, sizeof filter->data.lines);
+    memset(filter->code.lines[USE_READ], 0xff, (filter->code.mask + 1) * sizeof(uint64_t));
+    for (unsigned use = 0; use < USE_COUNT; use++)
+        memset(filter->data.lines[use], 0xff, (filter->data.mask + 1) * sizeof(uint64_t));
     filter->stale = false;
 }
 
@@ -86,13 +94,15 @@ void functional_free(struct functional *walker) {
 }
 
 /* The filter sees virtual addresses, which tell a line's set only within a page. */
-static uint64_t narrow_mask(const struct entrance *to) {
+static uint64_t mask_for(const struct entrance *to, enum filter_width width) {
+    if (width != FILTER_NARROW)
+        return (width == FILTER_WIDE ? WIDE_SETS : RECENT_SETS) - 1;
     return (max_u64(repeat_sets(to->port), 1) - 1) % RECENT_SETS & low_mask(LEAST_PAGE_BITS) >> to->line_shift;
 }
 
 void functional_reset_filter(struct functional *walker, enum filter_width width) {
-    walker->filter->code.mask = width == FILTER_WIDE ? RECENT_SETS - 1 : narrow_mask(&walker->fetch);
-    walker->filter->data.mask = width == FILTER_WIDE ? RECENT_SETS - 1 : narrow_mask(&walker->data);
+    walker->filter->code.mask = mask_for(&walker->fetch, width);
+    walker->filter->data.mask = mask_for(&walker->data, width);
     forget_all(walker->filter);
 }
 

@@ -41,12 +41,14 @@ static bool walk_only(struct functional *walker, struct cursor *cursor, uint64_t
 }
 
 bool core_warm(struct core *core, uint64_t count, enum warmth warmth, struct error *error) {
+    static const enum filter_width widths[] = {
+        [WARM_CACHES] = FILTER_WIDEST, [WARM_PREDICTORS] = FILTER_WIDE, [WARM_EVERYTHING] = FILTER_NARROW};
     struct functional *walker = &core->walker;
     struct cursor *cursor = &core->frontend.cursor;
     assert(core->frontend.stream.uop_tail == core->backend.rob.head && "the timed core has read nothing ahead");
     if (!walker->filter)
         start_walker(walker, core);
-    functional_reset_filter(walker, warmth == WARM_EVERYTHING ? FILTER_NARROW : FILTER_WIDE);
+    functional_reset_filter(walker, widths[warmth]);
     uint64_t left = count;
     while (left) {
         if (warmth == WARM_CACHES
