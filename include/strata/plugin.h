@@ -13,7 +13,15 @@
 
 enum { STRATA_PLUGIN_VERSION = 2, STRATA_MAX_SETTINGS = 16, STRATA_MAX_COUNTERS = 16 };
 
-enum strata_policy_kind { STRATA_REPLACEMENT = 1, STRATA_PREFETCHER, STRATA_PREDICTOR, STRATA_BTB };
+enum strata_policy_kind {
+    STRATA_REPLACEMENT = 1,
+    STRATA_PREFETCHER,
+    STRATA_PREDICTOR,
+    STRATA_BTB,
+    STRATA_TLB_PREFETCHER,
+    STRATA_DRAM_PICKER,
+    STRATA_DRAM_WATCHER
+};
 
 /* The unit of a setting from 0 to 1 that users write as off or on. */
 #define STRATA_SWITCH "switch"
@@ -228,6 +236,45 @@ struct strata_btb {
     struct strata_policy policy;
     struct strata_target (*predict)(const struct strata_context *context, uint64_t pc, uint8_t kind);
     void (*update)(const struct strata_context *context, const struct strata_branch *branch);
+    struct strata_lifecycle lifecycle;
+};
+
+/* Sees each miss of the data TLB. Pages are virtual addresses divided by page_bytes. */
+struct strata_tlb_prefetcher {
+    struct strata_policy policy;
+    /* Returns how many pages it put in `pages`. */
+    uint32_t (*on_miss)(const struct strata_context *context, uint64_t page, uint64_t pages[STRATA_MAX_PREFETCHES]);
+    struct strata_lifecycle lifecycle;
+};
+
+enum strata_dram_verb { STRATA_ACTIVATE, STRATA_PRECHARGE, STRATA_READ, STRATA_WRITE };
+
+/* A command for a request. Times are DRAM clocks. */
+struct strata_dram_command {
+    uint32_t size;          /* of this struct */
+    uint32_t channel, bank; /* banks are numbered across a channel's ranks */
+    uint32_t row;           /* the request's */
+    uint64_t clock;         /* the first in which it is legal, or that in which it issued */
+    uint64_t arrival;       /* of the request */
+    uint8_t verb;           /* enum strata_dram_verb */
+    uint8_t core;
+};
+
+/* A DRAM scheduler. Each bank offers the next command for its oldest request or for its oldest hits. */
+struct strata_dram_picker {
+    struct strata_policy policy;
+    /* Returns the index of the command to issue next. It is asked again if the offers change before then. */
+    uint32_t (*pick)(const struct strata_context *context, const struct strata_dram_command *const *offers,
+                     uint32_t count);
+    void (*on_issue)(const struct strata_context *context, const struct strata_dram_command *command); /* may be NULL */
+    struct strata_lifecycle lifecycle;
+};
+
+/* Sees each activate, as a defence against RowHammer does. */
+struct strata_dram_watcher {
+    struct strata_policy policy;
+    /* Returns how many rows of the bank to refresh. Each holds the bank for a row cycle. */
+    uint32_t (*on_activate)(const struct strata_context *context, const struct strata_dram_command *command);
     struct strata_lifecycle lifecycle;
 };
 

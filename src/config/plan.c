@@ -319,6 +319,21 @@ static unsigned find_part_layer(const struct assignments *assignments) {
     return 0;
 }
 
+static bool check_plugin(const struct policy_choice *choice, uint64_t page_bytes, const char *key,
+                         struct error *error) {
+    return policy_check(choice, &(struct strata_context){.page_bytes = (uint32_t)page_bytes}, error) ||
+           error_prefix(error, "%s", key);
+}
+
+/* Those that no part's own check covers. */
+static bool check_attached_plugins(const struct machine_plan *plan, struct error *error) {
+    for (unsigned core = 0; core < MACHINE_MAX_CORES; core++)
+        if (!check_plugin(&plan_tile(plan, core)->tlb_prefetcher, plan->common.mmu.page_size, "dtlb.prefetcher", error))
+            return false;
+    return check_plugin(&plan->dram_picker, 0, "dram.picker", error) &&
+           check_plugin(&plan->dram_watcher, 0, "dram.watcher", error);
+}
+
 struct machine_plan *plan_create(const struct assignments *assignments, struct error *error) {
     struct machine_plan *plan = allocate(1, sizeof *plan);
     struct filling filling = {.plan = plan,
@@ -329,7 +344,7 @@ struct machine_plan *plan_create(const struct assignments *assignments, struct e
     set_defaults(plan, filling.sections.items);
     if (apply_all(&filling, PASS_MACHINE, error) && hierarchy_parse(&plan->hierarchy, &plan->machine, error) &&
         fill_tile(filling, &plan->common, ALL_CORES, error) && fill_own_tiles(&filling, error) &&
-        plan_check(plan, error))
+        plan_check(plan, error) && check_attached_plugins(plan, error))
         return plan;
     plan_free(plan);
     return NULL;

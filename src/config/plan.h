@@ -43,6 +43,7 @@ struct tile_plan {
     struct core_config core;
     struct branch_config branch;
     struct mmu_config mmu;
+    struct policy_choice tlb_prefetcher;
     struct cache_config caches[MAX_CACHES];
 };
 
@@ -53,6 +54,7 @@ struct machine_plan {
     struct tile_plan *tiles[MACHINE_MAX_CORES]; /* NULL where a core has no settings of its own */
     struct noc_config noc;
     struct dram_config dram;
+    struct policy_choice dram_picker, dram_watcher;
     struct counting_config counting;
     struct plugin_file {
         const struct strata_policy *policy;

@@ -30,6 +30,24 @@ static const struct policy_key cache_policies[] = {
     {0},
 };
 
+/* These kinds have only plugins, which the wiring attaches. Their choices lie after their sections' values. */
+static const struct strata_policy *const only_plugins[] = {NULL};
+#define DISTANCE(type, from, to) (offsetof(struct type, to) - offsetof(struct type, from))
+
+static const struct policy_key dtlb_policies[] = {
+    {"prefetcher", DISTANCE(tile_plan, mmu.dtlb, tlb_prefetcher), STRATA_TLB_PREFETCHER, only_plugins, "none",
+     "Translates pages before they are asked for"},
+    {0},
+};
+
+static const struct policy_key dram_policies[] = {
+    {"picker", DISTANCE(machine_plan, dram, dram_picker), STRATA_DRAM_PICKER, only_plugins, "none",
+     "Chooses each command, in place of the scheduler"},
+    {"watcher", DISTANCE(machine_plan, dram, dram_watcher), STRATA_DRAM_WATCHER, only_plugins, "none",
+     "Sees each activate, and can have rows refreshed"},
+    {0},
+};
+
 static void add(struct sections *sections, const char *name, const struct param *params,
                 const struct policy_key *policies, const void *values, bool per_core) {
     sections->items[sections->count++] = (struct section){name, params, policies, (void *)values, per_core};
@@ -42,7 +60,7 @@ struct sections sections_of(const struct machine_plan *plan, const struct tile_p
     add(&sections, "branch", branch_params, branch_policies, &tile->branch, true);
     add(&sections, "mmu", mmu_params, no_policies, &tile->mmu, false);
     add(&sections, "itlb", itlb_params, no_policies, &tile->mmu.itlb, true);
-    add(&sections, "dtlb", dtlb_params, no_policies, &tile->mmu.dtlb, true);
+    add(&sections, "dtlb", dtlb_params, dtlb_policies, &tile->mmu.dtlb, true);
     add(&sections, "stlb", stlb_params, no_policies, &tile->mmu.stlb, true);
     add(&sections, "walker", walker_params, no_policies, &tile->mmu.walker, true);
     const struct hierarchy *hierarchy = &plan->hierarchy;
@@ -50,7 +68,7 @@ struct sections sections_of(const struct machine_plan *plan, const struct tile_p
         add(&sections, hierarchy->names[i], cache_params, cache_policies, &tile->caches[i],
             i < hierarchy->private_count);
     add(&sections, "noc", noc_params, no_policies, &plan->noc, false);
-    add(&sections, "dram", dram_params, no_policies, &plan->dram, false);
+    add(&sections, "dram", dram_params, dram_policies, &plan->dram, false);
     add(&sections, "counting", counting_params, no_policies, &plan->counting, false);
     return sections;
 }

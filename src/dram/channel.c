@@ -1,6 +1,7 @@
 #include "dram/channel.h"
 
 #include "dram/devices.h"
+#include "dram/plugins.h"
 #include "dram/refresh.h"
 #include "dram/scheduler.h"
 #include "kernel/probe.h"
@@ -251,6 +252,8 @@ static void issue(struct dram_channel *channel, struct choice choice) {
             learn_locality(&channel->banks[choice.bank], request);
         request->time = request->time ? request->time : choice.cycle;
     }
+    if (UNLIKELY(channel->shared->plugins) && choice.request)
+        plugins_see_command(channel, choice);
     switch (choice.command) {
     case DRAM_ACTIVATE: devices_activate(channel, choice); break;
     case DRAM_PRECHARGE: devices_precharge(channel, choice); break;

@@ -100,6 +100,7 @@ struct dram_shared {
     tick_t early_latency, read_latency; /* added to an answer from the queue, and to one from the devices */
     struct dram_energy energy;
     struct dram_stats stats;
+    struct dram_plugins *plugins; /* NULL if there are none */
 };
 
 struct dram_channel {

@@ -4,7 +4,7 @@
 #include "base/param.h"
 
 enum dram_hash { DRAM_HASH_NONE, DRAM_HASH_XOR };
-enum dram_scheduler { DRAM_FR_FCFS, DRAM_BANK_FCFS, DRAM_FCFS, DRAM_BOOKING };
+enum dram_scheduler { DRAM_FR_FCFS, DRAM_BANK_FCFS, DRAM_FCFS, DRAM_BOOKING, DRAM_BY_PLUGIN };
 enum dram_arbiter { DRAM_OLDEST, DRAM_ROUND_ROBIN };
 enum dram_page_policy { DRAM_PAGE_OPEN, DRAM_PAGE_CLOSED, DRAM_PAGE_ADAPTIVE };
 enum dram_refresh { DRAM_REFRESH_STAGGERED, DRAM_REFRESH_TOGETHER, DRAM_REFRESH_PER_BANK, DRAM_REFRESH_OFF };

@@ -4,6 +4,7 @@
 
 #include "dram/channel.h"
 #include "dram/devices.h"
+#include "dram/plugins.h"
 #include "kernel/simulation.h"
 
 #include <assert.h>
@@ -287,4 +288,8 @@ tick_t dram_bus_time(const struct dram *dram, unsigned cores) {
         requests += stats->reads + stats->writes;
     }
     return requests * spec->bursts_per_line * spec->clocks[DRAM_burst] * component->period / spec->channels;
+}
+
+void dram_attach(struct dram *dram, const struct policy_choice *picker, const struct policy_choice *watcher) {
+    plugins_start(&dram->shared, picker, watcher);
 }

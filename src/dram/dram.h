@@ -15,6 +15,10 @@ bool dram_check(const struct dram_config *config, uint32_t line_bytes, struct er
  * passed dram_check, and is not kept. The placement's frequency is ignored: the part has its own clock. */
 struct dram *dram_create(const struct placement *placement, const struct dram_config *config, uint32_t line_bytes);
 
+struct policy_choice;
+/* Right after dram_create. Either choice may be of no policy. */
+void dram_attach(struct dram *dram, const struct policy_choice *picker, const struct policy_choice *watcher);
+
 /* Its owner is the controller's component. */
 struct port *dram_port(struct dram *dram);
 unsigned dram_channel_count(const struct dram *dram);

@@ -1,6 +1,7 @@
 #include "dram/scheduler.h"
 
 #include "dram/devices.h"
+#include "dram/plugins.h"
 
 /* A candidate's key is its delay, then its order, then its index. */
 enum { INDEX_BITS = 10, DELAY_SHIFT = INDEX_BITS + 32, BANK_ORDER_SHIFT = 24, AGE_RANGE = 1 << 30 };
@@ -118,8 +119,8 @@ void scheduler_choose(const struct dram_channel *channel, uint64_t earliest, str
         choice->cycle = CYCLE_NEVER;
         return;
     }
-    if (spec->scheduler == DRAM_BOOKING) {
-        choose_to_book(channel, earliest, choice);
+    if (spec->scheduler >= DRAM_BOOKING) {
+        (spec->scheduler == DRAM_BOOKING ? choose_to_book : plugins_pick)(channel, earliest, choice);
         return;
     }
     uint32_t base =

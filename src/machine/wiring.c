@@ -149,8 +149,10 @@ static void add_data_ends(struct wiring *wiring, unsigned core, unsigned node) {
     struct mmu *mmu = timed ? core_mmu(timed) : wiring->stand_ins[core].mmu;
     if (timed)
         add_end(&wiring->loose, core_data_port(timed), node);
-    if (mmu)
-        add_end(&wiring->loose, mmu_walk_port(mmu), node);
+    if (!mmu)
+        return;
+    mmu_attach_prefetcher(mmu, &plan_tile(wiring->plan, wiring->setup->seat + core)->tlb_prefetcher);
+    add_end(&wiring->loose, mmu_walk_port(mmu), node);
 }
 
 static void add_tile(struct wiring *wiring, unsigned core) {
@@ -209,6 +211,7 @@ static void add_controllers(struct wiring *wiring) {
     for (unsigned i = 0; i < machine->controller_count; i++) {
         struct placement placement = place(wiring, "dram", (int)i, controller_node(wiring, i), 0);
         machine->controllers[i] = dram_create(&placement, &wiring->plan->dram, plan_memory_line(wiring->plan));
+        dram_attach(machine->controllers[i], &wiring->plan->dram_picker, &wiring->plan->dram_watcher);
         add_end(&wiring->servers, dram_port(machine->controllers[i]), controller_node(wiring, i));
     }
 }

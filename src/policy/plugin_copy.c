@@ -153,10 +153,7 @@ static bool create(struct plugin_copy *copy, struct strata_context *context, str
     if (!plugin_read_hooks(&copy->hooks, copy->library, error))
         return false;
     const union any_policy *hooks = &copy->hooks;
-    struct strata_lifecycle lifecycle = hooks->policy.kind == STRATA_REPLACEMENT  ? hooks->replacement.lifecycle
-                                        : hooks->policy.kind == STRATA_PREFETCHER ? hooks->prefetcher.lifecycle
-                                        : hooks->policy.kind == STRATA_BTB        ? hooks->btb.lifecycle
-                                                                                  : hooks->predictor.lifecycle;
+    struct strata_lifecycle lifecycle = plugin_lifecycle(hooks);
     const char *objection = lifecycle.create ? lifecycle.create(context, &context->self) : NULL;
     if (objection)
         return error_set(error, "%s: %s", hooks->policy.name, objection);

@@ -9,14 +9,34 @@
 
 enum { MAX_NAME_LENGTH = 31 };
 
+#define KIND(type, name)                                                                                               \
+    { name, sizeof(struct type), offsetof(struct type, lifecycle) }
+static const struct kind {
+    const char *name;
+    size_t size, lifecycle;
+} kinds[] = {
+    {"policy of no known kind", sizeof(struct strata_policy), 0},
+    [STRATA_REPLACEMENT] = KIND(strata_replacement, "replacement policy"),
+    [STRATA_PREFETCHER] = KIND(strata_prefetcher, "prefetcher"),
+    [STRATA_PREDICTOR] = KIND(strata_predictor, "branch predictor"),
+    [STRATA_BTB] = KIND(strata_btb, "BTB"),
+    [STRATA_TLB_PREFETCHER] = KIND(strata_tlb_prefetcher, "TLB prefetcher"),
+    [STRATA_DRAM_PICKER] = KIND(strata_dram_picker, "DRAM picker"),
+    [STRATA_DRAM_WATCHER] = KIND(strata_dram_watcher, "DRAM watcher"),
+};
+
+static const struct kind *kind_of(uint32_t kind) {
+    return &kinds[kind < COUNT_OF(kinds) ? kind : 0];
+}
+
 const char *policy_kind_name(uint32_t kind) {
-    switch (kind) {
-    case STRATA_REPLACEMENT: return "replacement policy";
-    case STRATA_PREFETCHER: return "prefetcher";
-    case STRATA_PREDICTOR: return "branch predictor";
-    case STRATA_BTB: return "BTB";
-    default: return "policy of no known kind";
-    }
+    return kind_of(kind)->name;
+}
+
+struct strata_lifecycle plugin_lifecycle(const union any_policy *hooks) {
+    struct strata_lifecycle lifecycle;
+    memcpy(&lifecycle, (const char *)hooks + kind_of(hooks->policy.kind)->lifecycle, sizeof lifecycle);
+    return lifecycle;
 }
 
 /* Names become parts of keys, CSV headings and machine files. */
@@ -67,6 +87,12 @@ static const char *missing_hook(const struct strata_policy *policy) {
         return replacement->victim || replacement->choose ? NULL : "victim";
     if (policy->kind == STRATA_PREFETCHER)
         return prefetcher->on_access || prefetcher->on_lookup ? NULL : "on_access";
+    if (policy->kind == STRATA_TLB_PREFETCHER)
+        return ((const struct strata_tlb_prefetcher *)policy)->on_miss ? NULL : "on_miss";
+    if (policy->kind == STRATA_DRAM_PICKER)
+        return ((const struct strata_dram_picker *)policy)->pick ? NULL : "pick";
+    if (policy->kind == STRATA_DRAM_WATCHER)
+        return ((const struct strata_dram_watcher *)policy)->on_activate ? NULL : "on_activate";
     const struct strata_btb *btb = (const struct strata_btb *)policy;
     if (policy->kind == STRATA_BTB)
         return !btb->predict ? "predict" : !btb->update ? "update" : NULL;
@@ -93,16 +119,6 @@ bool plugin_check(const struct strata_policy *policy, enum strata_policy_kind ki
            plugin_check_counters(policy->counters, error);
 }
 
-static size_t size_of_kind(uint32_t kind) {
-    switch (kind) {
-    case STRATA_REPLACEMENT: return sizeof(struct strata_replacement);
-    case STRATA_PREFETCHER: return sizeof(struct strata_prefetcher);
-    case STRATA_PREDICTOR: return sizeof(struct strata_predictor);
-    case STRATA_BTB: return sizeof(struct strata_btb);
-    default: return sizeof(struct strata_policy);
-    }
-}
-
 bool plugin_read_hooks(union any_policy *hooks, void *library, struct error *error) {
     const struct strata_policy *const *entry = dlsym(library, "strata_plugin");
     const size_t *size = dlsym(library, "strata_plugin_size");
@@ -111,7 +127,7 @@ bool plugin_read_hooks(union any_policy *hooks, void *library, struct error *err
         return false;
     if (!entry || !*entry || !size)
         return error_set(error, "it holds no policy; end its source with STRATA_PLUGIN(name_of_the_policy)");
-    size_t known = size_of_kind((*entry)->kind);
+    size_t known = kind_of((*entry)->kind)->size;
     memcpy(hooks, *entry, min_u64(*size, known));
     for (size_t byte = known; byte < *size; byte++)
         if (((const char *)*entry)[byte])

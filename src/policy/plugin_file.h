@@ -14,11 +14,16 @@ union any_policy {
     struct strata_prefetcher prefetcher;
     struct strata_predictor predictor;
     struct strata_btb btb;
+    struct strata_tlb_prefetcher tlb_prefetcher;
+    struct strata_dram_picker picker;
+    struct strata_dram_watcher watcher;
 };
 
 /* Copies a loaded library's policy, with NULL for the hooks that came after it was built. It fails if the library has
  * one that came after this strata. */
 bool plugin_read_hooks(union any_policy *hooks, void *library, struct error *error);
+
+struct strata_lifecycle plugin_lifecycle(const union any_policy *hooks);
 
 /* Whether a policy's declaration is whole and of this version and kind. */
 bool plugin_check(const struct strata_policy *policy, enum strata_policy_kind kind, struct error *error);

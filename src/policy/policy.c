@@ -16,6 +16,10 @@ bool policy_is_path(const char *name_or_path) {
     return strchr(name_or_path, '/') || (extension && strcmp(extension, ".so") == 0);
 }
 
+bool policy_may_be_none(enum strata_policy_kind kind) {
+    return kind != STRATA_REPLACEMENT && kind != STRATA_PREDICTOR && kind != STRATA_BTB;
+}
+
 static int name_letter(char letter) {
     return letter == '-' ? '_' : tolower((unsigned char)letter);
 }
@@ -37,14 +41,14 @@ static const struct strata_policy *find_built_in(const struct strata_policy *con
         snprintf(names + length, sizeof names - length, "%s, ", (*registry)->name);
     }
     error_set(error, "'%.80s' is not a known %s; choose from %s%sor give the path of a plugin", name,
-              policy_kind_name(kind), kind == STRATA_PREFETCHER ? "none, " : "", names);
+              policy_kind_name(kind), policy_may_be_none(kind) ? "none, " : "", names);
     return NULL;
 }
 
 bool policy_choose(struct policy_choice *choice, const struct strata_policy *const *registry,
                    enum strata_policy_kind kind, const char *name_or_path, struct error *error) {
     struct policy_choice chosen = {.is_plugin = policy_is_path(name_or_path)};
-    if (kind != STRATA_PREFETCHER || !same_name(name_or_path, "none")) {
+    if (!policy_may_be_none(kind) || !same_name(name_or_path, "none")) {
         chosen.policy = chosen.is_plugin ? plugin_file_load(name_or_path, kind, error)
                                          : find_built_in(registry, kind, name_or_path, error);
         if (!chosen.policy)

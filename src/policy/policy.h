@@ -16,8 +16,11 @@ struct policy_choice {
 /* Whether the text names a plugin's file: it holds a slash or ends with ".so". */
 bool policy_is_path(const char *name_or_path);
 
+bool policy_may_be_none(enum strata_policy_kind kind);
+
 /* Chooses by name from a registry that ends with NULL, or loads a plugin if the text is a path. "none" chooses no
- * prefetcher. The settings get their defaults. The caller adds the key and position to an error. */
+ * policy, for a kind that may be none. The settings get their defaults. The caller adds the key and position to an
+ * error. */
 bool policy_choose(struct policy_choice *choice, const struct strata_policy *const *registry,
                    enum strata_policy_kind kind, const char *name_or_path, struct error *error);
 

@@ -54,7 +54,7 @@ static void print_section(FILE *stream, const struct section *section) {
             print_param(stream, section->name, param);
     for (const struct policy_key *key = section->policies; key->name; key++) {
         fprintf(stream, "| `%s.%s` | %s | %s", section->name, key->name, key->initial,
-                key->kind == STRATA_PREFETCHER ? "none, " : "");
+                policy_may_be_none(key->kind) ? "none, " : "");
         for (const struct strata_policy *const *policy = key->registry; *policy; policy++)
             fprintf(stream, "%s, ", (*policy)->name);
         fprintf(stream, "or a plugin's path | %s |\n", key->meaning);

@@ -125,6 +125,6 @@ def bench(compiled, recorded, tmp_path_factory):
 
 def test_every_setting_changes_some_statistic(bench):
     settings = [setting for setting in read_settings(bench.strata) if not setting.key.startswith("dram.")
-                and setting.key != "branch.btb"]  # its other values are plugins; see test_plugin_hooks.py
+                and setting.key not in ("branch.btb", "dtlb.prefetcher")]  # test_plugin_hooks.py has their plugins
     idle = [f"{setting.key} ({setting.policy})" for setting in settings if not bench.sees_a_change(setting)]
     assert len(settings) > 200 and not idle, " ".join(idle)

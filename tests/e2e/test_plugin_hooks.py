@@ -211,3 +211,34 @@ def test_the_btb_example_misses_once_for_each_branch_that_it_can_hold(strata):
     machine = ["-s", f"branch.btb={build(strata, ROOT / 'examples/btb.c')}", "--limit", "100", "t.champsim"]
     assert run(strata, *machine)["prediction.btb_misses"] == 2
     assert run(strata, *machine, "-s", "branch.btb.entries=1")["prediction.btb_misses"] >= 100
+
+
+def test_the_tlb_example_halves_the_misses_of_a_second_pass(strata):
+    """The first pass finds each next page untouched."""
+    machine = ["-s", "dtlb.entries=4", "-s", "dtlb.ways=4", accesses(strata, list(range(0, 64 * 20, 64)) * 2)]
+    ahead = ["-s", f"dtlb.prefetcher={build(strata, ROOT / 'examples/next_page.c')}"]
+    assert run(strata, "--mode", "cache", *machine)["dtlb.misses"] == 40
+    assert run(strata, "--mode", "cache", *machine, *ahead)["dtlb.misses"] == 30
+    machine += ["-s", "core.kind=blocking"]
+    assert run(strata, *machine, *ahead)["dtlb.misses"] == 30
+
+
+def test_the_picker_example_serves_its_favourite_sooner(strata):
+    trace = accesses(strata, random.Random(3).sample(range(1 << 20), 1000))
+    machine = ["-s", f"dram.picker={build(strata, ROOT / 'examples/favourite.c')}", "-s", "mmu.tlbs=off", trace, trace]
+    first, second = (run(strata, *machine, "-s", f"dram.picker.core={core}") for core in (0, 1))
+    assert first["core.0.cycles"] < first["core.1.cycles"] and second["core.1.cycles"] < second["core.0.cycles"]
+
+
+def test_a_wild_pick_is_a_clear_error(strata):
+    wild = plugin(strata, "dram_picker", """static uint32_t pick(const struct strata_context *c,
+        const struct strata_dram_command *const *offers, uint32_t count) { return count; }""", ".pick = pick")
+    assert "picked offer 1 of 1" in strata("run", "-s", f"dram.picker={wild}", accesses(strata, [0]), status=1).stderr
+
+
+def test_the_watcher_example_holds_a_bank_for_two_row_cycles(strata):
+    machine = ["-s", "mmu.tlbs=off", "-s", "dram.tras=50", "-s", "dram.trp=20", "-s", "dram.trc=70",
+               "-s", f"dram.watcher={build(strata, ROOT / 'examples/hammer_guard.c')}", accesses(strata, [0])]
+    calm, wary = (run(strata, *machine, "-s", f"dram.watcher.threshold={count}") for count in (2, 1))
+    assert (calm["dram.watcher.rows"], wary["dram.watcher.rows"]) == (0, 2)
+    assert wary["dram.read_service_total"] - calm["dram.read_service_total"] == 140

@@ -3,6 +3,7 @@
 
 #include "cpu/mmu/mmu.h"
 #include "cpu/mmu/walker.h"
+#include "policy/policy.h"
 
 /* Requests that may wait on one side's misses. Index 0 stands for none. */
 enum { MMU_MAX_WAITERS = 256 };
@@ -55,6 +56,8 @@ struct translator {
         uint32_t misses, wanting_walker;
         uint32_t misses_end, walks_end; /* all from these on are free, so searches stop there */
     } counts;
+    const struct strata_tlb_prefetcher *prefetcher; /* may be NULL */
+    struct strata_context prefetcher_context;
 };
 
 static inline struct translator *translator_of(const struct component *component) {
@@ -70,6 +73,10 @@ uint64_t translator_frame_of(struct translator *translator, uint64_t page);
 /* Maps the page if need be and puts it in the second level. Returns its frame's address. */
 uint64_t translator_end_walk(struct translator *translator, uint64_t page);
 void translator_fill_first_level(struct translator *translator, enum mmu_side side, uint64_t page, uint64_t frame);
+
+/* Shows the prefetcher a miss, and has `fetch` bring each page that it names, if that is mapped and not in the TLB. */
+void translator_prefetch(struct translator *translator, uint64_t page,
+                         void (*fetch)(struct translator *, uint64_t page));
 
 static inline bool translator_faults_on(struct translator *translator, uint64_t page) {
     uint64_t frame;

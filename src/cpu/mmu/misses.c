@@ -227,6 +227,15 @@ static bool translate_ahead(struct port *port, uint64_t virtual_address, uint64_
     return true;
 }
 
+/* It is dropped if no MSHR is free. */
+static void prefetch_page(struct translator *translator, uint64_t page) {
+    struct miss *miss = miss_for(translator, MMU_DATA, page);
+    if (!miss || miss->state != MISS_FREE)
+        return;
+    open_miss(translator, miss, page << translator->mmu.page_bits, 0);
+    translator->mmu.sides[MMU_DATA].stats.misses--; /* no access missed */
+}
+
 static bool receive_request(struct port *port, const struct packet *request) {
     struct translator *translator = translator_of(port->owner);
     enum mmu_side side = port->index;
@@ -251,6 +260,8 @@ static bool receive_request(struct port *port, const struct packet *request) {
         return true;
     }
     open_miss(translator, miss, request->virtual_address, waiter);
+    if (UNLIKELY(translator->prefetcher) && side == MMU_DATA)
+        translator_prefetch(translator, page, prefetch_page);
     return true;
 }
 

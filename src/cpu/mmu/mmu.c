@@ -193,12 +193,45 @@ static uint64_t walk_functional(struct translator *translator, enum mmu_side sid
     return translator_end_walk(translator, page);
 }
 
-uint64_t mmu_miss_functional(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address) {
+void mmu_attach_prefetcher(struct mmu *mmu, const struct policy_choice *choice) {
     struct translator *translator = translator_of(&mmu->component);
-    uint64_t page = virtual_address >> mmu->page_bits, frame;
-    mmu->sides[side].stats.misses++;
+    if (!translator->config.tlbs)
+        return;
+    translator->prefetcher_context.page_bytes = (uint32_t)translator->config.page_size;
+    const struct strata_tlb_prefetcher *prefetcher = (const struct strata_tlb_prefetcher *)policy_start(
+        &translator->prefetcher_context, choice, &mmu->component, "dtlb.prefetcher");
+    translator->prefetcher = prefetcher && prefetcher->on_miss ? prefetcher : NULL;
+}
+
+void translator_prefetch(struct translator *translator, uint64_t page,
+                         void (*fetch)(struct translator *, uint64_t page)) {
+    struct mmu *mmu = &translator->mmu;
+    uint64_t wishes[STRATA_MAX_PREFETCHES], frame;
+    uint32_t count = translator->prefetcher->on_miss(&translator->prefetcher_context, page, wishes);
+    for (uint64_t i = 0; i < min_u64(count, STRATA_MAX_PREFETCHES); i++)
+        if (wishes[i] != page && wishes[i] <= UINT64_MAX >> mmu->page_bits &&
+            pages_find(&translator->pages, wishes[i], &frame) &&
+            !mmu_find_shortcut(mmu, MMU_DATA, wishes[i] << mmu->page_bits))
+            fetch(translator, wishes[i]);
+}
+
+static ALWAYS_INLINE uint64_t fetch_functional(struct translator *translator, enum mmu_side side, uint64_t page) {
+    uint64_t frame;
     if (!translator_try_second_level(translator, page, &frame))
         frame = walk_functional(translator, side, page);
     translator_fill_first_level(translator, side, page, frame);
-    return frame | (virtual_address & mmu->offset_mask);
+    return frame;
+}
+
+static void prefetch_functional(struct translator *translator, uint64_t page) {
+    fetch_functional(translator, MMU_DATA, page);
+}
+
+uint64_t mmu_miss_functional(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address) {
+    struct translator *translator = translator_of(&mmu->component);
+    uint64_t page = virtual_address >> mmu->page_bits;
+    mmu->sides[side].stats.misses++;
+    if (UNLIKELY(translator->prefetcher) && side == MMU_DATA) /* first, so that none evicts the page in hand */
+        translator_prefetch(translator, page, prefetch_functional);
+    return fetch_functional(translator, side, page) | (virtual_address & mmu->offset_mask);
 }

@@ -39,6 +39,10 @@ struct mmu *mmu_create(const struct placement *placement, const struct mmu_confi
  * program's start. */
 void mmu_expect_faults(struct mmu *mmu, const struct trace_source *source);
 
+struct policy_choice;
+/* Right after mmu_create. It does nothing for no policy, or with the TLBs off. */
+void mmu_attach_prefetcher(struct mmu *mmu, const struct policy_choice *choice);
+
 /* Points the address's shortcut at its page, if that takes no time. */
 bool mmu_find_shortcut(struct mmu *mmu, enum mmu_side side, uint64_t virtual_address);
 
