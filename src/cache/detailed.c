@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "cache/links.h"
+#include "cache/lookups.h"
 
 #include <stdlib.h>
 
@@ -120,8 +121,8 @@ static uint32_t see_lookup(struct cache *cache, const struct packet *packet, str
 uint32_t detailed_see_lookup(struct cache *cache, const struct packet *packet, struct lookup lookup) {
     if (lookup.outcome == OUTCOME_MISS)
         cache->detailed->state.stored_line = is_store(packet) ? line_number(cache, packet) + 1 : 0;
-    /* A hit whose line has since left means nothing to a replacement policy. */
-    return see_lookup(cache, packet, lookup, lookup.line || lookup.outcome != OUTCOME_HIT);
+    /* A policy that keeps its own copy of the tags must not see a hit on a line that it has seen leave. */
+    return lookup.line || lookup.outcome != OUTCOME_HIT ? see_lookup(cache, packet, lookup, true) : packet->metadata;
 }
 
 void detailed_see_order(struct cache *cache, const struct packet *packet, tick_t start) {
@@ -129,6 +130,20 @@ void detailed_see_order(struct cache *cache, const struct packet *packet, tick_t
     see_lookup(cache, packet,
                (struct lookup){line, start, cache->observers[CAUSE_PREFETCH], line ? OUTCOME_HIT : OUTCOME_MISS, false},
                false);
+}
+
+/* Such a prefetcher has no filter but the tags, so each prefetch takes a look-up that no demand wants. */
+bool detailed_take_port(struct cache *cache) {
+    if (cache->untimed || !cache->prefetcher_context.services)
+        return true;
+    tick_t edge = cache_edge(cache);
+    if (lookup_find_start(cache, edge) == edge) {
+        lookup_start(cache, edge);
+        return true;
+    }
+    cache->state.wants_wake = true;
+    cache_room_at(cache, edge + cache->component.period);
+    return false;
 }
 
 /* The MSHR that the packet answers, if it does. */

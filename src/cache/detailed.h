@@ -48,6 +48,9 @@ uint32_t detailed_see_lookup(struct cache *cache, const struct packet *packet, s
 /* A prefetch that the cache above handed down. */
 void detailed_see_order(struct cache *cache, const struct packet *packet, tick_t start);
 
+/* For the first prefetch in the queue. If no port is free in this cycle, it has the cache woken in the next. */
+bool detailed_take_port(struct cache *cache);
+
 /* The steps of a fill, in order. A null line is a bypass. */
 bool detailed_may_bypass(const struct cache *cache, const struct packet *packet, uint32_t flags);
 struct line *detailed_oldest(const struct cache *cache, const struct packet *packet, uint32_t set);

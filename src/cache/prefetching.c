@@ -104,6 +104,8 @@ void prefetch_issue_waiting(struct cache *cache) {
             cache->state.wants_wake = true;
             return;
         }
+        if (UNLIKELY(cache->detailed) && !detailed_take_port(cache))
+            return;
         struct packet prefetch = packet_queue_at(&cache->prefetches, 0)->packet;
         packet_queue_pop(&cache->prefetches);
         if (is_redundant(cache, line_number(cache, &prefetch)))

@@ -95,6 +95,18 @@ def test_a_full_queue_refuses_and_a_prefetch_can_fill_below(strata, mode):
     assert [stats[name] for name in ("l1d.prefetcher.a", "l1d.prefetcher.b", "l2.prefetches")] == [5, 5, 5]
 
 
+def test_prefetches_leave_the_queue_at_the_pace_of_the_ports(strata):
+    burst = plugin(strata, "prefetcher", """
+        HOOK(uint32_t, lookup) { for (int i = 1; i <= 6; i++) PREFETCH(r->address + 64 * i, HERE, 0); return 0; }
+        static uint32_t cycle(const struct strata_context *c) {
+            A += FACT(PREFETCH_QUEUE_USED) > 0;
+            return FACT(PREFETCH_QUEUE_USED) > 0;
+        }""", ".on_lookup = lookup, .on_cycle = cycle")
+    waits = [run(strata, "-s", f"l2.prefetcher={burst}", "-s", f"l2.ports={ports}", "-s", "mmu.tlbs=off",
+                 accesses(strata, [0]))["l2.prefetcher.a"] for ports in (1, 2, 6)]
+    assert [wait - waits[2] for wait in waits] == [5, 2, 0]
+
+
 def test_metadata_goes_down_and_comes_back_changed(strata):
     relay = plugin(strata, "prefetcher", """
         HOOK(uint32_t, lookup) { if (!FACT(LEVEL)) PREFETCH(r->address + 64, HERE, 70); A += r->metadata; return 0; }
