@@ -93,7 +93,7 @@ static uint32_t show_prefetcher(struct cache *cache, const struct packet *packet
         return packet->metadata;
     if (prefetches_virtually(cache))
         request.address = request.virtual_address;
-    if (!is_victim(packet)) /* a victim has no virtual address or PC */
+    if (!is_victim(packet) && packet->cause != CAUSE_WALK) /* their two addresses are not of one page */
         cache->detailed->state.trigger = *packet;
     uint32_t metadata = hook(&cache->prefetcher_context, &request);
     ask_for_cycle(cache);

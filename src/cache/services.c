@@ -100,6 +100,9 @@ static uint32_t line_at(const struct strata_context *context, uint32_t set, uint
  * another slice, or of a page that is not mapped. */
 static bool aim(const struct cache *cache, struct packet *origin, uint64_t address) {
     uint64_t slices = cache->tags.shape.slices, home = line_home(line_number(cache, origin), slices);
+    address &= -cache->config.line;
+    origin->address &= -cache->config.line;
+    origin->virtual_address &= -cache->config.line;
     uint64_t moved = address ^ (prefetches_virtually(cache) ? origin->virtual_address : origin->address);
     origin->address ^= moved;
     origin->virtual_address ^= moved;

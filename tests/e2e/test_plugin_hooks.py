@@ -125,6 +125,19 @@ def test_virtual_prefetches_cross_into_a_scattered_page(strata):
     assert run(strata, *machine)["l1d.prefetches"] == 0
 
 
+def test_a_prefetch_made_at_a_fill_arrives_under_its_virtual_address(strata):
+    chain = plugin(strata, "prefetcher", """
+        HOOK(uint32_t, lookup) { return 0; }
+        HOOK(uint32_t, arrival) {
+            if (r->cause == STRATA_LOAD) PREFETCH(0x10100, HERE, 0);
+            A += r->prefetched ? r->address : 0;
+            return 0;
+        }""", ".on_lookup = lookup, .on_arrival = arrival")
+    (strata.folder / "t.csv").write_text("kind,address,size\nR,0x10018,8\n")
+    stats = run(strata, "-s", f"l1d.prefetcher={chain}", "-s", "l1d.prefetch_virtual=on", "t.csv")
+    assert stats["l1d.prefetcher.a"] == 0x10100
+
+
 def test_facts_agree_with_the_statistics(strata):
     watcher = plugin(strata, "prefetcher", """
         static uint64_t warm, wrong, cycle, instructions, load, unused, mshrs;
