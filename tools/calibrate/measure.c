@@ -6,7 +6,7 @@
 #include <time.h>
 
 enum { SCOUTING_ROUNDS = 16 };
-enum { MOST_SLOWDOWN = 4 }; /* how much longer than its processor time a pass may take on a busy computer */
+enum { MOST_SLOWDOWN = 3 }; /* how much longer than its processor time a pass may take on a busy computer */
 
 static double seconds_on(clockid_t clock) {
     struct timespec now;
