@@ -35,7 +35,7 @@ def measure_pair(strata: Path, traces: list[Path], length: int, sample: list[str
     skip = rng.randrange(max(whole - length, 1))
     measure.run(strata, "convert", "--skip", skip, "--limit", length + seed, "-o", part, trace)
     machine = ["-c", rng.choice(PRESETS), *(f"--set={key}={rng.choice(values)}" for key, values in CHOICES.items())]
-    full, sampled = (result(strata, *machine, *words, part)["stats"] for words in ([], sample))
+    full, sampled = result(strata, *machine, part)["stats"], result(strata, *machine, *sample, part)["stats"]
     part.unlink()
     if not sampled["sample.windows"]:
         raise SystemExit(f"{trace} ran in full; give longer traces, a greater --length or fewer --windows")
