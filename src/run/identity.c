@@ -49,6 +49,8 @@ bool identity_measure(const struct run_request *request, struct trace_identity *
 
 bool identity_length(const struct run_request *request, uint64_t *length, struct error *error) {
     struct trace_source *source = open_input(request, error);
+    if (source && source->info.facts & TRACE_IS_FILTERED) /* regions count its requests */
+        source = trace_only_accesses(source);
     struct trace_identity found = {.instructions = source ? source->info.length : 0};
     bool done = source && (found.instructions || read_all(request, source, &found, error));
     trace_close(source);
