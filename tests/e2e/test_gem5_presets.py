@@ -20,3 +20,12 @@ def test_a_sequence_costs_what_it_does_in_gem5(strata, compiled, machine, probe)
                    for steps in (STEPS, 2 * STEPS))
     tolerance = TOLERANCES.get((machine, probe), 0.02)
     assert (long - short) / STEPS == pytest.approx(CYCLES[machine, probe], rel=tolerance)
+
+
+def test_a_line_passes_between_first_levels_with_two_snoop_latencies(strata):
+    """The second core's read waits for the first core's dirty line, once on the way there and once on the way back."""
+    rows = ["0,W,0x1000"] + [f"1,R,{0x100000 + 64 * line:#x}" for line in range(200)] + ["1,R,0x1000"]
+    (strata.folder / "t.csv").write_text("thread,kind,address\n" + "\n".join(rows) + "\n")
+    near, far = (strata.stats("run", "-c", "gem5-o3-quad", "-s", "core.kind=blocking", "-s",
+                              f"l2.snoop_latency={latency}", "t.csv")["seconds"] * 3e9 for latency in (1, 101))
+    assert far - near == pytest.approx(2 * 100, abs=1)

@@ -267,6 +267,10 @@ static void conclude(struct directory *directory, size_t index, tick_t answer_de
     }
 }
 
+static tick_t snoop_time(const struct cache *cache, tick_t unless_set) {
+    return cache->config.snoop_latency ? cache->config.snoop_latency * cache->component.period : unless_set;
+}
+
 static void start(struct directory *directory, size_t index) {
     struct cache *cache = directory->cache;
     struct transaction *transaction = &directory->transactions[index];
@@ -279,7 +283,7 @@ static void start(struct directory *directory, size_t index) {
     for (; agents; transaction->acks_due++) {
         struct packet snoop;
         uint32_t port = next_snoop(directory, transaction, &agents, &snoop);
-        cache_enqueue(cache, QUEUE_SNOOPS, &snoop, port, cache_edge(cache) + cache->miss_latency);
+        cache_enqueue(cache, QUEUE_SNOOPS, &snoop, port, cache_edge(cache) + snoop_time(cache, cache->miss_latency));
     }
 }
 
@@ -345,7 +349,7 @@ static void receive_response(struct directory *directory, const struct packet *p
     }
     take_ack(directory, transaction, packet);
     if (!--transaction->acks_due)
-        conclude(directory, index, directory->cache->fill_latency);
+        conclude(directory, index, snoop_time(directory->cache, directory->cache->fill_latency));
 }
 
 /* Inlined, it would make every request to a cache with no directory save six registers. */
