@@ -16,6 +16,7 @@ NEEDS = {
     "core.decoded_cache_w": {"core.decoded_cache_sets": 2},
     "core.fetch_blocks": {"core.decoded_cache_sets": 64},
     **{f"core.{key}": {"core.kind": "staged"} for key in ("alu_operand", "fp_operand", "memory_operand", "transfers")},
+    "core.squashed_hold_rob": {"core.rob": 32},
     "core.fetch_misses": {"core.fetch_prefetch": 64},
     "core.architectural_registers": {"core.int_registers": 48},
     "core.loads_hold_issue_queue": {"core.issue_queue": 8},

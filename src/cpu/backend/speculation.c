@@ -72,6 +72,9 @@ NEVER_INLINE void speculation_begin(struct backend *backend, const struct bundle
     speculation->first_pc = bundle->wrong_path;
     speculation->slot = speculation->first_slot = backend->dispatch.slot;
     speculation->ready = ready;
+    speculation->group_pc = rob_uop(&backend->rob, branch)->pc;
+    speculation->group_slots = bundle->slots;
+    speculation->jumps = false;
 }
 
 static void begin_walk(struct backend *backend) {
@@ -249,10 +252,30 @@ static bool next_block(struct backend *backend) {
     memcpy(speculation->uops, &frontend->code.uops[block->first_uop], block->uop_count * sizeof *speculation->uops);
     speculation->next_uop = 0;
     speculation->uop_count = block->uop_count;
-    speculation->slot = slot_from(&backend->dispatch.rate, speculation->slot, speculation->ready);
-    /* A taken branch ends fetch's cycle. */
-    speculation->ready += speculation->path.path.pc != block->fall_through || speculation->path.path.pc == pc;
+    speculation->group_slots = speculation->jumps ? frontend->fetch_width : speculation->group_slots;
+    speculation->jumps = speculation->path.path.pc != block->fall_through || speculation->path.path.pc == pc;
     return true;
+}
+
+/* Fetch's cycle ends at its width, after a taken branch, and at the end of its block unless it may cover several. */
+static ALWAYS_INLINE void await_fetch(struct backend *backend, const struct uop *uop) {
+    struct speculation *speculation = &backend->speculation;
+    const struct frontend *frontend = backend->frontend;
+    if (speculation->group_slots < frontend->fetch_width &&
+        ((uop->pc ^ speculation->group_pc) <= frontend->block_mask || frontend->further_blocks))
+        return;
+    speculation->group_pc = uop->pc;
+    speculation->group_slots = 0;
+    speculation->slot = slot_from(&backend->dispatch.rate, speculation->slot, ++speculation->ready);
+}
+
+/* The micro-op's ROB entry outlasts the squash, and is given back with the branch's. */
+static void leave_in_rob(struct backend *backend, const struct uop *uop) {
+    struct frontend *frontend = backend->frontend;
+    if (backend->rob.account.freed > backend->speculation.branch)
+        return;
+    frontend->uops[backend->speculation.branch & frontend->uop_mask].takes.counts[POOL_ROB] += uop->slots;
+    backend->rob.account.used.counts[POOL_ROB] += uop->slots;
 }
 
 /* Dispatches the path's micro-ops until the window is full, or they are too far ahead of the clock. */
@@ -265,6 +288,7 @@ static void dispatch_path(struct backend *backend, uint64_t limit, uint64_t *wak
             speculation->ended = true;
             return;
         }
+        await_fetch(backend, uop);
         if (pools_overflow(speculation->account.used.word + uop->takes.word)) {
             uint64_t free_in = rob_make_room(&backend->rob, &speculation->account, uop->takes.word);
             if (free_in == NEVER)
@@ -278,6 +302,9 @@ static void dispatch_path(struct backend *backend, uint64_t limit, uint64_t *wak
             return;
         speculation->account.used.word += uop->takes.word;
         speculation->slot += uop->slots;
+        speculation->group_slots += uop->slots;
+        if (backend->config.squashed_hold_rob)
+            leave_in_rob(backend, uop);
         speculation->next_uop++;
 
         uint64_t ready = cycle + backend->issue_delay;

@@ -30,11 +30,13 @@ struct speculation {
     /* How far the right path has been searched for loads that would miss now, and the last that was found. */
     uint64_t searched, last_absent;
 
-    uint64_t branch;           /* 0 while there is no wrong path */
-    uint64_t first_pc;         /* 0 once the walk has begun */
-    uint64_t fruitful_length;  /* the path's length when it last missed */
-    uint64_t first_slot, slot; /* of dispatch: the path's first, and the next free one */
-    uint64_t ready;            /* the earliest dispatch of the present block, as far as fetch goes */
+    uint64_t branch;                /* 0 while there is no wrong path */
+    uint64_t first_pc;              /* 0 once the walk has begun */
+    uint64_t fruitful_length;       /* the path's length when it last missed */
+    uint64_t first_slot, slot;      /* of dispatch: the path's first, and the next free one */
+    uint64_t ready;                 /* the earliest dispatch of the present fetch group */
+    uint64_t group_pc, group_slots; /* where that group starts, and what it has so far */
+    bool jumps;                     /* the present block ends in a taken branch */
     struct rob_account account;
     uint32_t next_uop, uop_count; /* in the present block */
     uint32_t load_count, store_count, unissued_count, waiting_count;
