@@ -58,7 +58,7 @@ static struct word read_about_cache(unsigned index, const char *fact) {
 }
 
 static uint64_t number_about_cache(unsigned index, const char *fact) {
-    uint64_t number;
+    uint64_t number = 0;
     struct error error;
     return units_parse(UNIT_SIZE, read_about_cache(index, fact).text, &number, &error) ? number : 0;
 }
