@@ -20,8 +20,10 @@ def test_core_kinds_rank_by_how_much_they_overlap(run):
     assert blocking < in_order < out_of_order
 
 
-def test_tage_counts_a_long_loop_and_the_perfect_predictor_never_errs(run):
-    errors = {name: run({"branch.predictor": name}, ROWS)["branch.mispredictions"]
+def test_tage_counts_a_long_loop_and_the_perfect_predictor_never_errs(strata):
+    """From cold, TAGE errs while it learns the loop's length, and bimodal at every exit."""
+    errors = {name: strata.stats("run", "-s", f"branch.predictor={name}", "--cold", "--skip", "1M", "--limit", "200K",
+                                 ROWS)["branch.mispredictions"]
               for name in ("bimodal", "tage", "perfect")}
     assert errors["bimodal"] > errors["tage"] > errors["perfect"] == 0
 
