@@ -199,6 +199,9 @@ static void print_other_parts(const struct screen *screen) {
     if (find(screen, "dtlb", "mpki"))
         fprintf(stream, "TLBs      MPKI %.2f for instructions and %.2f for data, %s page walks\n",
                 value(screen, "itlb", "mpki"), value(screen, "dtlb", "mpki"), count(screen, "walker", "walks").text);
+    if (value(screen, "mmu", "faults") && value(screen, "cpi", "translation"))
+        fprintf(stream, "          %s page faults, whose time is part of translation\n",
+                count(screen, "mmu", "faults").text);
     if (find(screen, "noc", "packets"))
         fprintf(stream, "Network   %s packets, latency %.1f network cycles\n", count(screen, "noc", "packets").text,
                 value(screen, "noc", "packet_latency_cycles"));

@@ -19,6 +19,12 @@ def test_a_real_machine_runs_a_program_and_takes_its_faults(strata, program, pre
     assert result["stats"]["mmu.faults"] > 0
 
 
+def test_the_summary_names_page_faults_only_where_they_are_taken(strata, program):
+    run = ["run", "-c", "default", "--limit", "30K", program]
+    assert f" {strata.stats(*run)['mmu.faults']:,} page faults" in strata(*run).stdout
+    assert "page faults" not in strata(*run, "-s", "mmu.fault_latency=0").stdout
+
+
 def prefetched(strata, offsets, cache="l1d", mapped=True, **settings):
     """A cache's counts for one instruction's loads, after another has touched each page's last line."""
     touches = [(0x100, page * 4096 + 4032) for page in random.Random(1).sample(range(PAGE_COUNT), PAGE_COUNT)] * mapped

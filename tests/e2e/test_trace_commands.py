@@ -1,4 +1,5 @@
 """info, dump and convert, and the formats that convert writes."""
+import contextlib
 import gzip
 import lzma
 import os
@@ -201,5 +202,11 @@ def test_progress_shows_on_a_terminal_and_is_wiped(strata):
     with start_endless_conversion(strata, stderr=theirs) as process:
         time.sleep(0.6)
         process.stdin.write(LACKEY.encode() * 10000)
-    shown = os.read(ours, 4096)
+    os.close(theirs)
+    shown = b""
+    # A terminal may hand over its text in pieces, and marks the end with an error.
+    with contextlib.suppress(OSError):
+        while piece := os.read(ours, 4096):
+            shown += piece
+    os.close(ours)
     assert b"instructions in " in shown and shown.endswith(b"\r\033[K")
