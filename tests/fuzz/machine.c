@@ -1,6 +1,6 @@
-/* A machine file, or a file of ChampSim, gem5 or DRAMsim3; each '|' after it starts an override. What is accepted must print a file
- * that gives the same machine. Names have no slash, so a plugin or an extended file is never found.
- * The files in tests/fixtures/machine are seeds for every reader. */
+/* A machine file, or a file of ChampSim, gem5 or DRAMsim3; each '|' after it starts an override. What is accepted must
+ * print a file that gives the same machine. Names have no slash, so a plugin or an extended file is never found. The
+ * files in tests/fixtures/machine are seeds for every reader. */
 #include "base/memory.h"
 #include "config/config.h"
 
