@@ -17,7 +17,7 @@ static uint64_t part_of(uint64_t whole, uint64_t weight, uint64_t all_weight) {
 }
 
 static uint64_t next_part(const struct apportioner *by, uint64_t whole, uint64_t weight) {
-    return whole && weight
+    return whole && weight && by->all_weight
                ? part_of(whole, by->weight + weight, by->all_weight) - part_of(whole, by->weight, by->all_weight)
                : 0;
 }
