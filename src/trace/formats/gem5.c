@@ -16,35 +16,35 @@ static const struct command {
     uint8_t kind;
     bool only_orders; /* a request that neither moves data nor shows a cache */
 } commands[] = {
-    [READ_REQUEST] = {true, false, ACCESS_LOAD},
-    [WRITE_REQUEST] = {true, false, ACCESS_STORE},
-    [OLD_WRITE_BACK] = {true, true, ACCESS_STORE},
-    [7] = {true, true, ACCESS_STORE},      /* dirty write-back */
-    [8] = {.from_cache = true},            /* clean write-back */
-    [9] = {true, true, ACCESS_STORE},      /* write and keep */
-    [10] = {.from_cache = true},           /* clean eviction */
-    [11] = {true, false, ACCESS_PREFETCH}, /* by software */
-    [12] = {true, false, ACCESS_PREFETCH}, /* by software, for writing */
-    [13] = {true, true, ACCESS_LOAD},      /* hardware prefetch */
-    [16] = {true, false, ACCESS_STORE},    /* a whole line */
-    [17] = {.from_cache = true},           /* upgrade */
-    [18] = {.from_cache = true},           /* upgrade for a store-conditional */
-    [20] = {true, true, ACCESS_LOAD},      /* the same, failed, which reads the line */
-    [22] = {true, true, ACCESS_LOAD},      /* read exclusive */
-    [24] = {true, true, ACCESS_LOAD},      /* read clean */
-    [25] = {true, true, ACCESS_LOAD},      /* read shared */
-    [26] = {true, false, ACCESS_LOAD},     /* load-locked */
-    [27] = {true, false, ACCESS_STORE},    /* store-conditional */
-    [28] = {.only_orders = true},          /* store-conditional that failed */
-    [30] = {true, false, ACCESS_LOAD},     /* the read of a locked read-modify-write */
-    [32] = {true, false, ACCESS_STORE},    /* its write */
-    [34] = {true, false, ACCESS_MODIFY},   /* swap */
-    [38] = {.only_orders = true},          /* fence */
-    [39] = {.only_orders = true},          /* synchronisation */
-    [42] = {true, false, ACCESS_CLEAN},
-    [44] = {true, false, ACCESS_INVALIDATE}, /* clean and invalidate */
-    [53] = {true, false, ACCESS_INVALIDATE}, /* flush */
-    [54] = {.from_cache = true},             /* invalidate other copies */
+    [READ_REQUEST] = {.kind = ACCESS_LOAD, .moves_data = true},
+    [WRITE_REQUEST] = {.kind = ACCESS_STORE, .moves_data = true},
+    [OLD_WRITE_BACK] = {.kind = ACCESS_STORE, .moves_data = true, .from_cache = true},
+    [7] = {.kind = ACCESS_STORE, .moves_data = true, .from_cache = true}, /* dirty write-back */
+    [8] = {.from_cache = true},                                           /* clean write-back */
+    [9] = {.kind = ACCESS_STORE, .moves_data = true, .from_cache = true}, /* write and keep */
+    [10] = {.from_cache = true},                                          /* clean eviction */
+    [11] = {.kind = ACCESS_PREFETCH, .moves_data = true},                 /* by software */
+    [12] = {.kind = ACCESS_PREFETCH, .moves_data = true},                 /* by software, for writing */
+    [13] = {.kind = ACCESS_LOAD, .moves_data = true, .from_cache = true}, /* hardware prefetch */
+    [16] = {.kind = ACCESS_STORE, .moves_data = true},                    /* a whole line */
+    [17] = {.from_cache = true},                                          /* upgrade */
+    [18] = {.from_cache = true},                                          /* upgrade for a store-conditional */
+    [20] = {.kind = ACCESS_LOAD, .moves_data = true, .from_cache = true}, /* the same, failed, which reads the line */
+    [22] = {.kind = ACCESS_LOAD, .moves_data = true, .from_cache = true}, /* read exclusive */
+    [24] = {.kind = ACCESS_LOAD, .moves_data = true, .from_cache = true}, /* read clean */
+    [25] = {.kind = ACCESS_LOAD, .moves_data = true, .from_cache = true}, /* read shared */
+    [26] = {.kind = ACCESS_LOAD, .moves_data = true},                     /* load-locked */
+    [27] = {.kind = ACCESS_STORE, .moves_data = true},                    /* store-conditional */
+    [28] = {.only_orders = true},                                         /* store-conditional that failed */
+    [30] = {.kind = ACCESS_LOAD, .moves_data = true},                     /* the read of a locked read-modify-write */
+    [32] = {.kind = ACCESS_STORE, .moves_data = true},                    /* its write */
+    [34] = {.kind = ACCESS_MODIFY, .moves_data = true},                   /* swap */
+    [38] = {.only_orders = true},                                         /* fence */
+    [39] = {.only_orders = true},                                         /* synchronisation */
+    [42] = {.kind = ACCESS_CLEAN, .moves_data = true},
+    [44] = {.kind = ACCESS_INVALIDATE, .moves_data = true}, /* clean and invalidate */
+    [53] = {.kind = ACCESS_INVALIDATE, .moves_data = true}, /* flush */
+    [54] = {.from_cache = true},                            /* invalidate other copies */
 };
 
 /* The varint fields of a message. */
