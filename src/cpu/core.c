@@ -160,5 +160,5 @@ unsigned core_commit_width(const struct core *core) {
 }
 
 tick_t core_message_latency(const struct core *core) {
-    return core->backend.config.wake_latency * core->backend.period;
+    return NEWS_LATENCY * core->backend.period;
 }

@@ -4,6 +4,9 @@
 #include "kernel/component.h"
 #include "trace/record.h"
 
+/* The cycles until other cores know that a point has been passed. */
+enum { NEWS_LATENCY = 4 };
+
 /* False for a wait whose point the other thread's core has not yet reported. */
 bool sync_can_pass(const struct component *core, struct marker marker);
 /* Dispatch has reached the marker, in this cycle. */

@@ -42,6 +42,8 @@ struct port_ops {
                     tick_t when);
     /* If present, a cache hands its answers over as soon as it knows their time, which spares each an event. */
     void (*receive_at)(struct port *port, const struct packet *answer, tick_t when);
+    /* If present, a first-level cache says when another core's write takes a line that it holds or has asked for. */
+    void (*lose_line)(struct port *port, uint64_t address);
     /* Does all that the packet would do, at once and with no timing, and turns it into its answer. */
     void (*functional)(struct port *port, struct packet *packet);
 

@@ -123,6 +123,7 @@ enum marker_kind {
     MARKER_SIGNAL,      /* this thread passes its `value`th synchronisation point, counted from 1 */
     MARKER_WAIT,        /* this thread cannot go on until `thread` has passed its `value`th */
     MARKER_KERNEL_COPY, /* the system call before it copied `value` bytes to or from the program */
+    MARKER_POLL,        /* in the wait that follows, this thread keeps reading the address `value` */
     MARKER_KIND_COUNT,
 };
 

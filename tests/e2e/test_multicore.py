@@ -6,6 +6,7 @@ from machines import check_sums, overrides, write_champsim
 from conftest import ROOT
 
 TRACES = ROOT / "traces"
+ROUNDS = 40  # of programs/waiting.c
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +121,7 @@ def test_threads_are_spread_over_the_cores(strata, threaded, cores):
 
 
 def test_threads_wake_each_other_across_host_threads_without_coherence(strata, threaded):
-    words = [*overrides({"machine.coherent": "off", "core.wake_latency": 4}), "--limit", "40K", threaded]
+    words = ["-s", "machine.coherent=off", "--limit", "40K", threaded]
     assert strata.stats("run", "--threads", 4, *words) == strata.stats("run", *words)
 
 
@@ -129,6 +130,40 @@ def test_a_barrier_waits_for_the_slowest_core(strata):
     uneven = strata.stats("run", "-s", "core.3.frequency=500MHz", TRACES / "stencil.strata")
     assert uneven["core.1.cycles"] > 2 * even["core.1.cycles"]
     assert uneven["cpi.1.sync"] > 0.6 / uneven["core.1.ipc"] and uneven["cpi.3.sync"] < even["cpi.3.sync"]
+
+
+def waiting(recorded, how, target="riscv64-linux-gnu-"):
+    return recorded("tests/e2e/programs/waiting.c", how, flags=("-pthread",), target=target)
+
+
+@pytest.mark.parametrize("how, on_critical_path", [("sleep", 2 * ROUNDS), ("spin", 0), ("count", 0)])
+def test_only_a_thread_that_slept_pays_for_waking(strata, recorded, how, on_critical_path):
+    """Two threads hand a turn to and fro, or add to one counter. Starting and joining cost a wake-up at most each."""
+    quick, slow = (strata.stats("run", "-s", f"core.wake_latency={latency}", waiting(recorded, how))
+                   for latency in (10000, 20000))
+    paid = (slow["core.0.cycles"] - quick["core.0.cycles"]) / 10000
+    assert on_critical_path - 1 <= round(paid) <= on_critical_path + 2
+    assert round(paid) <= slow["wake_ups"] <= on_critical_path + 2
+    assert (slow["polls"] > ROUNDS) == (how == "spin")
+
+
+@pytest.mark.parametrize("target", ["riscv64-linux-gnu-", "aarch64-linux-gnu-", ""])
+def test_a_polling_thread_takes_its_line_back_after_each_write_to_it(strata, recorded, target):
+    """One thread waits for a flag while the other writes, now and then, a word in the flag's line or in another."""
+    near, far = (strata.stats("run", waiting(recorded, how, target)) for how in ("near", "far"))
+    for name in ("core.1.polls", "l1d.1.invalidations", "l1d.0.upgrades"):
+        assert near[name] - far[name] == pytest.approx(ROUNDS, abs=2), name
+    assert near["l1d.1.false_sharing_misses"] >= ROUNDS - 2
+    assert " polls 0x" in strata("dump", waiting(recorded, "near", target)).stdout
+
+
+@pytest.mark.parametrize("how", ["near", "spin", "sleep"])
+def test_waiting_is_the_same_on_any_number_of_host_threads_and_after_a_checkpoint(strata, recorded, how):
+    trace = waiting(recorded, how)
+    whole = strata.stats("run", trace)
+    assert strata.stats("run", "--threads", 2, trace) == whole
+    strata("run", "--checkpoint", "saved", "--checkpoint-at", whole["instructions"] // 2, trace)
+    assert strata.stats("run", "--restore", "saved") == whole
 
 
 def test_padding_cures_false_sharing(strata):

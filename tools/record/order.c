@@ -47,10 +47,18 @@ void order_release(struct order *order, uint64_t address, struct sync_point poin
     *map_at(&order->releases, word_of(address)) = point.count * TRACE_MAX_THREADS + point.thread;
 }
 
-bool order_acquire(struct order *order, uint32_t thread, uint64_t address, struct marker *marker) {
+struct sync_point order_last_release(struct order *order, uint64_t address) {
     const uint64_t *packed = map_find(&order->releases, word_of(address));
-    return packed && order_wait(order, thread,
-                                (struct sync_point){*packed % TRACE_MAX_THREADS, *packed / TRACE_MAX_THREADS}, marker);
+    return packed ? (struct sync_point){*packed % TRACE_MAX_THREADS, *packed / TRACE_MAX_THREADS}
+                  : (struct sync_point){0};
+}
+
+void order_note_spin(struct order *order, uint64_t address) {
+    *map_at(&order->polled, word_of(address)) = true;
+}
+
+bool order_is_polled(struct order *order, uint64_t address) {
+    return map_find(&order->polled, word_of(address));
 }
 
 uint32_t order_free_number(struct order *order, uint32_t parent, uint32_t count,
@@ -69,5 +77,6 @@ uint32_t order_free_number(struct order *order, uint32_t parent, uint32_t count,
 
 void order_free(struct order *order) {
     map_free(&order->releases);
+    map_free(&order->polled);
     map_free(&order->awaited);
 }

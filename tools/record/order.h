@@ -15,6 +15,7 @@ struct sync_point {
 struct order {
     uint64_t signals[TRACE_MAX_THREADS];
     struct map releases; /* by word address: the latest point published there */
+    struct map polled;   /* the words that a thread has been seen to spin on */
     struct map awaited;  /* by pair of threads: the highest count that the one has awaited of the other */
 };
 
@@ -31,8 +32,12 @@ bool order_reap(struct order *order, uint32_t thread, struct sync_point end, str
 
 /* Whoever next acquires `address` comes after `point`. */
 void order_release(struct order *order, uint64_t address, struct sync_point point);
-/* As order_wait, for the latest release of `address`. */
-bool order_acquire(struct order *order, uint32_t thread, uint64_t address, struct marker *marker);
+/* What a thread that acquires `address` must wait for. */
+struct sync_point order_last_release(struct order *order, uint64_t address);
+/* A thread has spun on `address`. From now on, whoever waits to acquire it is taken to poll it. Any other word is not
+ * polled: a wait for a counter or a mutex stands only for the order that the recording happened to take. */
+void order_note_spin(struct order *order, uint64_t address);
+bool order_is_polled(struct order *order, uint64_t address);
 
 /* The number for a thread that `parent` makes when `count` numbers are in use. A thread that the parent has joined
  * hands on its own, which adds no order that was not there. Any other ended thread does so only when the numbers have

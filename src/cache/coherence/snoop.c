@@ -36,10 +36,21 @@ static void note_found(struct snoop *snoop, enum line_state state, bool dirty, t
     snoop->done = max_u64(snoop->done, busy_until);
 }
 
+static void tell_core_of_loss(struct cache *cache, uint64_t number) {
+    for (unsigned port = 0; port < cache->upper_count; port++) {
+        struct port *above = cache->uppers[port].port.peer;
+        if (above && above->ops->lose_line)
+            above->ops->lose_line(above, number << cache->line_shift);
+    }
+}
+
 static void snoop_line(struct cache *cache, struct snoop *snoop, uint64_t number) {
     struct line *line = tags_find(&cache->tags, number);
-    if (snoop->by_core && (line || mshr_find(&cache->mshrs, number)))
+    if (snoop->by_core && (line || mshr_find(&cache->mshrs, number))) {
         *map_at(&cache->contested, number) = snoop->wanted_bytes;
+        if (snoop->leaves == LINE_INVALID)
+            tell_core_of_loss(cache, number);
+    }
     if (!line)
         return;
     bool writable = line->flags & LINE_WRITABLE;

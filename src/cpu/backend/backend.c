@@ -35,6 +35,7 @@ void backend_init(struct backend *backend, struct component *core, const struct 
     KEEP_STATE(core, &backend->accounts, events);
     count_queue_init(&backend->accounts.events, core);
     component_keep(core, &backend->scoreboard, sizeof backend->scoreboard);
+    component_keep(core, &backend->waiting, sizeof backend->waiting);
     rob_init(&backend->rob, core, config, backend->frontend->uops, places, places - backend->read_ahead);
     wakeup_init(&backend->wakeup, core, places);
     ports_init(&backend->ports, core, ports, config->issue_queue);

@@ -17,6 +17,7 @@
 #include "cpu/backend/speculation.h"
 #include "cpu/backend/staged.h"
 #include "cpu/backend/timers.h"
+#include "cpu/backend/waiting.h"
 #include "cpu/backend/wakeup.h"
 #include "cpu/core_stats.h"
 #include "cpu/mmu/mmu.h"
@@ -52,6 +53,7 @@ struct backend {
     struct accounts accounts;
     struct core_config config;
     struct speculation speculation;
+    struct waiting waiting;
 };
 
 /* The sizes of the front end's rings that these settings need. */

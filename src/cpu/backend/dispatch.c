@@ -212,7 +212,7 @@ static NEVER_INLINE uint64_t await_older_work(struct backend *backend, const str
         cycle = max_u64(cycle, rob->head < rob->tail ? NEVER : rob_commit_cycle(rob, rob->tail - 1));
     if (bundle->marks & BUNDLE_AWAITS_STORES)
         cycle = max_u64(cycle, lsq_empty_cycle(&backend->lsq));
-    if (cycle >= NEVER || (is_marker && !sync_can_pass(backend->component, bundle->marker)))
+    if (cycle >= NEVER)
         return NEVER;
     bool copies = is_marker && bundle->marker.kind == MARKER_KERNEL_COPY;
     /* One cause takes the whole gap, so a copy that follows a wait for a pipe must not take the blame for that wait. */
@@ -222,11 +222,13 @@ static NEVER_INLINE uint64_t await_older_work(struct backend *backend, const str
         return GO_ON;
     if (dispatch_cycle(&backend->dispatch) > backend->now)
         return dispatch_cycle(&backend->dispatch);
-    sync_pass(backend->component, bundle->marker);
-    if (copies) {
-        uint64_t cycles = min_u64(bundle->marker.value / backend->config.kernel_copy_width, LONGEST_COPY);
-        dispatch_hold(&backend->dispatch, backend->now + cycles, cause);
+    if (!sync_can_pass(backend->component, bundle->marker)) {
+        waiting_block(backend);
+        return NEVER;
     }
+    sync_pass(backend->component, bundle->marker);
+    uint64_t copying = copies ? min_u64(bundle->marker.value / backend->config.kernel_copy_width, LONGEST_COPY) : 0;
+    dispatch_hold(&backend->dispatch, waiting_pass(backend, bundle->marker) + copying, cause);
     return GO_ON;
 }
 

@@ -64,6 +64,8 @@ static void finish_line(struct backend *backend, uint32_t index, uint64_t cycle,
         drain_take_answer(backend, access->detail, cycle);
     else if (access->owner == FOR_STRAY)
         staged_take_stray_data(backend, cycle);
+    else if (access->owner == FOR_POLL)
+        backend->waiting.is_reading = false;
     else
         speculation_take_data(backend, access->uop, access->detail, cycle);
     release(&backend->memory, index);
@@ -199,8 +201,13 @@ static void retry(struct port *port, enum channel channel) {
     backend_wake(backend_of(port->owner));
 }
 
+static void lose_line(struct port *port, uint64_t address) {
+    waiting_lose_line(backend_of(port->owner), address);
+}
+
 uint64_t memory_init(struct memory *memory, struct component *core, const struct core_config *config) {
-    static const struct port_ops ops = {.receive = receive, .receive_at = receive_at, .retry = retry};
+    static const struct port_ops ops = {
+        .receive = receive, .receive_at = receive_at, .retry = retry, .lose_line = lose_line};
     /* Squashed loads stay until they are answered, so they get room beyond one wrong path's. */
     memory->spare = (uint32_t)(2 * config->load_queue);
     uint64_t count = config->load_queue + config->store_queue + config->store_buffer + memory->spare;

@@ -8,7 +8,7 @@
 
 struct backend;
 
-enum access_owner { FOR_UOP, FOR_STORE, FOR_WRONG_PATH, FOR_STRAY, FOR_PREFETCH };
+enum access_owner { FOR_UOP, FOR_STORE, FOR_WRONG_PATH, FOR_STRAY, FOR_POLL, FOR_PREFETCH };
 
 #define UNTRANSLATED UINT64_MAX
 
@@ -34,7 +34,7 @@ struct access_list {
 
 struct memory {
     uint32_t free, in_use;
-    uint32_t spare; /* how many more wrong-path loads and prefetches the pool can take */
+    uint32_t spare; /* how many more wrong-path loads, polls and prefetches the pool can take */
     struct access_list answered, waiting_for_cache, waiting_for_mmu;
     uint64_t last_slow; /* the ROB's tail when an access last needed a record */
     uint64_t room_from; /* when `in_use` last fell below the limit */
@@ -48,7 +48,7 @@ struct memory {
 /* Returns the number of records. */
 uint64_t memory_init(struct memory *memory, struct component *core, const struct core_config *config);
 /* For an access that memory_try_hit could not settle. It is made in that cycle, and its owner is told when it is done.
- * Wrong-path loads and prefetches are dropped, which returns false, if too many are under way. */
+ * Wrong-path loads, polls and prefetches are dropped, which returns false, if too many are under way. */
 bool memory_defer(struct backend *backend, uint64_t cycle, const struct access *access);
 /* Goes on with an access whose timer has fallen due. */
 void memory_advance(struct backend *backend, uint32_t index);

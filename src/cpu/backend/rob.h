@@ -63,6 +63,11 @@ static inline uint64_t rob_side_by_side(const struct rob *rob, uint64_t first, u
     return min_u64(end, (first | rob->mask) + 1) - first;
 }
 
+/* Whether nothing has been dispatched yet. */
+static inline bool rob_is_unused(const struct rob *rob) {
+    return rob->tail == rob->mask + 1;
+}
+
 /* If not, the micro-op committed so long ago that its times no longer matter. */
 static ALWAYS_INLINE bool rob_remembers(const struct rob *rob, uint64_t number) {
     return number + rob->mask >= rob->tail;

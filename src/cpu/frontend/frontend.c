@@ -278,11 +278,12 @@ static ALWAYS_INLINE void learn_fall_through(struct frontend *frontend, const st
 static void add_marker(struct frontend *frontend, struct marker marker) {
     cursor_pass_marker(&frontend->cursor);
     frontend->stream.ended = marker.kind == MARKER_END;
-    bool concerns_others = frontend->has_team && (marker.kind == MARKER_SIGNAL || marker.kind == MARKER_WAIT);
+    bool waits = marker.kind == MARKER_WAIT || marker.kind == MARKER_POLL;
+    bool concerns_others = frontend->has_team && (waits || marker.kind == MARKER_SIGNAL);
     bool takes_time = marker.kind == MARKER_KERNEL_COPY && frontend->code.decoder.config->kernel_copy_width;
     if (!frontend->stream.ended && !concerns_others && !takes_time)
         return;
-    unsigned awaits = marker.kind == MARKER_WAIT ? 0 : BUNDLE_AWAITS_COMMITS | BUNDLE_AWAITS_STORES;
+    unsigned awaits = waits ? 0 : BUNDLE_AWAITS_COMMITS | BUNDLE_AWAITS_STORES;
     unsigned kept = frontend->stream.next_marks;
     add_bundle(frontend, newest_bundle(frontend), BUNDLE_IS_MARKER | BUNDLE_STARTS_CYCLE | awaits, 0)->marker = marker;
     frontend->stream.next_marks = kept | BUNDLE_IS_APART;

@@ -37,7 +37,7 @@ static int64_t check_word(struct syscall *call, uint32_t expected) {
         return -EFAULT;
     if (word == expected)
         return 0;
-    thread_acquire(call->thread, call->arg[0]);
+    thread_acquire(call->thread, call->arg[0], false);
     return -EAGAIN;
 }
 
@@ -96,7 +96,7 @@ static int64_t futex_lock(struct syscall *call, int clock, bool waits) {
     if (!copy_out(call, call->arg[0], &word, sizeof word))
         return -EFAULT;
     if (!owner) {
-        thread_acquire(call->thread, call->arg[0]);
+        thread_acquire(call->thread, call->arg[0], false);
         return 0;
     }
     return !waits ? -EAGAIN : syscall_block(call, deadline, RESTART_ALWAYS) ? 0 : -ETIMEDOUT;

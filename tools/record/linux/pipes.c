@@ -14,9 +14,7 @@ static uint64_t word_for(const struct descriptor *descriptor) {
 
 static void pass_through_channel(struct thread *thread, const struct descriptor *descriptor) {
     struct order *order = &thread->process->system->order;
-    struct marker marker;
-    if (order_acquire(order, thread->number, word_for(descriptor), &marker))
-        thread_mark(thread, marker);
+    thread_await(thread, order_last_release(order, word_for(descriptor)));
     order_release(order, word_for(descriptor), thread_signal(thread));
 }
 

@@ -103,13 +103,16 @@ static uint64_t with_owner(const struct address_space *space, uint64_t address) 
     return space_base(code_space_at(&space->world.code, space->world.memory, address)) | address;
 }
 
+uint64_t space_label(const struct address_space *space, uint64_t address) {
+    return shared_range_at(space, address) ? with_owner(space, address) : space_base(number_of(space)) | address;
+}
+
 void space_label_log(const struct address_space *space) {
     struct hart_log *log = space->world.log;
     if (space->system->spaces.count == 1)
         return;
     for (uint64_t *address = log->addresses; address < log->addresses + log->address_count; address++)
-        *address =
-            shared_range_at(space, *address) ? with_owner(space, *address) : space_base(number_of(space)) | *address;
+        *address = space_label(space, *address);
     for (struct block *block = log->blocks, *end = block + log->block_count; block < end; block++)
         if (block->taken)
             block->target = block + 1 < end ? block[1].code->pc : with_owner(space, block->target);

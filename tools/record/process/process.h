@@ -187,6 +187,8 @@ void space_name_areas(const struct address_space *space);
 bool space_is_shared(const struct address_space *space);
 /* Names a word in the same way for every process that can reach it. */
 uint64_t space_channel(const struct address_space *space, uint64_t address);
+/* The address as the trace gives it. */
+uint64_t space_label(const struct address_space *space, uint64_t address);
 /* Gives the log's addresses and targets their address spaces. */
 void space_label_log(const struct address_space *space);
 
@@ -205,11 +207,13 @@ struct sync_point thread_signal(const struct thread *thread);
 void thread_await(const struct thread *thread, struct sync_point point);
 /* Whichever thread next acquires the address comes after what this one has done. */
 void thread_release(const struct thread *thread, uint64_t address);
-/* True if that took a marker. */
-bool thread_acquire(const struct thread *thread, uint64_t address);
+/* True if that took a marker. An instruction may poll; a system call does not. */
+bool thread_acquire(const struct thread *thread, uint64_t address, bool may_poll);
 void thread_wait(struct thread *thread, struct wait wait);
-/* Lets a waiting or spinning thread go on from where the waker is now. */
+/* Lets a waiting thread go on from where the waker is now. */
 void thread_wake(const struct thread *waker, struct thread *thread);
+/* The same for a thread that spins on an address which the writer has changed. */
+void thread_end_spin(const struct thread *writer, struct thread *thread, uint64_t address);
 /* Has every blocked call try again, no earlier than that time. A call that then succeeds marks its own order. */
 void threads_stir(struct system *system, uint64_t time);
 

@@ -123,7 +123,7 @@ static enum hart_stop synchronise(struct slice *slice, const struct code_block *
     /* Another thread's turn would break the reservation, so a store-conditional goes at once. */
     bool completes_pair = hart->reservation && riscv_rows[op->opcode].unit == RV_UNIT_STORE_CONDITIONAL;
     uint64_t address = acquired_address(thread, block);
-    if ((hart->clock > slice->horizon && !completes_pair) || (address && thread_acquire(thread, address)))
+    if ((hart->clock > slice->horizon && !completes_pair) || (address && thread_acquire(thread, address, true)))
         return HART_AT_SYSTEM_BLOCK;
 
     bool writes = block->instructions->op == OP_ATOMIC;
@@ -204,9 +204,11 @@ static void tell_other_threads(struct slice *slice) {
         if (other == slice->thread)
             continue;
         other->hart.reservation = 0;
-        if (other->state == THREAD_SPINNING && spin_is_over(&other->spin, other->process->space->world.memory)) {
+        uint64_t changed;
+        if (other->state == THREAD_SPINNING &&
+            spin_is_over(&other->spin, other->process->space->world.memory, &changed)) {
             other->spin.pause = 0;
-            thread_wake(slice->thread, other);
+            thread_end_spin(slice->thread, other, changed);
         }
     }
 }

@@ -97,10 +97,12 @@ uint64_t spin_observe(struct spin *spin, const struct hart *hart, struct memory 
     return 0;
 }
 
-bool spin_is_over(const struct spin *spin, struct memory *memory) {
+bool spin_is_over(const struct spin *spin, struct memory *memory, uint64_t *address) {
     const struct spin_lap *lap = &spin->laps[1];
-    for (size_t i = 0; i < lap->count; i++)
+    for (size_t i = 0; i < lap->count; i++) {
+        *address = lap->accesses[i].address;
         if (value_at(memory, &lap->accesses[i]) != lap->accesses[i].value)
             return true;
+    }
     return false;
 }

@@ -35,5 +35,5 @@ uint64_t spin_observe(struct spin *spin, const struct hart *hart, struct memory 
 void spin_expect(struct spin *spin, const struct hart *hart);
 /* The thread has done something that matters, so any probe ends. */
 void spin_note_progress(struct spin *spin, const struct hart *hart);
-/* Whether a value that the held thread was reading has changed. */
-bool spin_is_over(const struct spin *spin, struct memory *memory);
+/* Whether a value that the held thread was reading has changed, and if so its address. */
+bool spin_is_over(const struct spin *spin, struct memory *memory, uint64_t *address);

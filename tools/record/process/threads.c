@@ -46,14 +46,22 @@ void thread_release(const struct thread *thread, uint64_t address) {
         order_release(&process->system->order, space_channel(process->space, address), thread_signal(thread));
 }
 
-bool thread_acquire(const struct thread *thread, uint64_t address) {
+/* Returns whether that took a marker. `polled` is the address that the thread reads meanwhile, or 0. */
+static bool await_polling(const struct thread *thread, struct sync_point point, uint64_t polled) {
     const struct process *process = thread->process;
-    struct marker marker;
-    bool waits =
-        order_acquire(&process->system->order, thread->number, space_channel(process->space, address), &marker);
-    if (waits)
-        thread_mark(thread, marker);
-    return waits;
+    if (order_is_after(&process->system->order, thread->number, point))
+        return false;
+    if (polled)
+        thread_mark(thread, (struct marker){MARKER_POLL, thread->number, space_label(process->space, polled)});
+    thread_await(thread, point);
+    return true;
+}
+
+bool thread_acquire(const struct thread *thread, uint64_t address, bool may_poll) {
+    struct order *order = &thread->process->system->order;
+    uint64_t word = space_channel(thread->process->space, address);
+    bool polls = may_poll && order_is_polled(order, word);
+    return await_polling(thread, order_last_release(order, word), polls ? address : 0);
 }
 
 void thread_wait(struct thread *thread, struct wait wait) {
@@ -71,6 +79,12 @@ void thread_wake(const struct thread *waker, struct thread *thread) {
     resume(thread, waker->hart.clock);
     if (waker != thread)
         thread_await(thread, thread_signal(waker));
+}
+
+void thread_end_spin(const struct thread *writer, struct thread *thread, uint64_t address) {
+    order_note_spin(&thread->process->system->order, space_channel(thread->process->space, address));
+    resume(thread, writer->hart.clock);
+    await_polling(thread, thread_signal(writer), address);
 }
 
 void threads_stir(struct system *system, uint64_t time) {

@@ -12,9 +12,15 @@ static void await(struct threads *threads, uint32_t thread, struct sync_point po
 }
 
 static void acquire(struct threads *threads, uint32_t thread, uint64_t address) {
-    struct marker marker;
-    if (order_acquire(&threads->order, thread, address, &marker))
-        backlog_cut(threads->backlog, thread, marker);
+    await(threads, thread, order_last_release(&threads->order, address));
+}
+
+/* The same by an instruction, which may be that of a spin loop. */
+static void acquire_word(struct threads *threads, uint32_t thread, uint64_t address) {
+    struct order *order = &threads->order;
+    if (order_is_polled(order, address) && !order_is_after(order, thread, order_last_release(order, address)))
+        backlog_cut(threads->backlog, thread, (struct marker){MARKER_POLL, thread, address});
+    acquire(threads, thread, address);
 }
 
 /* While there is one thread, there is no point to pass: any other starts after all that it has done so far. */
@@ -49,7 +55,7 @@ void threads_before_run(struct threads *threads, uint32_t thread, const struct t
         struct access_shape shape = form->shapes[i];
         if (orders(threads, translation, shape, addresses[i]) &&
             (access_loads(shape.operand.kind) || translation->instructions[shape.place].record.op == OP_ATOMIC))
-            acquire(threads, thread, addresses[i]);
+            acquire_word(threads, thread, addresses[i]);
     }
 }
 
@@ -73,6 +79,7 @@ static void wake(struct threads *threads, uint32_t thread, uint64_t address) {
 
 /* A store to a known lock word has passed its own point, which is earlier than this. */
 void threads_end_spin(struct threads *threads, uint32_t thread, uint64_t address) {
+    order_note_spin(&threads->order, address);
     if (map_find(&threads->lock_words, address))
         return;
     wake(threads, thread, address);

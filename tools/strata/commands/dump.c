@@ -134,11 +134,13 @@ static void print_block(struct dump *dump, uint32_t thread, const struct block *
 }
 
 static void print_marker(uint32_t thread, struct marker marker) {
-    static const char *const words[] = {[MARKER_REGION_BEGIN] = "begins region",
-                                        [MARKER_REGION_END] = "ends region",
-                                        [MARKER_SIGNAL] = "passes point",
-                                        [MARKER_WAIT] = "waits for point",
-                                        [MARKER_KERNEL_COPY] = "has the kernel copy bytes:"};
+    static const char *const words[MARKER_KIND_COUNT] = {[MARKER_REGION_BEGIN] = "begins region",
+                                                         [MARKER_REGION_END] = "ends region",
+                                                         [MARKER_SIGNAL] = "passes point",
+                                                         [MARKER_WAIT] = "waits for point",
+                                                         [MARKER_KERNEL_COPY] = "has the kernel copy bytes:"};
+    if (marker.kind == MARKER_POLL)
+        printf("# t%" PRIu32 " polls %#" PRIx64 "\n", thread, marker.value);
     if (!words[marker.kind])
         return;
     printf("# t%" PRIu32 " %s %" PRIu64, thread, words[marker.kind], marker.value);
