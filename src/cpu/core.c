@@ -123,13 +123,20 @@ uint64_t core_committed(struct core *core) {
     return core->backend.accounts.warmed + accounts_total(&core->backend.accounts, TALLY_INSTRUCTION);
 }
 
+static void follow_ring(struct core *core) {
+    core->backend.rob.uops = core->frontend.uops;
+    core->backend.rob.uop_mask = core->frontend.uop_mask;
+}
+
 void core_run_ahead(struct core *core) {
     if (!component_may_log(&core->component))
         frontend_run_ahead(&core->frontend);
+    follow_ring(core);
 }
 
 void core_stop_ahead(struct core *core) {
     frontend_stop_ahead(&core->frontend);
+    follow_ring(core);
 }
 
 void core_allow(struct core *core, uint64_t count) {

@@ -9,6 +9,7 @@ void rob_init(struct rob *rob, struct component *core, const struct core_config 
                         .entries = component_state(core, places, sizeof *rob->entries),
                         .uops = uops,
                         .mask = places - 1,
+                        .uop_mask = places - 1,
                         .span = span,
                         .commit = rate_of(config->commit_width),
                         .commit_latency = config->commit_latency,

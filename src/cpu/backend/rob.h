@@ -38,8 +38,8 @@ struct rob {
     uint16_t named[POOL_COUNT]; /* registers that have been taken out of the pools for good */
 
     struct rob_entry *entries;
-    const struct uop *uops; /* the front end's ring, which has as many places */
-    uint64_t mask;
+    const struct uop *uops; /* the front end's ring, which has at least as many places */
+    uint64_t mask, uop_mask;
     uint64_t span; /* the most micro-ops from `freed` to `tail`; fused ones take no ROB entry, so this bounds them */
     struct rate commit;
     uint64_t commit_latency, release_latency;
@@ -55,12 +55,12 @@ static ALWAYS_INLINE struct rob_entry *rob_entry(const struct rob *rob, uint64_t
 }
 
 static ALWAYS_INLINE const struct uop *rob_uop(const struct rob *rob, uint64_t number) {
-    return &rob->uops[number & rob->mask];
+    return &rob->uops[number & rob->uop_mask];
 }
 
-/* How many of the micro-ops from `first` to `end` come before the ring wraps. */
+/* Their entries lie side by side, and so do the micro-ops. */
 static inline uint64_t rob_side_by_side(const struct rob *rob, uint64_t first, uint64_t end) {
-    return min_u64(end, (first | rob->mask) + 1) - first;
+    return side_by_side(first, end, rob->mask);
 }
 
 /* Whether nothing has been dispatched yet. */

@@ -1,4 +1,5 @@
-/* A parcel holds many chunks. Each is a `struct chunk` and then the parts that `carry` lists. */
+/* Micro-ops are not copied: both threads use one ring, long enough for all that the helper can be ahead. The rest goes
+ * in parcels of several chunks. Each is a `struct chunk` and then the parts that `carry` lists. */
 #include "cpu/frontend/ahead.h"
 
 #include "base/memory.h"
@@ -7,7 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RING_PARCELS = 8, PARCEL_BYTES = 1 << 18 };
+enum {
+    RING_PARCELS = 8,
+    PARCEL_CHUNKS = 12,
+    MOST_UOPS_AHEAD = RING_PARCELS * PARCEL_CHUNKS * (CHUNK_UOPS + MAX_STEP_UOPS)
+};
 
 /* Where the real front end stands after a chunk. */
 struct chunk {
@@ -35,6 +40,8 @@ struct ahead {
     struct relay *relay;
     uint8_t *next, *end; /* in the parcel that the mirror holds */
     struct error failure;
+    struct uop *own_uops; /* the mirror's own ring, unused meanwhile */
+    uint64_t own_mask;
     struct parcel parcels[RING_PARCELS];
     struct frontend real;
     uint32_t visited[CHUNK_UOPS + 1];
@@ -53,22 +60,14 @@ static void unpack(void *context, void *bytes, size_t size) {
     ahead->next += size;
 }
 
-static ALWAYS_INLINE void carry_ring(mover *move, void *context, void *ring, size_t item_bytes, uint64_t mask,
-                                     uint64_t first, uint64_t end) {
-    uint64_t side_by_side = min_u64(end, (first | mask) + 1) - first;
-    move(context, (char *)ring + (first & mask) * item_bytes, side_by_side * item_bytes);
-    if (first + side_by_side < end)
-        move(context, ring, (end - first - side_by_side) * item_bytes);
-}
-
 /* Moves what the front end has gained since it stood at `before`. Its stream and code cache give the new ends. */
 static ALWAYS_INLINE void carry(mover *move, void *context, struct frontend *frontend, const struct chunk *before) {
-    const struct stream *stream = &frontend->stream;
     struct code_cache *code = &frontend->code;
-    carry_ring(move, context, frontend->uops, sizeof(struct uop), frontend->uop_mask, before->stream.uop_tail,
-               stream->uop_tail);
-    carry_ring(move, context, frontend->bundles, sizeof(struct bundle), frontend->bundle_mask, before->stream.newest,
-               stream->newest + 1);
+    for (uint64_t first = before->stream.newest, end = frontend->stream.newest + 1, count; first < end;
+         first += count) {
+        count = side_by_side(first, end, frontend->bundle_mask);
+        move(context, &frontend->bundles[first & frontend->bundle_mask], count * sizeof *frontend->bundles);
+    }
     branch_unit_carry_counts(frontend->branch_unit, move, context);
     struct code_extent known = code_cache_kept_since(code, before->code);
     if (known.blocks == code->used.blocks)
@@ -108,7 +107,8 @@ static void make_chunk(struct ahead *ahead, struct parcel *parcel) {
 static bool fill(void *context, unsigned place) {
     struct ahead *ahead = context;
     struct parcel parcel = ahead->parcels[place];
-    for (parcel.size = 0; parcel.size < PARCEL_BYTES && !ahead->real.stream.ended;)
+    parcel.size = 0;
+    for (unsigned i = 0; i < PARCEL_CHUNKS && !ahead->real.stream.ended; i++)
         make_chunk(ahead, &parcel);
     ahead->parcels[place] = parcel;
     return !ahead->real.stream.ended;
@@ -144,6 +144,14 @@ static void *copy_of(const void *items, size_t count, size_t item_bytes) {
     return memcpy(allocate(count, item_bytes), items, count * item_bytes);
 }
 
+/* Gives the front end another ring, which gets the latest `count` micro-ops. */
+static void change_ring(struct frontend *frontend, struct uop *uops, uint64_t mask, uint64_t count) {
+    for (uint64_t number = frontend->stream.uop_tail - count; number < frontend->stream.uop_tail; number++)
+        uops[number & mask] = *frontend_uop(frontend, number);
+    frontend->uops = uops;
+    frontend->uop_mask = mask;
+}
+
 static void free_ahead(struct ahead *ahead) {
     for (size_t i = 0; i < RING_PARCELS; i++)
         free(ahead->parcels[i].bytes);
@@ -161,7 +169,11 @@ void frontend_run_ahead(struct frontend *frontend) {
     struct frontend *real = &ahead->real;
     *real = *frontend;
     real->branch_unit = unit;
-    real->uops = allocate(frontend->uop_mask + 1 + MAX_STEP_UOPS, sizeof *real->uops);
+    ahead->own_uops = frontend->uops;
+    ahead->own_mask = frontend->uop_mask;
+    uint64_t places = round_up_to_power_of_two(frontend->uop_mask + 1 + MOST_UOPS_AHEAD);
+    struct uop *shared = allocate(places + MAX_STEP_UOPS, sizeof *shared);
+    change_ring(real, shared, places - 1, frontend->uop_mask + 1);
     real->bundles = copy_of(frontend->bundles, frontend->bundle_mask + 1, sizeof *real->bundles);
     struct code_cache mirrored = code_cache_mirror(&frontend->code);
     if (!(ahead->relay = relay_start(RING_PARCELS, fill, ahead))) {
@@ -170,14 +182,18 @@ void frontend_run_ahead(struct frontend *frontend) {
         return;
     }
     frontend->code = mirrored;
+    frontend->uops = shared;
+    frontend->uop_mask = places - 1;
     frontend->ahead = ahead;
 }
 
 void frontend_stop_ahead(struct frontend *frontend) {
-    if (!frontend->ahead)
+    struct ahead *ahead = frontend->ahead;
+    if (!ahead)
         return;
-    relay_stop(frontend->ahead->relay);
-    free_ahead(frontend->ahead);
+    relay_stop(ahead->relay);
+    change_ring(frontend, ahead->own_uops, ahead->own_mask, ahead->own_mask + 1);
+    free_ahead(ahead);
     frontend->ahead = NULL;
     frontend->stream.ended = true;
 }

@@ -8,7 +8,7 @@
 #include "cpu/frontend/frontend.h"
 
 /* Turns the front end into such a mirror, unless it has a plugin. From then on only frontend_read may be called, and
- * nothing else may use the source. */
+ * nothing else may use the source. Both this and frontend_stop_ahead move the ring of micro-ops. */
 void frontend_run_ahead(struct frontend *frontend);
 /* What frontend_read does for a mirror. */
 bool ahead_take_chunk(struct frontend *mirror, struct error *error);

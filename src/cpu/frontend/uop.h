@@ -63,6 +63,11 @@ struct uop {
 };
 _Static_assert(sizeof(struct uop) == 48, "the front end copies one for each micro-op that runs");
 
+/* How many of the numbers from `first` to `end` come before a ring with that mask wraps. */
+static inline uint64_t side_by_side(uint64_t first, uint64_t end, uint64_t mask) {
+    return min_u64(end, (first | mask) + 1) - first;
+}
+
 enum bundle_mark {
     /* What fetch does before it takes the bundle. */
     BUNDLE_STARTS_CYCLE = 1 << 0,
