@@ -187,10 +187,10 @@ static uint32_t on_access(const struct strata_context *context, const struct str
         uint32_t best = 0;
         int32_t step = 0;
         for (int i = 0; i < DELTAS && pattern->total && count < STRATA_MAX_PREFETCHES; i++) {
+            if (path * pattern->counts[i] < (uint32_t)context->settings[THRESHOLD] * pattern->total)
+                continue;
             uint32_t confidence = path * pattern->counts[i] / pattern->total;
             uint64_t line = base + pattern->deltas[i];
-            if (confidence < context->settings[THRESHOLD])
-                continue;
             if (!in_same_page(context, line, access->line)) {
                 remember_crossing(spp, (struct crossing){line & (lines_per_page(context) - 1),
                                                          extend(signature, pattern->deltas[i]), confidence});

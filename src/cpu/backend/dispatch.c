@@ -184,23 +184,16 @@ static ALWAYS_INLINE uint64_t dispatch_uop(struct backend *backend, struct visit
     return visit.marks & UOP_DISPATCH_MARKS ? await_marked(backend, backend->rob.tail - 1) : GO_ON;
 }
 
-/* Dispatches micro-ops that lie side by side. The compiler makes a copy of dispatch_uop for each usual kind. */
-static ALWAYS_INLINE uint64_t dispatch_uops(struct backend *backend, uint64_t count, uint64_t limit, bool staged) {
-    struct rob_entry *entry = rob_entry(&backend->rob, backend->rob.tail);
-    const struct uop *uop = rob_uop(&backend->rob, backend->rob.tail), *end = uop + count;
-    do {
+/* The compiler makes a copy of dispatch_uop for each usual kind. */
+static ALWAYS_INLINE uint64_t dispatch_by_kind(struct backend *backend, const struct uop *uop, struct rob_entry *entry,
+                                               uint64_t limit, bool staged) {
 #define AS(kind, marks) dispatch_uop(backend, (struct visit){uop, entry, 0, kind, marks}, limit, staged)
-        bool plain = !staged && LIKELY(!(uop->marks & (UOP_DISPATCH_MARKS | UOP_KEEPS_PORT)));
-        uint64_t wait = plain && uop->kind == UOP_COMPUTE ? AS(UOP_COMPUTE, 0)
-                        : plain && uop->kind == UOP_LOAD  ? AS(UOP_LOAD, 0)
-                        : plain && uop->kind == UOP_STORE ? AS(UOP_STORE, 0)
-                                                          : AS(uop->kind, uop->marks);
+    bool plain = !staged && LIKELY(!(uop->marks & (UOP_DISPATCH_MARKS | UOP_KEEPS_PORT)));
+    return plain && uop->kind == UOP_COMPUTE ? AS(UOP_COMPUTE, 0)
+           : plain && uop->kind == UOP_LOAD  ? AS(UOP_LOAD, 0)
+           : plain && uop->kind == UOP_STORE ? AS(UOP_STORE, 0)
+                                             : AS(uop->kind, uop->marks);
 #undef AS
-        if (UNLIKELY(wait))
-            return wait;
-        entry++;
-    } while (++uop < end);
-    return GO_ON;
 }
 
 /* For a bundle with one of BUNDLE_DISPATCH_MARKS. A marker concerns other cores, so it is passed on the real clock. */
@@ -261,6 +254,8 @@ static ALWAYS_INLINE uint64_t dispatch_bundles(struct backend *backend, bool sta
 
     uint64_t limit = backend->now + (backend->memory.in_use ? DISPATCH_LEAD_DURING_MISS : DISPATCH_LEAD);
     uint64_t stop = rob->tail + rob_side_by_side(rob, rob->tail, rob->account.freed + rob->span);
+    const struct uop *uop = rob_uop(rob, rob->tail);
+    struct rob_entry *entry = rob_entry(rob, rob->tail);
     for (; dispatch->bundle < backend->fetch.cursor; dispatch->bundle++) {
         const struct bundle *bundle = frontend_bundle(backend->frontend, dispatch->bundle);
         struct queued_bundle *queued = fetch_queued(&backend->fetch, dispatch->bundle);
@@ -271,12 +266,11 @@ static ALWAYS_INLINE uint64_t dispatch_bundles(struct backend *backend, bool sta
             rob->tail == frontend_bundle(backend->frontend, dispatch->bundle - 1)->end &&
             (wait = await_older_work(backend, bundle)))
             return wait;
-        while (rob->tail < bundle->end) {
-            if (UNLIKELY(rob->tail == stop))
-                return dispatch_cycle(dispatch);
-            if ((wait = dispatch_uops(backend, min_u64(bundle->end, stop) - rob->tail, limit, staged)))
+        for (uint64_t end = min_u64(bundle->end, stop); rob->tail < end; uop++, entry++)
+            if (UNLIKELY(wait = dispatch_by_kind(backend, uop, entry, limit, staged)))
                 return wait;
-        }
+        if (UNLIKELY(bundle->end > stop))
+            return dispatch_cycle(dispatch);
         if (UNLIKELY(bundle->marks & BUNDLE_AWAITS_RESULT))
             (staged ? staged_mispredict : speculation_begin)(backend, bundle, queued->ready);
     }

@@ -10,31 +10,30 @@ static void join(struct memory *memory, struct access_list *list, uint32_t index
     list->last = index;
 }
 
-static bool is_optional(const struct access *access) {
-    return access->owner != FOR_UOP && access->owner != FOR_STORE;
-}
-
 static void set_timer(struct backend *backend, uint32_t index, uint64_t cycle) {
     timers_add(&backend->timers, (struct timer){cycle, (uint32_t)backend->memory.accesses[index].uop, index});
 }
 
-bool memory_defer(struct backend *backend, uint64_t cycle, const struct access *access) {
+static bool is_optional(enum access_owner owner) {
+    return owner != FOR_UOP && owner != FOR_STORE;
+}
+
+struct access *memory_open(struct backend *backend, uint64_t cycle, enum access_owner owner, uint64_t uop) {
     struct memory *memory = &backend->memory;
-    if (is_optional(access) && !memory->spare)
-        return false;
+    if (is_optional(owner) && !memory->spare)
+        return NULL;
     uint32_t index = memory->free;
     assert(index && "the pool covers every entry of the load and store queues");
     memory->free = memory->accesses[index].next;
     memory->in_use++;
-    memory->spare -= is_optional(access);
+    memory->spare -= is_optional(owner);
     memory->last_slow = backend->rob.tail;
-    memory->accesses[index] = *access;
-    set_timer(backend, index, cycle);
-    return true;
+    timers_add(&backend->timers, (struct timer){cycle, (uint32_t)uop, index});
+    return &memory->accesses[index];
 }
 
 static void release(struct memory *memory, uint32_t index) {
-    memory->spare += is_optional(&memory->accesses[index]);
+    memory->spare += is_optional(memory->accesses[index].owner);
     memory->accesses[index].next = memory->free;
     memory->free = index;
     memory->in_use--;

@@ -47,9 +47,18 @@ struct memory {
 
 /* Returns the number of records. */
 uint64_t memory_init(struct memory *memory, struct component *core, const struct core_config *config);
+/* Takes a record for memory_defer to fill in, and sets its timer. NULL if it may not have one. */
+struct access *memory_open(struct backend *backend, uint64_t cycle, enum access_owner owner, uint64_t uop);
+
 /* For an access that memory_try_hit could not settle. It is made in that cycle, and its owner is told when it is done.
  * Wrong-path loads, polls and prefetches are dropped, which returns false, if too many are under way. */
-bool memory_defer(struct backend *backend, uint64_t cycle, const struct access *access);
+static ALWAYS_INLINE bool memory_defer(struct backend *backend, uint64_t cycle, const struct access *access) {
+    struct access *record = memory_open(backend, cycle, access->owner, access->uop);
+    if (record)
+        *record = *access;
+    return record;
+}
+
 /* Goes on with an access whose timer has fallen due. */
 void memory_advance(struct backend *backend, uint32_t index);
 /* Takes the answers that have come, and sends what a port has refused if it now has room. */
