@@ -345,13 +345,17 @@ bool cache_receive_from_above(struct port *port, const struct packet *packet) {
     return cache_accept(cache, packet, port->index);
 }
 
-void cache_perform(struct cache *cache, struct packet *packet) {
+static ALWAYS_INLINE void perform(struct cache *cache, struct packet *packet) {
     unsigned unseen_by = packet->flags & PACKET_UNTRAINED ? OBSERVER_PREFETCHER | OBSERVER_FIRST_USES : 0;
     unsigned observers = cache->observers[packet->cause] & ~unseen_by;
     if (is_victim(packet))
         absorb_victim(cache, packet);
     else
         access_line(cache, (struct request){.packet = packet, .answer = packet, .observers = observers});
+}
+
+void cache_perform(struct cache *cache, struct packet *packet) {
+    perform(cache, packet);
 }
 
 /* A prefetch below the first level waits for the cache's next read. Made sooner, it could evict the line that is on
@@ -371,7 +375,7 @@ void cache_functional_from_above(struct port *port, struct packet *packet) {
     else if (UNLIKELY(cache->directory))
         directory_perform(cache->directory, packet, port->index);
     else
-        cache_perform(cache, packet);
+        perform(cache, packet);
     if (UNLIKELY(cache->prefetches.count) && cache->level == 0)
         prefetch_issue_waiting(cache);
     cache->untimed = was_untimed;

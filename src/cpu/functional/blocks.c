@@ -29,10 +29,14 @@ struct recent_lines {
     uint64_t *tenants; /* by slot of the cache, the last line that was found there */
 };
 
+/* What a block counts, in lanes, so that one addition sums them all. */
+enum { INSTRUCTIONS, LOADS, STORES, FETCHES };
+typedef uint32_t block_counts __attribute__((vector_size(16)));
+
 struct plan {
+    block_counts counts;
     uint64_t first_line, last_line; /* of its code; NO_LINE if nothing is fetched */
     uint32_t first_step;
-    uint16_t fetches, loads, stores;
     enum __attribute__((packed)) { PLAN_UNMADE, PLAN_IMPOSSIBLE, PLAN_LONG, PLAN_ONE_OR_TWO_LINES } state;
 };
 
@@ -192,7 +196,7 @@ static bool plan_fetches(const struct functional *walker, const struct block *bl
         uint64_t first = record->pc >> shift, last = last_line_of(walker, record);
         if (first - plan->last_line > 1 || last - first > UINT8_MAX)
             return false;
-        plan->fetches += 1 + (walker->setup.rules.spanning == SPANNING_EACH ? last - first : 0);
+        plan->counts[FETCHES] += 1 + (walker->setup.rules.spanning == SPANNING_EACH ? last - first : 0);
         plan->last_line = last;
     }
     return true;
@@ -220,8 +224,8 @@ static bool plan_steps(const struct functional *walker, const struct block *bloc
             struct step step = step_of(walker, record, i);
             if (step.operand.kind == ACCESS_CLEAN || step.operand.kind == ACCESS_INVALIDATE)
                 return false;
-            plan->loads += access_loads(record->operands[i].kind);
-            plan->stores += access_stores(step.operand.kind);
+            plan->counts[LOADS] += access_loads(record->operands[i].kind);
+            plan->counts[STORES] += access_stores(step.operand.kind);
             APPEND(filter->steps, filter->step_count, filter->step_capacity) = step;
         }
     }
@@ -234,7 +238,8 @@ static NEVER_INLINE const struct plan *make_plan(const struct functional *walker
     filter->plans = reserve(filter->plans, &filter->plan_capacity, (size_t)block->id + 1, sizeof *filter->plans);
     memset(filter->plans + old_capacity, 0, (filter->plan_capacity - old_capacity) * sizeof *filter->plans);
     struct plan *plan = &filter->plans[block->id];
-    *plan = (struct plan){.first_line = NO_LINE, .last_line = NO_LINE, .state = PLAN_IMPOSSIBLE};
+    *plan =
+        (struct plan){.counts = {block->length}, .first_line = NO_LINE, .last_line = NO_LINE, .state = PLAN_IMPOSSIBLE};
     if (block->id && (!walker->fetch.port || plan_fetches(walker, block, plan)) && plan_steps(walker, block, plan))
         plan->state = plan->last_line - plan->first_line < 2 ? PLAN_ONE_OR_TWO_LINES : PLAN_LONG;
     return plan;
@@ -295,22 +300,18 @@ static ALWAYS_INLINE const uint64_t *run_steps(struct functional *walker, const 
     const struct recent_lines *recent = &walker->filter->data;
     const struct step *steps = walker->filter->steps;
     uint64_t shift = walker->data.line_shift, mask = recent->mask, repeats = count, repeated_writes = 0;
-    tick_t clock = *recent->clock;
-    for (size_t i = 0; i < count; i++) {
-        const struct step *step = &steps[list[i]];
-        uint64_t address = addresses[i];
-        if (LIKELY(is_repeat(recent, step, address, shift, mask))) {
-            repeated_writes += step->use;
+    for (size_t i = 0; i < count; i++, repeats--) {
+        tick_t clock = *recent->clock;
+        for (; i < count && is_repeat(recent, &steps[list[i]], addresses[i], shift, mask); i++) {
+            repeated_writes += steps[list[i]].use;
             if (!warms)
-                stamp(recent, address >> shift, mask, &clock);
-        } else {
-            *recent->clock = clock;
-            run_step(walker, step, address);
-            clock = *recent->clock;
-            repeats--;
+                stamp(recent, addresses[i] >> shift, mask, &clock);
         }
+        *recent->clock = clock;
+        if (i == count)
+            break;
+        run_step(walker, &steps[list[i]], addresses[i]);
     }
-    *recent->clock = clock;
     if (!warms) {
         struct port *port = walker->data.port;
         port->ops->count_repeats(port, CAUSE_LOAD, repeats - repeated_writes);
@@ -319,8 +320,8 @@ static ALWAYS_INLINE const uint64_t *run_steps(struct functional *walker, const 
     return addresses + count;
 }
 
-static const uint64_t *count_steps(struct functional *walker, const uint32_t *list, size_t count,
-                                   const uint64_t *addresses) {
+static NEVER_INLINE const uint64_t *count_steps(struct functional *walker, const uint32_t *list, size_t count,
+                                                const uint64_t *addresses) {
     return run_steps(walker, list, count, addresses, false);
 }
 
@@ -390,7 +391,7 @@ static ALWAYS_INLINE const uint64_t *run_unplanned(struct functional *walker, co
 /* Touching the lines again changes nothing, so after a failure the block can still be fetched from its start. */
 static NEVER_INLINE bool touch_code(struct functional *walker, const struct plan *plan) {
     struct recent_lines *recent = &walker->filter->code;
-    for (uint64_t line = plan->first_line; line <= plan->last_line; line++) {
+    for (uint64_t line = plan->first_line; walker->fetch.port && line <= plan->last_line; line++) {
         uint64_t address = line << walker->fetch.line_shift;
         if (*recent_entry(recent, USE_READ, line) == line) {
             stamp(recent, line, recent->mask, recent->clock);
@@ -436,53 +437,77 @@ static NEVER_INLINE const uint64_t *warm_with_fetch_misses(struct functional *wa
     return addresses;
 }
 
-static ALWAYS_INLINE bool repeat_code(struct recent_lines *recent, const struct plan *plan, bool warms) {
-    uint64_t first = plan->first_line, last = plan->last_line, mask = recent->mask;
-    if ((recent->sets[first & mask].lines[USE_READ] ^ first) | (recent->sets[last & mask].lines[USE_READ] ^ last) ||
-        plan->state != PLAN_ONE_OR_TWO_LINES)
-        return false;
-    if (!warms) {
-        tick_t *counter = recent->clock, clock = *counter;
-        stamp(recent, first, mask, &clock);
-        stamp(recent, last, mask, &clock);
-        *counter = clock;
-    }
-    return true;
+/* Where a run of planned blocks has got to. */
+struct progress {
+    const struct block *block;
+    uint32_t *waiting; /* the end of the list of steps */
+    block_counts counts;
+};
+
+static ALWAYS_INLINE void list_block(struct progress *at, const struct plan *plan) {
+    step_list_add(at->waiting, plan->first_step, at->block->address_count);
+    at->waiting += at->block++->address_count;
+    at->counts += plan->counts;
 }
 
-/* Goes on until `end` or a block that has no plan, and returns where it stopped. */
+/* Lists blocks for as long as their code is one or two recent lines. It makes no call, so its state stays in registers.
+ */
+static ALWAYS_INLINE void list_repeats(struct filter *filter, struct progress *progress, const struct block *end,
+                                       bool warms) {
+    const struct recent_lines *recent = &filter->code;
+    const struct plan *plans = filter->plans;
+    uint64_t mask = recent->mask, capacity = filter->plan_capacity;
+    tick_t clock = *recent->clock;
+    struct progress at = *progress;
+    while (at.block != end && at.waiting < filter->list + STEP_LIST_FULL && at.block->id < capacity) {
+        const struct plan *plan = &plans[at.block->id];
+        uint64_t first = plan->first_line, last = plan->last_line;
+        if (plan->state != PLAN_ONE_OR_TWO_LINES || recent->sets[first & mask].lines[USE_READ] != first ||
+            recent->sets[last & mask].lines[USE_READ] != last)
+            break;
+        if (!warms) {
+            stamp(recent, first, mask, &clock);
+            stamp(recent, last, mask, &clock);
+        }
+        list_block(&at, plan);
+    }
+    *recent->clock = clock;
+    *progress = at;
+}
+
+/* Goes on until `end` or a block that has no plan, or less far, and returns where it stopped. */
 static ALWAYS_INLINE const struct block *run_planned(struct functional *walker, const struct block *block,
                                                      const struct block *end, const uint64_t **addresses, bool warms) {
+    enum { MOST_BLOCKS = 1 << 15 }; /* so that the counts fit their lanes */
     struct filter *filter = walker->filter;
-    uint64_t instructions = 0, loads = 0, stores = 0, fetches = 0;
-    size_t waiting = 0;
-    for (; block != end && waiting < STEP_LIST_FULL; block++) {
-        const struct plan *plan = plan_of(walker, block);
-        if (UNLIKELY(plan->state == PLAN_IMPOSSIBLE))
+    struct progress at = {.block = block, .waiting = filter->list};
+    end = block + min_u64((size_t)(end - block), MOST_BLOCKS);
+    for (;;) {
+        list_repeats(filter, &at, end, warms);
+        size_t waiting = (size_t)(at.waiting - filter->list);
+        const struct plan *plan = at.block != end && waiting < STEP_LIST_FULL ? plan_of(walker, at.block) : NULL;
+        if (!plan || plan->state == PLAN_IMPOSSIBLE)
             break;
-        instructions += block->length;
-        loads += plan->loads;
-        stores += plan->stores;
-        step_list_add(filter->list + waiting, plan->first_step, block->address_count);
-        if (LIKELY(repeat_code(&filter->code, plan, warms)) || touch_code(walker, plan)) {
-            fetches += plan->fetches;
-            waiting += block->address_count;
-        } else {
-            *addresses = warms ? warm_with_fetch_misses(walker, block, waiting, *addresses)
-                               : count_with_fetch_misses(walker, block, plan, waiting, *addresses);
-            waiting = 0;
-        }
+        list_block(&at, plan);
+        if (touch_code(walker, plan))
+            continue;
+        *addresses = warms ? warm_with_fetch_misses(walker, at.block - 1, waiting, *addresses)
+                           : count_with_fetch_misses(walker, at.block - 1, plan, waiting, *addresses);
+        at.counts[FETCHES] -= plan->counts[FETCHES];
+        at.waiting = filter->list;
     }
-    *addresses = (warms ? warm_steps : count_steps)(walker, filter->list, waiting, *addresses);
-    walker->stats.instructions += instructions;
+    *addresses =
+        (warms ? warm_steps : count_steps)(walker, filter->list, (size_t)(at.waiting - filter->list), *addresses);
+    walker->stats.instructions += at.counts[INSTRUCTIONS];
     if (warms)
-        return block;
-    walker->stats.loads += loads;
-    walker->stats.stores += stores;
+        return at.block;
+    walker->stats.loads += at.counts[LOADS];
+    walker->stats.stores += at.counts[STORES];
     if (walker->fetch.port)
-        walker->fetch.port->ops->count_repeats(walker->fetch.port, CAUSE_FETCH, fetches + filter->uncounted_fetches);
+        walker->fetch.port->ops->count_repeats(walker->fetch.port, CAUSE_FETCH,
+                                               at.counts[FETCHES] + filter->uncounted_fetches);
     filter->uncounted_fetches = 0;
-    return block;
+    return at.block;
 }
 
 /* It adds the records that count as no instruction to `*bare`. */
