@@ -30,6 +30,10 @@ LIBRARY_OBJECTS := $(call objects,$(call sources,src))
 RECORDER_OBJECTS := $(call objects,$(call sources,tools/record))
 COMMAND_OBJECTS := $(call objects,$(call sources,tools/strata))
 
+# These do little for each record. Left out of the link-time optimiser, they are compiled once for all programs.
+RARELY_RUN := src/api src/config src/report src/study tools/strata tests
+$(addprefix $(BUILD)/obj/,$(addsuffix /%.o,$(RARELY_RUN))): FLAGS_release := -O2 -g -DNO_DEBUG_ASSERTS
+
 .PHONY: all clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:

@@ -4,8 +4,10 @@ $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(RECORDER_OBJECTS) $(LIBRARY_OBJECTS)
 	$(CC) $(OPTIONS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 # These parse nothing, and counting their edges would slow every test that shares the fuzzers' build.
-UNFUZZED := src/cpu/backend src/cpu/frontend src/cpu/functional src/cache src/noc tools/record/hart tools/record/vector
-$(addprefix $(BUILD)/obj/,$(addsuffix /%.o,$(UNFUZZED))): FLAGS_fuzz := $(FLAGS_sanitize)
+UNFUZZED := $(addsuffix /%,src/cpu/backend src/cpu/frontend src/cpu/functional src/cache src/noc tools/record/hart \
+	tools/record/vector) src/base/map $(addprefix src/kernel/,heap queue) $(addprefix src/dram/,channel dram scheduler) \
+	$(basename $(filter-out tests/fuzz/%,$(call sources,tests)))
+$(addprefix $(BUILD)/obj/,$(addsuffix .o,$(UNFUZZED))): FLAGS_fuzz := $(FLAGS_sanitize)
 
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(RECORDER_OBJECTS) $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
