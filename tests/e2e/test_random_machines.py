@@ -123,8 +123,9 @@ def test_random_machine(strata, settings, recorded, tmp_path, seed):
         target = rng.choice(["riscv64", "aarch64", "x86_64"]) + "-linux-gnu-"
         words += ["--skip", rng.randrange(40000), recorded("tests/e2e/programs/varied.c", target=target)]
     else:
-        words[3] = 30000
-        words += [recorded("tests/e2e/programs/varied.c", "threads", flags=("-pthread",))]
+        words[3] = 40000
+        name, way = rng.choice([("varied", "threads"), ("waiting", "spin"), ("waiting", "near"), ("waiting", "sleep")])
+        words += [recorded(f"tests/e2e/programs/{name}.c", way, flags=("-pthread",))]
     timed = rng.random() < 0.85 or kind == "requests" or not any(key.endswith(".line") for key in values)
     words += ["--mode", "timing" if timed else "cache"]
     result = run_dropping_refused_settings(strata, values, words)
