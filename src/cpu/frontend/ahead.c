@@ -1,5 +1,6 @@
 /* Micro-ops are not copied: both threads use one ring, long enough for all that the helper can be ahead. The rest goes
- * in parcels of several chunks. Each is a `struct chunk` and then the parts that `carry` lists. */
+ * in parcels of several chunks. Each is a `struct chunk`, then the parts that `carry` lists, then the lessons that it
+ * changed. */
 #include "cpu/frontend/ahead.h"
 
 #include "base/memory.h"
@@ -19,15 +20,8 @@ struct chunk {
     struct stream stream;
     struct code_extent code;
     uint16_t named[POOL_COUNT];
-    uint32_t visits;
+    uint32_t lessons;
     bool failed;
-};
-
-/* What a chunk has taught one block of the code cache. */
-struct visit {
-    uint64_t fall_through, target;
-    uint32_t block;
-    uint8_t guesses;
 };
 
 struct parcel {
@@ -44,7 +38,7 @@ struct ahead {
     uint64_t own_mask;
     struct parcel parcels[RING_PARCELS];
     struct frontend real;
-    uint32_t visited[CHUNK_UOPS + 1];
+    struct lesson visited[CHUNK_UOPS + 1];
 };
 
 static void pack(void *context, void *bytes, size_t size) {
@@ -85,23 +79,24 @@ static void make_chunk(struct ahead *ahead, struct parcel *parcel) {
     struct frontend *real = &ahead->real;
     struct chunk before = standing_of(real);
     /* This block may yet learn where it falls through to. */
-    ahead->visited[0] = real->stream.last_block;
+    ahead->visited[0] = code_cache_lesson(&real->code, real->stream.last_block);
     real->visited = ahead->visited + 1;
     bool failed = !frontend_read(real, &ahead->failure);
 
     struct chunk chunk = standing_of(real);
-    struct visit visits[COUNT_OF(ahead->visited)];
-    for (const uint32_t *index = ahead->visited; index < real->visited; index++) {
-        if (*index >= real->code.used.blocks) /* the cache has forgotten it since */
+    struct lesson lessons[COUNT_OF(ahead->visited)];
+    for (const struct lesson *old = ahead->visited; old < real->visited; old++) {
+        if (old->block >= real->code.used.blocks) /* the cache has forgotten it since */
             continue;
-        const struct code_block *block = &real->code.blocks[*index];
-        visits[chunk.visits++] = (struct visit){block->fall_through, block->target, *index, block->guesses};
+        struct lesson now = lessons[chunk.lessons] = code_cache_lesson(&real->code, old->block);
+        chunk.lessons +=
+            now.fall_through != old->fall_through || now.target != old->target || now.guesses != old->guesses;
     }
     chunk.failed = failed;
     memcpy(chunk.named, real->code.named.counts, sizeof chunk.named);
     pack(parcel, &chunk, sizeof chunk);
     carry(pack, parcel, real, &before);
-    pack(parcel, visits, chunk.visits * sizeof *visits);
+    pack(parcel, lessons, chunk.lessons * sizeof *lessons);
 }
 
 static bool fill(void *context, unsigned place) {
@@ -128,12 +123,12 @@ bool ahead_take_chunk(struct frontend *mirror, struct error *error) {
     code_cache_extend(&mirror->code, chunk.code);
     carry(unpack, ahead, mirror, &before);
     code_cache_index_since(&mirror->code, before.code);
-    for (struct visit visit; chunk.visits--;) {
-        unpack(ahead, &visit, sizeof visit);
-        struct code_block *block = &mirror->code.blocks[visit.block];
-        block->fall_through = visit.fall_through;
-        block->target = visit.target;
-        block->guesses = visit.guesses;
+    for (struct lesson lesson; chunk.lessons--;) {
+        unpack(ahead, &lesson, sizeof lesson);
+        struct code_block *block = &mirror->code.blocks[lesson.block];
+        block->fall_through = lesson.fall_through;
+        block->target = lesson.target;
+        block->guesses = lesson.guesses;
     }
     if (chunk.failed)
         *error = ahead->failure;

@@ -71,6 +71,18 @@ struct code_cache code_cache_mirror(const struct code_cache *cache);
 void code_cache_extend(struct code_cache *mirror, struct code_extent extent);
 void code_cache_index_since(struct code_cache *mirror, struct code_extent before);
 
+/* What its runs have taught a block, which is all that changes in it. */
+struct lesson {
+    uint64_t fall_through, target;
+    uint32_t block;
+    uint8_t guesses;
+};
+
+static inline struct lesson code_cache_lesson(const struct code_cache *cache, uint32_t index) {
+    const struct code_block *block = &cache->blocks[index];
+    return (struct lesson){block->fall_through, block->target, index, block->guesses};
+}
+
 /* Each of these returns a pointer that lasts until the next code_cache_decode. */
 
 /* The decoded form of the first `length` records of a block from cursor_gather, or of as many of them as fit. */

@@ -315,7 +315,7 @@ static NEVER_INLINE INLINES_ALL bool read_blocks(struct frontend *frontend, stru
             addresses = cursor->addresses;
         }
         if (UNLIKELY(frontend->visited))
-            *frontend->visited++ = (uint32_t)(code - frontend->code.blocks);
+            *frontend->visited++ = code_cache_lesson(&frontend->code, (uint32_t)(code - frontend->code.blocks));
         learn_fall_through(frontend, code, block);
         add_block(frontend, code, block, addresses);
         stream->allowance -= min_u64(stream->allowance, code->instructions);

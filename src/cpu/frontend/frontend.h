@@ -52,8 +52,8 @@ struct frontend {
     bool predicts, has_team;
     struct decoded_cache decoded_cache;
     struct branch_unit *branch_unit;
-    struct ahead *ahead; /* NULL unless this is a mirror; see ahead.h */
-    uint32_t *visited;   /* where to list the next block that is read, for a mirror; or NULL */
+    struct ahead *ahead;    /* NULL unless this is a mirror; see ahead.h */
+    struct lesson *visited; /* where to list the next block as it was before it is read, for a mirror; or NULL */
     struct code_cache code;
     struct cursor cursor;
 };
