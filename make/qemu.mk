@@ -4,7 +4,7 @@ all: $(QEMU_PLUGIN)
 
 $(QEMU_PLUGIN): $(wildcard tools/qemu/*.[ch]) $(addprefix src/base/,random.h util.h memory.h memory.c error.c) \
 		$(wildcard tools/record/elf_file.[ch] tools/record/names/allocators.[ch]) src/trace/record.h \
-		$(wildcard tools/record/qemu/launch.[ch])
+		$(addprefix tools/record/qemu/,launch.c launch.h calls.h encodings.h host.h protocol.h)
 	@mkdir -p $(@D)
 	$(CC) $(INCLUDES) $(CPPFLAGS) -std=c11 -Wall -Wextra -Wshadow $(if $(WERROR),-Werror) -O2 -g -pthread $(CFLAGS) \
 		-fPIC -fvisibility=hidden -shared $(LDFLAGS) -o $@ $(filter %.c,$^) $(shell pkg-config --libs libelf) -ldl

@@ -1,6 +1,6 @@
 #include "qemu/channel.h"
 
-#include "qemu/host.h"
+#include "record/qemu/host.h"
 
 #include <errno.h>
 #include <signal.h>

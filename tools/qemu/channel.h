@@ -1,7 +1,7 @@
 /* The plugin's end of the ring. Any thread may call; messages leave in the order of the calls. */
 #pragma once
 
-#include "qemu/protocol.h"
+#include "record/qemu/protocol.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "qemu/api.h"
-#include "qemu/encodings.h"
-#include "qemu/protocol.h"
+#include "record/qemu/encodings.h"
+#include "record/qemu/protocol.h"
 
 /* Its address is the sum of a base register, an extended and shifted index register, and an offset. */
 struct hint {

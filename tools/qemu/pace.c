@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "qemu/channel.h"
-#include "qemu/host.h"
 #include "qemu/thread.h"
+#include "record/qemu/host.h"
 
 #include <sys/syscall.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "qemu/guest.h"
-#include "qemu/protocol.h"
+#include "record/qemu/protocol.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* The program's threads: the words that each has yet to send, and how the recorder hears of each before it runs. */
 #pragma once
 
-#include "qemu/calls.h"
 #include "qemu/pace.h"
 #include "qemu/spin.h"
 #include "record/names/allocators.h"
+#include "record/qemu/calls.h"
 
 enum { SEND_AT_WORDS = 4096 };
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/process.h"
-#include "qemu/host.h"
+#include "record/qemu/host.h"
 
 #include <errno.h>
 #include <stdlib.h>

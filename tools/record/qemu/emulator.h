@@ -1,8 +1,8 @@
 /* The QEMU processes that run the program under strata's plugin, and the messages that come from them. */
 #pragma once
 
-#include "qemu/protocol.h"
 #include "record/qemu/launch.h"
+#include "record/qemu/protocol.h"
 #include "record/record.h"
 
 #include <sys/types.h>

@@ -2,7 +2,7 @@
  * of its addresses belongs to. */
 #pragma once
 
-#include "qemu/calls.h"
+#include "record/qemu/calls.h"
 #include "record/spaces.h"
 
 struct owned_range {

@@ -2,9 +2,9 @@
  * backlog. A translation's waits come before all of it, and its signal after all of it. Addresses are the trace's. */
 #pragma once
 
-#include "qemu/calls.h"
 #include "record/pipes.h"
 #include "record/qemu/backlog.h"
+#include "record/qemu/calls.h"
 #include "record/qemu/translations.h"
 
 enum { LOCK_FILTER_SIZE = 1 << 16 };

@@ -1,7 +1,7 @@
 #include "record/qemu/translations.h"
 
 #include "base/memory.h"
-#include "qemu/encodings.h"
+#include "record/qemu/encodings.h"
 #include "trace/aarch64.h"
 #include "trace/spaces.h"
 

@@ -2,7 +2,7 @@
  * form for each pattern of accesses that it has shown. */
 #pragma once
 
-#include "qemu/protocol.h"
+#include "record/qemu/protocol.h"
 #include "record/qemu/x86_64.h"
 
 /* What one execution touched. QEMU reports a wide access in pieces and a modify as two; here they are joined. */

@@ -2,7 +2,7 @@
  * class, which registers are only stepped, and which dependences a processor ignores or cannot avoid. */
 #include "record/qemu/x86_64.h"
 
-#include "qemu/encodings.h"
+#include "record/qemu/encodings.h"
 #include "trace/registers.h"
 #include "trace/x86_64.h"
 

@@ -1,7 +1,7 @@
 /* The system calls that matter to a recording, whose numbers differ between the two architectures. */
 #pragma once
 
-#include "qemu/protocol.h"
+#include "record/qemu/protocol.h"
 
 #include <linux/futex.h>
 #include <sched.h>
