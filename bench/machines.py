@@ -6,6 +6,7 @@ from pathlib import Path
 import measure
 
 REGION = ["--limit", "30M"]
+ROUNDS = 7
 COST_BAR, THREAD_BAR = 1.4, 1.3
 REALISTIC = ("default", "server")
 
@@ -16,10 +17,10 @@ def ratios_on(strata: Path, trace: Path) -> list[float]:
         return measure.run(strata, "run", "-c", machine, "--threads", threads, *REGION, trace)
 
     rounds = []
-    for _ in range(3):
-        stock, costs, threaded = run("champsim", 1), [run(machine, 1) for machine in REALISTIC], run("default", 2)
-        rounds.append([*(cost.cpu_seconds / stock.cpu_seconds for cost in costs),
-                       costs[0].wall_seconds / threaded.wall_seconds])
+    for _ in range(ROUNDS):  # the two runs of each ratio are neighbours, since a shared host's speed drifts
+        server, stock, default, threaded = run("server", 1), run("champsim", 1), run("default", 1), run("default", 2)
+        rounds.append([default.cpu_seconds / stock.cpu_seconds, server.cpu_seconds / stock.cpu_seconds,
+                       default.wall_seconds / threaded.wall_seconds])
     return [statistics.median(column) for column in zip(*rounds)]
 
 
