@@ -17,7 +17,7 @@ def compare(strata: Path, trace: Path, times: int) -> None:
 def main() -> None:
     parser = measure.argument_parser(__doc__)
     parser.add_argument("traces", nargs="*", type=measure.absolute, help="in place of the example programs")
-    parser.add_argument("--times", type=int, default=5, help="pairs of runs; the median ratio counts")
+    parser.add_argument("--times", type=int, default=15, help="pairs of runs; the median ratio counts")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         recorded = (measure.record(arguments.strata, source, Path(folder), "30M") for source in PROGRAMS)
