@@ -450,8 +450,7 @@ static ALWAYS_INLINE void list_block(struct progress *at, const struct plan *pla
     at->counts += plan->counts;
 }
 
-/* Lists blocks for as long as their code is one or two recent lines. It makes no call, so its state stays in registers.
- */
+/* Lists blocks while their code is one or two recent lines. It makes no call, so its state stays in registers. */
 static ALWAYS_INLINE void list_repeats(struct filter *filter, struct progress *progress, const struct block *end,
                                        bool warms) {
     const struct recent_lines *recent = &filter->code;
@@ -475,7 +474,7 @@ static ALWAYS_INLINE void list_repeats(struct filter *filter, struct progress *p
     *progress = at;
 }
 
-/* Goes on until `end` or a block that has no plan, or less far, and returns where it stopped. */
+/* Goes at most as far as `end` or a block that has no plan, and returns where it stopped. */
 static ALWAYS_INLINE const struct block *run_planned(struct functional *walker, const struct block *block,
                                                      const struct block *end, const uint64_t **addresses, bool warms) {
     enum { MOST_BLOCKS = 1 << 15 }; /* so that the counts fit their lanes */
