@@ -4,7 +4,7 @@
 #include "kernel/component.h"
 #include "trace/record.h"
 
-/* The cycles until other cores know that a point has been passed. */
+/* The cycles until other cores know that a point has been passed. It is also the least `wake_latency`. */
 enum { NEWS_LATENCY = 4 };
 
 /* False for a wait whose point the other thread's core has not yet reported. */

@@ -23,7 +23,7 @@ class Replay:
                 points[thread, match[1]] = self.clocks[thread]
             elif match := re.fullmatch(r"waits for point (\d+) of (t\d+)", rest):
                 self.clocks[thread] = max(self.clocks[thread], points[match[2], match[1]])
-            elif rest.startswith("begins region"):
+            elif not rest.startswith(("has the kernel copy", "polls")):
                 self.regions[int(rest.removeprefix("begins region "))].append(self.clocks[thread])
 
 

@@ -110,7 +110,8 @@ int main(void) {
     return child && wait(0) < 0;
 }""")
     strata("record", "-o", "t.strata", "--", compiled(str(strata.folder / "forks.c")))
-    region = ["-s", "machine.cores=1", "--limit", "3600K"]  # windows follow the length, and that the program's path
+    # The whole length varies with the program's path, and the windows' places would vary with it.
+    region = ["-s", "machine.cores=1", "--limit", "3600K"]
     spread = strata.result("run", *FEW, "--limit", "2400K", "t.strata")
     assert spread["stats"]["sample.windows"] == 0 and any("processes" in text for text in spread["warnings"])
     full, sampled = (strata.stats("run", *region, *words, "t.strata") for words in ([], FEW))

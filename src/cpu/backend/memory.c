@@ -28,7 +28,8 @@ struct access *memory_open(struct backend *backend, uint64_t cycle, enum access_
     memory->in_use++;
     memory->spare -= is_optional(owner);
     memory->last_slow = backend->rob.tail;
-    timers_add(&backend->timers, (struct timer){cycle, (uint32_t)uop, index});
+    memory->accesses[index].uop = uop;
+    set_timer(backend, index, cycle);
     return &memory->accesses[index];
 }
 

@@ -47,7 +47,8 @@ struct memory {
 
 /* Returns the number of records. */
 uint64_t memory_init(struct memory *memory, struct component *core, const struct core_config *config);
-/* Takes a record for memory_defer to fill in, and sets its timer. NULL if it may not have one. */
+/* Takes a record and sets its timer, or returns NULL if the owner may not have one. memory_defer fills it in inline,
+ * since copying a record that has only just been built would stall the host. */
 struct access *memory_open(struct backend *backend, uint64_t cycle, enum access_owner owner, uint64_t uop);
 
 /* For an access that memory_try_hit could not settle. It is made in that cycle, and its owner is told when it is done.
