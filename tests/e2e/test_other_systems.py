@@ -55,9 +55,9 @@ def test_a_missing_library_stops_the_build_by_name(tmp_path):
 
 @pytest.mark.parametrize("options, version, cause, remedy", [
     ("-seed", "10.0.13", "cannot load plugins", "--enable-plugins"),
-    ("-plugin", "11.1.2", "is version 11.1,", "--enable-plugins"),
+    ("-plugin", "12.0.1", "is version 12.0,", "--enable-plugins"),
     ("-plugin", "6.2.0", "is version 6.2,", "--enable-plugins"),
-    ("-plugin", "10.2.2", "could not start it", "--sysroot"),
+    ("-plugin", "11.1.2", "could not start it", "--sysroot"),
 ])
 def test_a_qemu_that_cannot_load_the_plugin_is_named_with_a_remedy(strata, options, version, cause, remedy):
     for name in "qemu-x86_64", "qemu-aarch64":
@@ -66,3 +66,12 @@ def test_a_qemu_that_cannot_load_the_plugin_is_named_with_a_remedy(strata, optio
         (strata.folder / name).chmod(0o755)
     message = strata("record", "-o", "t.strata", "--", "/bin/true", status=1, env={"PATH": str(strata.folder)}).stderr
     assert cause in message and remedy in message and not (strata.folder / "t.strata").exists()
+
+
+def test_the_plugin_speaks_the_interface_of_qemu_11_1(strata, compiled):
+    stand_in = compiled("tests/e2e/programs/newer_qemu.c", "-rdynamic", "-ldl", target="", static=False)
+    (strata.folder / "qemu-x86_64").symlink_to(stand_in)
+    program = compiled("traces/demo.c", target="x86_64-linux-gnu-")
+    strata("record", "-o", "t.strata", "--", program, status=3, env={"PATH": str(strata.folder)})
+    assert re.findall(r"load=\S+|syscall", strata("dump", "t.strata").stdout) == [
+        "load=0x1230:8", "syscall", "load=0x4560:8", "syscall"]

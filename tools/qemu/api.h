@@ -18,23 +18,21 @@ struct qemu_info {
 
 enum { QEMU_CALLBACK_READS_NO_REGISTERS = 0, QEMU_CALLBACK_READS_REGISTERS = 1, QEMU_LOADS_AND_STORES = 3 };
 
-typedef void qemu_vcpu_callback(uint64_t plugin, unsigned vcpu);
-typedef void qemu_translation_callback(uint64_t plugin, struct qemu_plugin_tb *block);
+typedef void qemu_callback(void); /* one whose arguments differ between versions; see interface.c */
 typedef void qemu_execution_callback(unsigned vcpu, void *data);
 typedef void qemu_memory_callback(unsigned vcpu, uint32_t access, uint64_t address, void *data);
-typedef void qemu_syscall_callback(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a1, uint64_t a2,
-                                   uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8);
-typedef void qemu_syscall_return_callback(uint64_t plugin, unsigned vcpu, int64_t number, int64_t result);
 
 /* A number as a callback's data. */
 static inline void *as_data(uint64_t number) {
     return (void *)(uintptr_t)number; /* NOLINT(performance-no-int-to-ptr): QEMU only hands it back */
 }
 
-void qemu_plugin_register_vcpu_init_cb(uint64_t plugin, qemu_vcpu_callback *callback);
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, qemu_translation_callback *callback);
-void qemu_plugin_register_vcpu_syscall_cb(uint64_t plugin, qemu_syscall_callback *callback);
-void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t plugin, qemu_syscall_return_callback *callback);
+/* Before version 7 these take no data, and ignore it. */
+void qemu_plugin_register_vcpu_init_cb(uint64_t plugin, qemu_callback *callback, void *data);
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, qemu_callback *callback, void *data);
+void qemu_plugin_register_vcpu_syscall_cb(uint64_t plugin, qemu_callback *callback, void *data);
+void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t plugin, qemu_callback *callback, void *data);
+
 void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_plugin_tb *block, qemu_execution_callback *callback, int flags,
                                           void *data);
 void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_plugin_insn *instruction, qemu_execution_callback *callback,
@@ -42,7 +40,7 @@ void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_plugin_insn *instruction
 void qemu_plugin_register_vcpu_mem_cb(struct qemu_plugin_insn *instruction, qemu_memory_callback *callback, int flags,
                                       int kinds, void *data);
 
-/* Drops one plugin's callbacks, and everyone's translations. */
+/* Drops one plugin's callbacks, and everyone's translations. This is its form in version 1, where alone it is used. */
 void qemu_plugin_reset(uint64_t plugin, void (*done)(uint64_t plugin));
 
 size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb *block);

@@ -6,6 +6,7 @@
 #include "qemu/channel.h"
 #include "qemu/features.h"
 #include "qemu/hints.h"
+#include "qemu/interface.h"
 #include "qemu/mappings.h"
 #include "qemu/processes.h"
 #include "qemu/state.h"
@@ -16,12 +17,6 @@
 #include <string.h>
 
 struct guest guest;
-int qemu_plugin_version;
-
-/* No one number suits every QEMU, though the functions used here are the same in both versions. */
-__attribute__((constructor)) static void choose_version(void) {
-    qemu_plugin_version = qemu_plugin_num_vcpus ? 2 : 1;
-}
 
 static struct ring *ring;
 static bool has_started, has_translated; /* QEMU translates under one lock, which guards the second */
@@ -182,8 +177,7 @@ static bool computes(const uint8_t *bytes, size_t length) {
                         : aarch64_uses_vectors(bytes, length) || aarch64_hint(aarch64_word(bytes, length));
 }
 
-static void on_translation(uint64_t plugin, struct qemu_plugin_tb *translation) {
-    (void)plugin;
+static void on_translation(struct qemu_plugin_tb *translation) {
     struct {
         struct code_message fixed;
         uint8_t rest[TRANSLATION_MAX_LENGTH * (1 + INSTRUCTION_MAX_BYTES)];
@@ -240,8 +234,7 @@ int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc,
     }
     if (!guest.path || !processes_follow(ring, ring_id))
         return -1;
-    qemu_plugin_register_vcpu_init_cb(plugin, thread_start);
-    qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
-    syscalls_watch(plugin, ring->cpus);
+    syscalls_set_cpus(ring->cpus);
+    interface_register(plugin, (struct callbacks){thread_start, on_translation, syscalls_before, syscalls_after});
     return 0;
 }

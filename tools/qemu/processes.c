@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "qemu/channel.h"
 #include "qemu/guest.h"
+#include "qemu/interface.h"
 #include "qemu/transfers.h"
 #include "record/qemu/launch.h"
 
@@ -42,6 +43,7 @@ bool processes_follow(struct ring *ring, int ring_id) {
     launch = (struct launch){.qemu = realpath("/proc/self/exe", NULL),
                              .plugin = dladdr(&launch, &self) ? realpath(self.dli_fname, NULL) : NULL,
                              .sysroot = *ring->sysroot ? text_copy(ring->sysroot) : NULL,
+                             .qemu_version = interface_qemu_version(),
                              .is_x86 = guest.is_x86,
                              .ring_id = ring_id};
     return launch.qemu && launch.plugin && pthread_atfork(before_fork, NULL, in_child) == 0;

@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 #include "qemu/allocations.h"
-#include "qemu/api.h"
 #include "qemu/channel.h"
 #include "qemu/guest.h"
 #include "qemu/mappings.h"
@@ -12,14 +11,16 @@
 
 static unsigned cpu_count;
 
+void syscalls_set_cpus(unsigned cpus) {
+    cpu_count = cpus;
+}
+
 /* The call may block or end the process, so all that came before it is sent first. */
-static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a1, uint64_t a2, uint64_t a3,
-                       uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7, uint64_t a8) {
-    (void)plugin, (void)a7, (void)a8;
+void syscalls_before(unsigned vcpu, const struct syscall_message *call) {
     struct thread *thread = threads[vcpu];
     thread_send(thread, 0);
-    thread->call = (struct syscall_message){.number = number, .arguments = {a1, a2, a3, a4, a5, a6}};
-    thread->call_kind = call_of(guest.is_x86, number);
+    thread->call = *call;
+    thread->call_kind = call_of(guest.is_x86, call->number);
     pace_await_call(thread);
     transfers_before_call(thread);
     channel_send(MESSAGE_SYSCALL, vcpu, &thread->call, sizeof thread->call);
@@ -44,8 +45,7 @@ static void overwrite_answer(struct thread *thread, uint64_t result) {
     }
 }
 
-static void on_syscall_return(uint64_t plugin, unsigned vcpu, int64_t number, int64_t result) {
-    (void)plugin, (void)number;
+void syscalls_after(unsigned vcpu, int64_t result) {
     struct thread *thread = threads[vcpu];
     thread->call.result = result;
     if (call_makes_thread(thread->call_kind, &thread->call))
@@ -59,10 +59,4 @@ static void on_syscall_return(uint64_t plugin, unsigned vcpu, int64_t number, in
     transfers_after_call(thread);
     processes_after_call(thread);
     channel_send(MESSAGE_RETURN, vcpu, &thread->call, sizeof thread->call);
-}
-
-void syscalls_watch(uint64_t plugin, unsigned cpus) {
-    cpu_count = cpus;
-    qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);
-    qemu_plugin_register_vcpu_syscall_ret_cb(plugin, on_syscall_return);
 }

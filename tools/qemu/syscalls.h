@@ -1,6 +1,10 @@
 /* What the plugin does around each of the program's system calls. */
 #pragma once
 
-#include <stdint.h>
+#include "record/qemu/protocol.h"
 
-void syscalls_watch(uint64_t plugin, unsigned cpus);
+/* How many processors the program is told that there are. */
+void syscalls_set_cpus(unsigned cpus);
+
+void syscalls_before(unsigned vcpu, const struct syscall_message *call);
+void syscalls_after(unsigned vcpu, int64_t result);

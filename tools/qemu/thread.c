@@ -20,8 +20,7 @@ static uint64_t random_stream_of(unsigned number) {
     return mix64((uint64_t)channel_process() << 32 | number);
 }
 
-void thread_start(uint64_t plugin, unsigned vcpu) {
-    (void)plugin;
+void thread_start(unsigned vcpu) {
     if (vcpu >= PROTOCOL_MAX_VCPUS || (!threads[vcpu] && !(threads[vcpu] = calloc(1, sizeof(struct thread))))) {
         channel_send_word(MESSAGE_BIRTH, parent_vcpu, PROTOCOL_MAX_VCPUS);
         _exit(EXIT_FAILURE);

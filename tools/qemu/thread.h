@@ -28,7 +28,7 @@ struct thread {
 extern struct thread *threads[PROTOCOL_MAX_VCPUS]; /* by virtual CPU, whose numbers QEMU reuses */
 
 /* QEMU calls this in the parent, inside its clone call, before 9.0; and in the child since. */
-void thread_start(uint64_t plugin, unsigned vcpu);
+void thread_start(unsigned vcpu);
 /* These surround a call that makes a thread. One parent at a time is between them, until its child has a number. */
 void thread_begin_clone(const struct thread *parent);
 void thread_end_clone(bool succeeded);

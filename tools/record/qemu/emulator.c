@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/process.h"
 #include "record/qemu/host.h"
+#include "record/qemu/version.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -118,6 +119,7 @@ bool emulator_start(struct emulator *emulator, enum trace_isa isa, const char *p
     struct launch launch = {.qemu = target->command,
                             .plugin = plugin,
                             .sysroot = options->sysroot || isa == HOST_ISA ? options->sysroot : target->cross_sysroot,
+                            .qemu_version = emulator_version(target->command),
                             .is_x86 = isa == ISA_X86_64};
     bool started = plugin && make_ring(emulator, &launch, options->cpus, error);
     if (started) {

@@ -119,6 +119,14 @@ static void add_variable(struct words *command, struct words *environment, const
         words_add(environment, variable);
 }
 
+/* One that QEMU has, and the program does not. */
+static void add_own_variable(struct words *command, struct words *environment, const char *name, unsigned value) {
+    char *variable = text_format("%s=%u", name, value);
+    words_add(environment, variable);
+    add_option(command, "-U", name);
+    free(variable);
+}
+
 void launch_build(const struct launch *launch, const char *program, const struct words *arguments,
                   const struct words *variables, struct words *command, struct words *environment) {
     char *seed = text_format("%u", launch->process + 1);
@@ -130,8 +138,8 @@ void launch_build(const struct launch *launch, const char *program, const struct
         add_option(command, "-L", launch->sysroot);
     add_plugin(command, launch, program);
     /* Newer versions put the program's memory among their own, where a second thread's arena would race with it. */
-    words_add(environment, "MALLOC_ARENA_MAX=1");
-    add_option(command, "-U", "MALLOC_ARENA_MAX");
+    add_own_variable(command, environment, "MALLOC_ARENA_MAX", 1);
+    add_own_variable(command, environment, QEMU_VERSION_VARIABLE, launch->qemu_version);
     for (size_t i = 0; i < variables->count; i++)
         add_variable(command, environment, variables->items[i]);
     add_option(command, "--", program);

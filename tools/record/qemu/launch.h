@@ -17,9 +17,13 @@ void words_add(struct words *words, const char *word);
 char **words_list(struct words *words);
 void words_free(struct words *words);
 
+/* The plugin must know QEMU's version before it is given any argument. */
+#define QEMU_VERSION_VARIABLE "STRATA_QEMU_VERSION"
+
 struct launch {
     const char *qemu, *plugin;
-    const char *sysroot; /* may be NULL */
+    const char *sysroot;   /* may be NULL */
+    unsigned qemu_version; /* 100 * major + minor, or 0 if it does not say */
     bool is_x86;
     int ring_id;
     uint32_t process;

@@ -7,7 +7,7 @@
 #include "record/qemu/emulator.h"
 #include "record/qemu/interrupts.h"
 #include "record/qemu/runs.h"
-#include "record/qemu/unfit.h"
+#include "record/qemu/version.h"
 #include "trace/aarch64.h"
 
 #include <errno.h>
