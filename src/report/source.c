@@ -12,7 +12,7 @@ enum { CONTEXT_LINES = 3, LONGEST_LINE = 400, LARGEST_SOURCE = 64 << 20, MOST_HO
 enum finding { NO_DIGEST, SEVERAL_TEXTS, NOT_FOUND, CHANGED, FOUND };
 
 static const char *const reasons[FOUND] = {
-    [NO_DIGEST] = "the trace does not identify the text that was compiled; build the program and record it again",
+    [NO_DIGEST] = "the trace does not identify the text that was compiled; if it is yours, build and record it again",
     [SEVERAL_TEXTS] = "the inputs were compiled from different texts of it; profile each input alone",
     [NOT_FOUND] = "it cannot be read here; `strata profile --source` names the folder that has it",
     [CHANGED] = "it is not the text that was compiled; `strata profile --source` names the folder that has that text",

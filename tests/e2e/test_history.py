@@ -21,6 +21,12 @@ def test_a_region_finds_in_the_caches_what_was_written_before_it(strata, recorde
         assert warm["stats"][name] == cold["stats"][name]
 
 
+def test_a_profile_is_warmed_or_cold_as_a_run_is(strata, recorded):
+    words = (*MACHINE, "--roi", recorded(PROGRAM, "1"))
+    warm, cold = (strata.stats("profile", *options, *words)["llc.misses"] for options in ([], ["--cold"]))
+    assert warm < FEW and cold >= LINES_READ
+
+
 def test_the_gaps_between_regions_take_no_time(strata, recorded):
     one, three = (strata.stats("run", *MACHINE, "-s", "branch.predictor=perfect", "--roi", recorded(PROGRAM, rounds))
                   for rounds in "13")

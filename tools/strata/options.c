@@ -65,11 +65,38 @@ void machine_options_free(struct machine_options *options) {
     *options = (struct machine_options){0};
 }
 
+static const struct argp_option replay_rows[] = {
+    {"cold", KEY_COLD, NULL, 0, "Do not warm the machine with what --skip and --roi leave out", 0},
+    {"from", KEY_FROM, "FORMAT", 0, "The inputs' format, if their content leaves doubt", 0},
+    {0},
+};
+
+static error_t parse_replay(int key, char *text, struct argp_state *state) {
+    struct run_request *request = state->input;
+    struct error error;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &request->region;
+        state->child_inputs[1] = request;
+        return 0;
+    case KEY_COLD: request->cold = true; return 0;
+    case KEY_FROM:
+        if (!trace_check_format(text, &error))
+            argp_error(state, "%s", error.message);
+        request->format = text;
+        return 0;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp replay_argp = {.options = replay_rows,
+                                 .parser = parse_replay,
+                                 .children =
+                                     (const struct argp_child[]){{.argp = &region_argp}, {.argp = &sample_argp}, {0}}};
+
 static const struct argp_option request_rows[] = {
     {"mode", KEY_MODE, "MODE", 0, "timing (the default), or cache for hits and misses alone", 0},
     {"warmup-mode", KEY_WARMUP_MODE, "MODE", 0, "timing (the default), or cache to warm faster, with no timing", 0},
-    {"cold", KEY_COLD, NULL, 0, "Do not warm the machine with what --skip and --roi leave out", 0},
-    {"from", KEY_FROM, "FORMAT", 0, "The inputs' format, if their content leaves doubt", 0},
     {0},
 };
 
@@ -83,21 +110,11 @@ static enum run_mode parse_mode(struct argp_state *state, const char *option, co
 
 static error_t parse_request(int key, char *text, struct argp_state *state) {
     struct run_request *request = state->input;
-    struct error error;
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &request->region;
-        state->child_inputs[1] = request;
-        return 0;
+    case ARGP_KEY_INIT: state->child_inputs[0] = request; return 0;
     case KEY_MODE: request->mode = parse_mode(state, "--mode", text); return 0;
     case KEY_WARMUP_MODE:
         request->warm_without_timing = parse_mode(state, "--warmup-mode", text) == RUN_CACHE_ONLY;
-        return 0;
-    case KEY_COLD: request->cold = true; return 0;
-    case KEY_FROM:
-        if (!trace_check_format(text, &error))
-            argp_error(state, "%s", error.message);
-        request->format = text;
         return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
@@ -105,5 +122,4 @@ static error_t parse_request(int key, char *text, struct argp_state *state) {
 
 const struct argp request_argp = {.options = request_rows,
                                   .parser = parse_request,
-                                  .children =
-                                      (const struct argp_child[]){{.argp = &region_argp}, {.argp = &sample_argp}, {0}}};
+                                  .children = (const struct argp_child[]){{.argp = &replay_argp}, {0}}};

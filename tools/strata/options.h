@@ -26,5 +26,8 @@ extern const struct argp region_argp;
 /* --sample and --sample-windows, into a struct run_request. */
 extern const struct argp sample_argp;
 
-/* REGION, --mode, --from and --warmup-mode. Its input is a `struct run_request`. */
+/* REGION, sampling, --cold and --from. Its input is a `struct run_request`. */
+extern const struct argp replay_argp;
+
+/* All of those, --mode and --warmup-mode. */
 extern const struct argp request_argp;

@@ -7,7 +7,7 @@
 #include "strata/run_outputs.h"
 
 enum profile_file { FILE_JSON, FILE_HTML, FILE_CALLGRIND, FILE_FOLDED, FILE_COUNT };
-enum { KEY_FILES = 256, KEY_TOP = KEY_FILES + FILE_COUNT, KEY_FROM, KEY_SOURCE, KEY_INNERMOST, DEFAULT_ROWS = 10 };
+enum { KEY_FILES = 256, KEY_TOP = KEY_FILES + FILE_COUNT, KEY_SOURCE, KEY_INNERMOST, DEFAULT_ROWS = 10 };
 
 static const enum output_kind file_kinds[FILE_COUNT] = {OUTPUT_RESULT, OUTPUT_PAGE, OUTPUT_CALLGRIND,
                                                         OUTPUT_FOLDED_STACKS};
@@ -31,9 +31,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &arguments->machine;
-        state->child_inputs[1] = &arguments->request.region;
-        state->child_inputs[2] = &arguments->request;
-        state->child_inputs[3] = &arguments->inputs;
+        state->child_inputs[1] = &arguments->request;
+        state->child_inputs[2] = &arguments->inputs;
         return 0;
     case KEY_FILES + FILE_JSON:
     case KEY_FILES + FILE_HTML:
@@ -42,7 +41,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case KEY_TOP: arguments->rows = command_count(state, "--top", text); return 0;
     case KEY_SOURCE: arguments->source = text; return 0;
     case KEY_INNERMOST: arguments->flags |= PROFILE_INNERMOST; return 0;
-    case KEY_FROM: arguments->request.format = text; return 0;
     case ARGP_KEY_END:
         if (!arguments->inputs.count)
             argp_error(state, "name a trace, or a program after --");
@@ -125,11 +123,9 @@ static int profile_main(int argc, char **argv) {
         {"folded", KEY_FILES + FILE_FOLDED, "FILE", 0, "Write cycles by call stack, for a flame graph", 0},
         {"source", KEY_SOURCE, "DIR", 0, "Look here for source files that have moved", 0},
         {"innermost", KEY_INNERMOST, NULL, 0, "Charge lines of system headers too, not the lines that led to them", 0},
-        {"from", KEY_FROM, "FORMAT", 0, "The input's format, if its content leaves doubt", 0},
         {0}};
     static const struct argp_child children[] = {{&machine_argp, 0, "The machine:", 1},
-                                                 {&region_argp, 0, "The region:", 2},
-                                                 {&sample_argp, 0, NULL, 2},
+                                                 {&replay_argp, 0, "The region:", 2},
                                                  {&run_inputs_argp, 0, "A program after --:", 3},
                                                  {0}};
     static const struct argp argp = {.options = options,
