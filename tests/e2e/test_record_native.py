@@ -250,6 +250,12 @@ def test_a_program_that_qemu_cannot_run_runs_unrecorded_and_is_named(strata, bui
     assert strata.result("info", "t.strata")["trace"]["ending"]["cut"]
 
 
+def test_signals_may_come_while_new_prefetches_are_met(strata, compiled):
+    """The variable makes QEMU crash for certain if it uses an array that it has freed."""
+    record(strata, "--env", "G_SLICE=always-malloc", compiled(SIGNALS, target="x86_64-linux-gnu-"), "prefetch")
+    assert strata("dump", "t.strata").stdout.count("prefetch=0x40:1") == 40
+
+
 def test_a_timers_signals_add_their_handler_and_no_other_access(strata, build):
     program = build(SIGNALS)
     steps = int(record(strata, program).stdout)

@@ -40,9 +40,6 @@ void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_plugin_insn *instruction
 void qemu_plugin_register_vcpu_mem_cb(struct qemu_plugin_insn *instruction, qemu_memory_callback *callback, int flags,
                                       int kinds, void *data);
 
-/* Drops one plugin's callbacks, and everyone's translations. This is its form in version 1, where alone it is used. */
-void qemu_plugin_reset(uint64_t plugin, void (*done)(uint64_t plugin));
-
 size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb *block);
 uint64_t qemu_plugin_tb_vaddr(const struct qemu_plugin_tb *block);
 struct qemu_plugin_insn *qemu_plugin_tb_get_insn(const struct qemu_plugin_tb *block, size_t index);

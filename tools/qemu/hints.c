@@ -1,78 +1,11 @@
-/* From version 9 a callback can ask for the registers to be up to date. Before, they are so only at a helper's call and
- * at the end of a translation, and an address that only a prefetch uses may never be computed at all. So in the
- * program's private copy of its code, a jump to the next instruction takes the prefetch's place, much as a debugger's
- * breakpoint would. That ends the translation there. The recorder is still given the original bytes. */
+/* From version 9 a callback can ask for the registers to be up to date. Before, they are so only between translations,
+ * and an address that only a prefetch uses may never be computed at all. So there each hint is made to start a
+ * translation. */
 #include "qemu/hints.h"
 
-#include "qemu/pace.h"
 #include "qemu/state.h"
 
-#include <fcntl.h>
-#include <search.h>
 #include <stdlib.h>
-#include <unistd.h>
-
-enum { X86_64_SHORT_JUMP = 0xeb, JUMP_BYTES = 2, AARCH64_JUMP_TO_NEXT = 0x14000001 };
-
-/* QEMU translates under one lock, which guards these too. */
-static uint64_t flusher;
-static void *patches; /* a tree of struct patch */
-
-struct patch {
-    const uint8_t *code;
-    size_t length;
-    uint8_t original[INSTRUCTION_MAX_BYTES], patched[INSTRUCTION_MAX_BYTES];
-};
-
-static int compare_patches(const void *left, const void *right) {
-    const struct patch *a = left, *b = right;
-    return (a->code > b->code) - (a->code < b->code);
-}
-
-void hints_set_flusher(uint64_t plugin) {
-    flusher = plugin;
-}
-
-size_t hints_original(const uint8_t *code, size_t length, uint8_t *bytes) {
-    struct patch *const *found = tfind(&(struct patch){.code = code}, &patches, compare_patches);
-    const struct patch *patch = found ? *found : NULL;
-    bool is_patched =
-        patch && length >= JUMP_BYTES && length <= patch->length && memcmp(code, patch->patched, length) == 0;
-    length = is_patched ? patch->length : length;
-    memcpy(bytes, is_patched ? patch->original : code, length);
-    return length;
-}
-
-/* Only /proc/self/mem writes to read-only pages, and it never writes through to a file or to shared memory there. */
-static bool overwrite(uint8_t *code, const uint8_t *bytes, size_t length) {
-    int memory = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
-    if (memory < 0)
-        return false;
-    bool done = pwrite(memory, bytes, length, (off_t)(uintptr_t)code) == (ssize_t)length;
-    close(memory);
-    return done;
-}
-
-static bool replace_with_jump(bool is_x86, uint8_t *code, size_t length) {
-    struct patch fresh = {.code = code, .length = length};
-    memcpy(fresh.original, code, length);
-    memcpy(fresh.patched, code, length);
-    if (is_x86)
-        memcpy(fresh.patched, (uint8_t[]){X86_64_SHORT_JUMP, length - JUMP_BYTES}, JUMP_BYTES);
-    else
-        memcpy(fresh.patched, &(uint32_t){AARCH64_JUMP_TO_NEXT}, sizeof(uint32_t));
-    struct patch *patch = malloc(sizeof *patch), **kept = NULL;
-    if (patch) {
-        *patch = fresh;
-        kept = tsearch(patch, &patches, compare_patches);
-    }
-    if (!kept || *kept != patch) /* other code once lay here */
-        free(patch);
-    if (!kept)
-        return false;
-    **kept = fresh;
-    return overwrite(code, fresh.patched, length);
-}
 
 /* False for an address in the fs or gs segment, whose base is not among the general registers, and for the start of an
  * instruction that crosses a page, which QEMU lists but leaves for the next translation. */
@@ -144,25 +77,37 @@ void hints_run_with_state(unsigned vcpu, const void *data, const uint64_t *state
     hints_on_run(vcpu, hint, (base + (index << hint->shift) + hint->offset) & hint->mask);
 }
 
-void hints_watch(struct qemu_plugin_insn *instruction, bool is_x86, size_t place, uint64_t pc, uint8_t *code,
-                 const uint8_t *bytes, size_t length) {
+static void do_nothing(unsigned vcpu, void *data) {
+    (void)vcpu, (void)data;
+}
+
+/* QEMU drops a translation whose host code passes 64 KiB, and makes it again from half as many instructions. A plugin
+ * has no other way to cut one short. Having QEMU 7 drop them all would not do, as a signal could then crash it. */
+static void have_halved(struct qemu_plugin_tb *translation) {
+    enum { MOST_HOST_BYTES = 1 << 16, LEAST_CALLBACK_BYTES = 12 };
+    for (unsigned i = 0; i <= MOST_HOST_BYTES / LEAST_CALLBACK_BYTES; i++)
+        qemu_plugin_register_vcpu_tb_exec_cb(translation, do_nothing, QEMU_CALLBACK_READS_NO_REGISTERS,
+                                             as_data(UINT64_MAX / 3));
+}
+
+bool hints_watch(struct qemu_plugin_tb *translation, size_t place, uint64_t pc, const uint8_t *bytes, size_t length) {
+    bool is_x86 = guest.is_x86;
     struct hint hint = {.place = place, .base = -1, .index = -1};
     hint.kind = is_x86 ? x86_64_hint(bytes, length) : aarch64_hint(aarch64_word(bytes, length));
     if (hint.kind == HINT_NONE || (is_x86 && !parse_x86_64(bytes, length, pc, &hint)))
-        return;
+        return true;
     if (!is_x86)
         parse_aarch64(aarch64_word(bytes, length), pc, &hint);
-    bool registers_are_kept = qemu_plugin_num_vcpus || hint.kind == HINT_ZERO || memcmp(code, bytes, length) != 0;
-    if (!registers_are_kept) {
-        if (!replace_with_jump(is_x86, code, length))
-            return;
-        qemu_plugin_reset(flusher, NULL); /* it takes effect before this thread goes on */
-        pace_hurry();
+    bool registers_are_exact = qemu_plugin_num_vcpus || hint.kind == HINT_ZERO || place == 0;
+    if (!registers_are_exact) {
+        have_halved(translation);
+        return false;
     }
     struct hint *kept = malloc(sizeof *kept); /* it must last as long as the translation, of whose end nobody tells */
     if (kept)
-        qemu_plugin_register_vcpu_insn_exec_cb(instruction, hints_callback, QEMU_CALLBACK_READS_REGISTERS,
-                                               memcpy(kept, &hint, sizeof hint));
+        qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(translation, place), hints_callback,
+                                               QEMU_CALLBACK_READS_REGISTERS, memcpy(kept, &hint, sizeof hint));
+    return true;
 }
 
 void hints_watch_stack_pointer(struct qemu_plugin_insn *first) {

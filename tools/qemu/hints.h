@@ -15,16 +15,9 @@ struct hint {
     uint64_t offset, mask;
 };
 
-/* The number of this library's second instance, which only has QEMU translate everything again. */
-void hints_set_flusher(uint64_t plugin);
-
-/* Copies an instruction as the program has it, even if a jump now stands in for it, and returns its length. */
-size_t hints_original(const uint8_t *code, size_t length, uint8_t *bytes);
-
-/* Called as an instruction is translated, with its original `bytes`. If it is a hint, hints_on_run will be told each
- * time that it runs. */
-void hints_watch(struct qemu_plugin_insn *instruction, bool is_x86, size_t place, uint64_t pc, uint8_t *code,
-                 const uint8_t *bytes, size_t length);
+/* Called as an instruction is translated. If it is a hint, hints_on_run will be told each time that it runs. Returns
+ * false if QEMU will drop the translation for that, and make a shorter one. */
+bool hints_watch(struct qemu_plugin_tb *translation, size_t place, uint64_t pc, const uint8_t *bytes, size_t length);
 
 /* hints_on_run will be told the AArch64 stack pointer, as a HINT_NONE, before a translation's first instruction. */
 void hints_watch_stack_pointer(struct qemu_plugin_insn *first);

@@ -81,7 +81,8 @@ void pace_forget_others(struct thread *thread) {
     join(thread);
 }
 
-void pace_hurry(void) {
+/* QEMU is about to wait until every thread has left the translation that it is in. */
+static void hurry(void) {
     pthread_mutex_lock(&lock);
     hurry_until = microseconds() + HURRY_TIME;
     for (size_t i = 0; i < member_count; i++)
@@ -321,7 +322,7 @@ void pace_enter_call(struct thread *thread) {
     if (!pace_is_on)
         return;
     if (thread->call_kind == CALL_EXIT_GROUP || call_forks(thread->call_kind, &thread->call))
-        pace_hurry();
+        hurry();
     if (!may_sleep(thread))
         return;
     pthread_mutex_lock(&lock);
@@ -341,7 +342,7 @@ void pace_leave_call(struct thread *thread) {
     if (!pace_is_on)
         return;
     if (thread->call_kind == CALL_CLONE && !pace->id) /* QEMU translates everything again for the first new thread */
-        pace_hurry();
+        hurry();
     pthread_mutex_lock(&lock);
     if (pace->state == PACE_ABSENT) /* a signal has put off its exit */
         APPEND(members, member_count, member_capacity) = thread;

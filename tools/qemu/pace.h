@@ -50,6 +50,3 @@ void pace_note_atomic(struct thread *thread, uint64_t address);
 void pace_await_call(struct thread *thread);
 void pace_enter_call(struct thread *thread);
 void pace_leave_call(struct thread *thread);
-
-/* QEMU is about to wait until every thread has left the translation that it is in. */
-void pace_hurry(void);

@@ -196,14 +196,14 @@ static void on_translation(struct qemu_plugin_tb *translation) {
     uint64_t step = (uint64_t)count << STEP_LENGTH_SHIFT;
     for (size_t i = 0; i < count; i++) {
         struct qemu_plugin_insn *instruction = qemu_plugin_tb_get_insn(translation, i);
-        size_t length = qemu_plugin_insn_size(instruction);
-        uint8_t *original = message.rest + count + size;
-        message.rest[i] = length = hints_original(bytes + size, min_u64(length, INSTRUCTION_MAX_BYTES), original);
-        bool synchronises = (guest.is_x86 ? x86_64_synchronises : aarch64_synchronises)(original, length);
+        size_t length = message.rest[i] = min_u64(qemu_plugin_insn_size(instruction), INSTRUCTION_MAX_BYTES);
+        const uint8_t *own = memcpy(message.rest + count + size, bytes + size, length);
+        if (!hints_watch(translation, i, message.fixed.pc + size, own, length))
+            return;
+        bool synchronises = (guest.is_x86 ? x86_64_synchronises : aarch64_synchronises)(own, length);
         step |= (uint64_t)synchronises << STEP_SYNCHRONISES_SHIFT;
-        step |= (uint64_t)computes(original, length) << STEP_COMPUTES_SHIFT;
+        step |= (uint64_t)computes(own, length) << STEP_COMPUTES_SHIFT;
         watch_accesses(instruction, i, message.fixed.pc + size, bytes + size, length, synchronises);
-        hints_watch(instruction, guest.is_x86, i, message.fixed.pc + size, bytes + size, original, length);
         size += length;
     }
     step |= announce(&message.fixed, sizeof message.fixed + count + size, bytes);
@@ -220,10 +220,6 @@ static const char *argument(int argc, char **argv, const char *prefix) {
 }
 
 int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc, char **argv) {
-    if (*argument(argc, argv, "flusher=")) {
-        hints_set_flusher(plugin);
-        return 0;
-    }
     int ring_id = (int)strtol(argument(argc, argv, "ring="), NULL, 10);
     guest.is_x86 = strcmp(info->target_name, "x86_64") == 0;
     guest.path = realpath(argument(argc, argv, "program="), NULL);

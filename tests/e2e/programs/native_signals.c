@@ -33,6 +33,18 @@ __attribute__((noinline)) void save_state(void) {
 #endif
 }
 
+/* Each prefetch is new to QEMU, and follows an indirect jump. */
+static int prefetch_while_ticking(void) {
+    signal(SIGALRM, count);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+#ifdef __x86_64__
+    __asm__ volatile(".rept 40; lea 1f(%%rip), %%rax; jmp *%%rax; 1: mov $64, %%eax; prefetcht0 (%%rax); .endr" ::
+                         : "rax");
+#endif
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    return 0;
+}
+
 static int tick(void) {
     long steps = 0;
     signal(SIGALRM, count);
@@ -59,5 +71,7 @@ static int await_interrupt(bool handles) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "prefetch") == 0)
+        return prefetch_while_ticking();
     return argc > 1 ? await_interrupt(strcmp(argv[1], "handle") == 0) : tick();
 }

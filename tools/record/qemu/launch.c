@@ -100,11 +100,6 @@ static void add_plugin(struct words *command, const struct launch *launch, const
     char *value = text_format("file=%s,ring=%d,process=%u,program=%s", plugin, launch->ring_id, launch->process, path);
     add_option(command, "-plugin", value);
     free(value);
-    /* A plugin that has QEMU translate again loses its callbacks meanwhile, so a second instance does that. QEMU makes
-     * one only for a path that is spelt differently. */
-    value = text_format("file=/.%s,flusher=1", plugin);
-    add_option(command, "-plugin", value);
-    free(value);
     free(path);
     free(plugin);
 }

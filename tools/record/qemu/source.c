@@ -305,8 +305,8 @@ static void close_recorder(struct trace_source *source) {
     struct qemu_recorder *recorder = recorder_of(source);
     if (recorder->runs.translations.lost_hint)
         warnings_add(recorder->options.warnings,
-                     "%s: the prefetch or cache flush at 0x%" PRIx64 " is recorded without its address, and others may "
-                     "be; if it is not for thread-local data, use QEMU 9 or later",
+                     "%s: the prefetch or cache flush at 0x%" PRIx64 " is recorded without its address, as is any "
+                     "other for thread-local data",
                      recorder->name, recorder->runs.translations.lost_hint);
     if (recorder->has_ctrl_c)
         interrupts_take_back();
