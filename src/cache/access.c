@@ -180,17 +180,24 @@ static ALWAYS_INLINE void add_target(struct cache *cache, struct mshr *mshr, con
     mshr->state.hands_over |= hands_over(cache, packet);
 }
 
-/* Whether a store that misses can be served with no read from below. */
+static ALWAYS_INLINE bool writes_around(const struct cache *cache, const struct packet *packet) {
+    return is_store(packet) && !cache->config.write_allocate;
+}
+
+/* Whether a miss can be served with no read from below. The kernel zeroes whole lines, so where a cache above has to
+ * ask for the right to write one, it needs no data either. */
 static ALWAYS_INLINE bool skips_fetch(const struct cache *cache, const struct packet *packet, const struct line *line) {
-    return is_store(packet) && !line &&
-           (!cache->config.write_allocate || ((!cache->config.full_writes_fetch || packet->cause == CAUSE_KERNEL) &&
-                                              packet->size == cache->config.line && !cache->needs_grants));
+    bool overwrites = packet->cause == CAUSE_KERNEL || (is_store(packet) && !cache->config.full_writes_fetch);
+    return !line &&
+           (writes_around(cache, packet) || (overwrites && packet->size == cache->config.line && !cache->needs_grants));
 }
 
 static NEVER_INLINE void serve_without_fetch(struct cache *cache, struct packet *packet, tick_t when) {
     packet->level = LEVEL_MEMORY;
-    if (cache->config.write_allocate) {
-        serve(cache, cache_fill(cache, packet, LINE_WRITABLE), packet, cache->level, when);
+    if (!writes_around(cache, packet)) {
+        struct line passing = {.flags = LINE_WRITABLE};
+        serve(cache, hands_over(cache, packet) ? &passing : cache_fill(cache, packet, passing.flags), packet,
+              cache->level, when);
         return;
     }
     if (cache->config.write_policy != WRITE_DISCARD)

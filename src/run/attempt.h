@@ -1,6 +1,7 @@
 /* One region on one machine: what the steps of a run share. */
 #pragma once
 
+#include "cpu/mmu/first_touchers.h"
 #include "kernel/checkpoint.h"
 #include "run/feeds.h"
 #include "run/series.h"
@@ -15,6 +16,7 @@ struct attempt {
     struct sampler sampler;
     struct conductor *conductor;
     struct history *history;
+    struct first_touchers touchers;
     struct pass_plan *plan;            /* NULL unless it measures only some windows */
     const struct checkpoint *restored; /* NULL to start from the beginning */
     bool restore_failed;

@@ -180,6 +180,10 @@ static bool open_lanes(struct feeds *feeds, struct error *error) {
     return true;
 }
 
+struct trace_source *feeds_open_all_threads(const struct feeds *feeds, struct error *error) {
+    return trace_open(file_of(feeds, 0), &(struct trace_options){0}, error);
+}
+
 static bool open_program(struct feeds *feeds, unsigned most_cores, struct error *error) {
     const struct region *region = &feeds->request->region;
     bool whole_file = is_indexed_file(feeds, 0) && !region->skip && !region->limit;

@@ -28,6 +28,8 @@ bool feeds_open(struct feeds *feeds, const struct run_request *request, unsigned
  * copies last until the feeds are closed. */
 bool feeds_keep_copies(struct feeds *feeds, const struct run_request *request, struct run_input *inputs,
                        struct warnings *warnings, struct error *error);
+/* For FEED_THREADS: opens the region again, with all its threads in recorded order. */
+struct trace_source *feeds_open_all_threads(const struct feeds *feeds, struct error *error);
 void feeds_close(struct feeds *feeds);
 
 bool input_can_repeat(const struct run_input *input);

@@ -191,6 +191,10 @@ bool history_warm_start(struct attempt *attempt, struct error *error) {
     return !attempt->history || warm_all_inputs(attempt, error);
 }
 
+uint64_t history_units_before(const struct attempt *attempt) {
+    return attempt->history ? attempt->history->readers->first.end : 0;
+}
+
 uint64_t history_next_gap(const struct attempt *attempt) {
     return attempt->history && attempt->history->takes_gaps ? attempt->history->readers->next.at : NO_GAP;
 }

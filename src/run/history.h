@@ -19,6 +19,9 @@ void history_close(struct history *history);
 /* Once the simulation has started: warms with all that comes before the first simulated instruction. */
 bool history_warm_start(struct attempt *attempt, struct error *error);
 
+/* The units of the first input that lie before its first simulated one, and warm the machine. */
+uint64_t history_units_before(const struct attempt *attempt);
+
 /* The simulated units after which the next gap lies, or NO_GAP. */
 uint64_t history_next_gap(const struct attempt *attempt);
 /* Warms with that gap. No request may be on its way, and no window open. */

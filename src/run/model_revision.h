@@ -2,4 +2,4 @@
  * result or what a model saves; docs/model-revision.md says how. */
 #pragma once
 
-#define MODEL_REVISION "5"
+#define MODEL_REVISION "6"

@@ -8,6 +8,7 @@
 #include "run/reconcile.h"
 #include "run/sampling.h"
 #include "run/saved_run.h"
+#include "run/shared_pages.h"
 #include "run/side_runs.h"
 #include "run/what_if.h"
 
@@ -141,7 +142,8 @@ static bool open_attempt(struct attempt *attempt, struct error *error) {
         return false;
     sampling_prepare(attempt);
     /* Observers come before the counters, since one may add a part that has some. */
-    if (!wire(attempt, error) || !history_open(attempt, error) || !attach_observers(attempt, error))
+    if (!wire(attempt, error) || !history_open(attempt, error) || !shared_pages_assign(attempt, error) ||
+        !attach_observers(attempt, error))
         return false;
     result->counters = counters_create(&attempt->machine);
     result->series.interval = attempt->request->interval;
@@ -159,6 +161,7 @@ static void close_attempt(struct attempt *attempt) {
     sampler_free(&attempt->sampler);
     history_close(attempt->history);
     machine_destroy(&attempt->machine);
+    first_touchers_free(&attempt->touchers);
     feeds_close(&attempt->feeds);
     sampling_free(attempt->plan);
 }

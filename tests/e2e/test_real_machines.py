@@ -66,6 +66,23 @@ def test_each_new_page_stops_the_core_and_is_left_in_the_cache(strata, recorded,
     assert more["dram.reads"] < 100  # the page tables' lines, and none of the 400 that the program touches
 
 
+@pytest.mark.parametrize("options", [(), ("--threads", 2), ("-s", "machine.cores=1"), ("-s", "llc.inclusion=exclusive"),
+                                     ("-s", "llc.inclusion=inclusive"), ("--limit", "1M")], ids=str)
+def test_a_page_that_threads_share_faults_once_and_is_not_read(strata, recorded, options):
+    """At most the two lines that a thread touches are read, if it reaches a page before the one that faults on it."""
+    few, many = (strata.stats("run", *FAULTS, *options, recorded(PAGES, count, "threads")) for count in ("100", "300"))
+    assert many["mmu.faults"] - few["mmu.faults"] == 400
+    assert many["l1d.kernel_writes"] - few["l1d.kernel_writes"] == 400 * 64
+    assert many["dram.reads"] - few["dram.reads"] < 2 * 400
+
+
+def test_a_page_that_one_thread_touched_before_the_region_is_new_to_no_other(strata, recorded):
+    trace = recorded(PAGES, "300", "threads")
+    start = next(line for line in strata("dump", trace).stdout.splitlines() if "pthread_create" in line)
+    stats = strata.stats("run", *FAULTS, "--skip", start.split()[0], trace)
+    assert 300 <= stats["mmu.faults"] < 320 and stats["core.1.instructions"]  # the rest are code and the new stack
+
+
 def test_a_run_that_missed_the_start_cannot_tell_which_pages_are_new(strata, recorded):
     strata("convert", "--skip", 100, "-o", "late.strata", recorded(PAGES, "100"))
     stats = strata.stats("run", *FAULTS, "late.strata")

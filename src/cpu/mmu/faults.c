@@ -12,9 +12,22 @@ enum { ZEROED_BYTES_PER_CYCLE = 16 };
 void mmu_expect_faults(struct mmu *mmu, const struct trace_source *source) {
     struct translator *translator = translator_of(&mmu->component);
     bool is_recording = strncmp(source->info.origin, RECORDING_ORIGIN, strlen(RECORDING_ORIGIN)) == 0;
-    if (is_recording && source->info.threads <= 1 && !trace_ending(source).skipped &&
-        !trace_ending(source).only_regions)
+    if (is_recording && !trace_ending(source).skipped && !trace_ending(source).only_regions)
         translator->fault_latency = translator->config.fault_latency;
+}
+
+bool mmu_takes_faults(const struct mmu *mmu) {
+    return translator_of(&mmu->component)->fault_latency;
+}
+
+void mmu_share_faults(struct mmu *mmu, struct first_touchers *touchers) {
+    translator_of(&mmu->component)->touchers = touchers;
+}
+
+bool translator_faults_on(struct translator *translator, uint64_t page) {
+    uint64_t frame, address = page << translator->mmu.page_bits;
+    return translator->fault_latency && !pages_find(&translator->pages, page, &frame) &&
+           !(translator->touchers && first_toucher_is_another(translator->touchers, address, translator->core));
 }
 
 static uint64_t line_bytes(const struct translator *translator) {

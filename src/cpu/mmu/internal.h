@@ -43,7 +43,8 @@ struct translator {
     struct tlb_stats stlb_stats;
     struct walker_stats walker_stats;
     struct mmu_stats stats;
-    uint64_t fault_latency; /* 0 if this run takes no faults */
+    uint64_t fault_latency;          /* 0 if this run takes no faults */
+    struct first_touchers *touchers; /* NULL unless other cores share the space */
     uint8_t core, space;
 
     struct port ports[MMU_SIDES], walk_port;
@@ -85,11 +86,8 @@ void translator_fill_first_level(struct translator *translator, enum mmu_side si
 void translator_prefetch(struct translator *translator, uint64_t page,
                          void (*fetch)(struct translator *, uint64_t page));
 
-static inline bool translator_faults_on(struct translator *translator, uint64_t page) {
-    uint64_t frame;
-    return translator->fault_latency && !pages_find(&translator->pages, page, &frame);
-}
-
+/* Whether this core's touch of the page is the first of any, in a run that takes faults. */
+bool translator_faults_on(struct translator *translator, uint64_t page);
 /* Takes a fault now. Returns the cycles until the kernel starts to zero its page. */
 uint64_t fault_enter(struct translator *translator, enum mmu_side side);
 /* How many lines a fault zeroes, the cycles for each, and the write for one of them. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/mmu/config.h"
+#include "cpu/mmu/first_touchers.h"
 #include "cpu/mmu/stats.h"
 #include "cpu/mmu/tlb.h"
 #include "kernel/port.h"
@@ -35,9 +36,12 @@ struct mmu {
 struct mmu *mmu_create(const struct placement *placement, const struct mmu_config *config,
                        const struct trace_info *info, uint8_t core, uint8_t space, bool shares_space);
 
-/* Turns page faults on if the trace shows which touches are the first: if it is a recording of one thread from the
- * program's start. */
+/* Turns page faults on if the trace shows which touches are the first: if it is a recording from the program's start.
+ */
 void mmu_expect_faults(struct mmu *mmu, const struct trace_source *source);
+bool mmu_takes_faults(const struct mmu *mmu);
+/* For one of several cores that share a space. The touchers must outlive it. */
+void mmu_share_faults(struct mmu *mmu, struct first_touchers *touchers);
 
 struct policy_choice;
 /* Right after mmu_create. It does nothing for no policy, or with the TLBs off. */
