@@ -110,6 +110,14 @@ def test_a_prefetch_keeps_its_own_bytes_wherever_a_page_ends(strata):
     assert found == [(hex(0x1010 + before), f"0f188c1b{before:02x}100000") for before in range(1, 10)]
 
 
+def test_an_instruction_that_the_decoder_lacks_gets_a_warning(strata):
+    source = ".globl _start; _start: .arch armv8.5-a+memtag; subp x1, x2, x3; mov x0, 0; mov x8, 93; svc 0\n"
+    subprocess.run([target("aarch64") + "gcc", "-nostdlib", "-static", "-xassembler", "-", "-o", "p"],
+                   cwd=strata.folder, input=source, text=True, check=True)
+    assert "cannot decode the instruction" in record(strata, "./p").stderr
+    assert strata.stats("info", "t.strata")["undecoded"] == 1
+
+
 def marks(strata, trace):
     """For each record, the sets of registers that are written, stepped and form the address, and its flags."""
     return [[set(re.search(rf" {field}=(\S+)|$", line).groups("")[0].split(","))

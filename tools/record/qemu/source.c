@@ -229,16 +229,24 @@ static bool is_crash(const struct qemu_recorder *recorder, int number) {
     return crash_signals[number] && !(recorder->signals_sent >> number & 1);
 }
 
+static bool fail_for_crash(const struct qemu_recorder *recorder, int number, struct error *error) {
+    char *when =
+        recorder->last_pc ? text_format("some time after 0x%" PRIx64, recorder->last_pc) : text_copy("as it started");
+    error_set(error, "%s: it ended by SIG%s (%s), %s; %s", recorder->name, crash_signals[number], strsignal(number),
+              when,
+              number == SIGILL
+                  ? "build it without extensions that QEMU lacks here, such as AVX-512, SVE or pointer authentication"
+                  : "check that it runs by itself");
+    free(when);
+    return false;
+}
+
 static bool take_end(struct qemu_recorder *recorder, struct error *error) {
     int status = recorder->emulator.status;
     bool replaced = recorder->processes->next_program;
     bool got_ctrl_c = recorder->has_ctrl_c && interrupts_end_with_program();
     if (!replaced && WIFSIGNALED(status) && is_crash(recorder, WTERMSIG(status)))
-        return error_set(error, "%s: it ended by SIG%s (%s), some time after 0x%" PRIx64 "; %s", recorder->name,
-                         crash_signals[WTERMSIG(status)], strsignal(WTERMSIG(status)), recorder->last_pc,
-                         WTERMSIG(status) == SIGILL
-                             ? "build it without extensions that QEMU lacks, such as AVX-512, or SVE"
-                             : "check that it runs by itself");
+        return fail_for_crash(recorder, WTERMSIG(status), error);
     if (!replaced && !WIFSIGNALED(status) && !recorder->exiting)
         return error_set(error, "%s: %s ended before the program did; check that it runs under that by itself",
                          recorder->name, recorder->emulator.command);
@@ -301,13 +309,23 @@ static struct trace_ending read_ending(const struct trace_source *source) {
     return recorder_of(source)->ending;
 }
 
-static void close_recorder(struct trace_source *source) {
-    struct qemu_recorder *recorder = recorder_of(source);
+static void warn_of_lost_facts(const struct qemu_recorder *recorder) {
+    if (recorder->runs.translations.undecoded)
+        warnings_add(recorder->options.warnings,
+                     "%s: strata cannot decode the instruction at 0x%" PRIx64
+                     ", so it is timed as if it used no registers; "
+                     "`strata info` counts all such, and an older -march avoids them",
+                     recorder->name, recorder->runs.translations.undecoded);
     if (recorder->runs.translations.lost_hint)
         warnings_add(recorder->options.warnings,
                      "%s: the prefetch or cache flush at 0x%" PRIx64 " is recorded without its address, as is any "
                      "other for thread-local data",
                      recorder->name, recorder->runs.translations.lost_hint);
+}
+
+static void close_recorder(struct trace_source *source) {
+    struct qemu_recorder *recorder = recorder_of(source);
+    warn_of_lost_facts(recorder);
     if (recorder->has_ctrl_c)
         interrupts_take_back();
     emulator_stop(&recorder->emulator);

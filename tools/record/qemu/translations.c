@@ -226,6 +226,8 @@ static struct form *make_form(struct translations *translations, const struct tr
             record->operand_count++;
             form->blocks[form->block_count - 1].block.address_count++;
         }
+        if (instruction->record.flags & INSTRUCTION_UNDECODED)
+            translations->undecoded = record->pc;
         if (!record->operand_count && hint_of(translations->isa, record) != HINT_NONE)
             translations->lost_hint = record->pc;
         form->blocks[form->block_count - 1].marker = instruction->marker;

@@ -79,6 +79,7 @@ struct translations {
     size_t count, capacity;
     struct map latest_at_pc; /* its first number */
     uint32_t block_count;
+    uint64_t undecoded; /* the PC of an instruction that ran and that the decoder lacks; else 0 */
     uint64_t lost_hint; /* the PC of a prefetch or its kin that came without an address; else 0 */
 };
 
