@@ -370,7 +370,9 @@ void cache_perform(struct cache *cache, struct packet *packet) {
 void cache_functional_from_above(struct port *port, struct packet *packet) {
     struct cache *cache = cache_of(port->owner);
     bool was_untimed = cache->untimed;
-    if (cache->level) /* so that the host's misses on the set's hashes and on its lines overlap */
+    if (cache->level == 0) /* the host's misses on the second level then overlap the work of the first */
+        expect_below(cache, packet);
+    else if (cache->level > 1)
         tags_expect(&cache->tags, line_number(cache, packet));
     note_sender(port, packet);
     untimed_catch_up(cache);

@@ -111,11 +111,22 @@ def test_watching_changes_no_count(strata, trace, spanning):
     assert subset(watched, plain) == plain
 
 
+def with_upkeep(rng, records):
+    """In Dinero's extended form, with a clean or an invalidation after some accesses; size 0 is the whole cache."""
+    for kind, address, size in records:
+        yield f"{dict(I='i', S='w').get(kind.strip(), 'r')} {address:x} {size:x}\n"
+        if rng.random() < 0.02:
+            yield f"{rng.choice('cv')} {address:x} {rng.choice([0, *[1, 8, 70] * 10]):x}\n"
+
+
 @pytest.mark.parametrize("seed", range(24))
-def test_planned_blocks_count_as_single_records_do(strata, records, seed):
+def test_planned_blocks_and_single_records_count_as_they_do_with_no_filter(strata, records, seed):
+    """A cache that classifies its misses must see every access."""
     rng = random.Random(seed)
-    (strata.folder / "t").write_text("".join(f"{kind} {address:x},{size}\n" for kind, address, size in records))
-    strata("convert", "--from", "lackey", "t", "-o", "t.strata")
+    form = "xdin" if seed % 4 == 3 else "lackey"
+    lackey = (f"{kind} {address:x},{size}\n" for kind, address, size in records)
+    (strata.folder / "t").write_text("".join(lackey if form == "lackey" else with_upkeep(rng, records)))
+    strata("convert", "--from", form, "t", "-o", "t.strata")
     one_line_size = seed % 3 > 0
     words = ["--mode", "cache", "-c", "cachegrind", "--warmup", rng.randrange(5000), *shape("llc", 4096, 4, 64),
              *rng.choice([[], [*sets(machine__private_caches="l1i+l1d,l2"), *shape("l2", 2048, 2, 64)]]),
@@ -128,7 +139,10 @@ def test_planned_blocks_count_as_single_records_do(strata, records, seed):
         ways, line = rng.choice([1, 2, 5]), 64 if one_line_size else rng.choice([4, 16, 64])
         words += [*shape(name, ways * line * rng.choice([1, 8, 256]), ways, line),
                   *rng.choice([[], ["-s", f"{name}.replacement=fifo"], ["-s", f"{name}.replacement.write_hits=off"]])]
-    assert strata.stats("run", *words, "t.strata") == strata.stats("run", *words, "--from", "lackey", "t")
+    planned = strata.stats("run", *words, "t.strata")
+    assert planned == strata.stats("run", *words, "--from", form, "t")
+    unfiltered = strata.stats("run", *words, *sets(l1d__classify="on"), "t.strata")
+    assert planned == subset(unfiltered, planned)
 
 
 def test_regions_add_up(strata, trace):

@@ -29,6 +29,10 @@ static inline uint64_t bytes_to_line_end(const struct entrance *to, uint64_t add
     return to->line_bytes - (address & (to->line_bytes - 1));
 }
 
+static ALWAYS_INLINE uint64_t lines_spanned(const struct entrance *to, uint64_t address, uint64_t last_offset) {
+    return 1 + (((address & (to->line_bytes - 1)) + last_offset) >> to->line_shift);
+}
+
 /* An atomic instruction takes its line for writing at once, as in a timing run. A read and then a write would miss
  * twice on a line that other cores use. For warming, that one access serves any read-modify-write. */
 static inline struct operand functional_operand(const struct functional *walker, const struct instruction *record,

@@ -3,31 +3,13 @@
  *
  * `warms` is a constant wherever it is a parameter, so the compiler makes a copy that counts and one that does not. */
 #include "base/memory.h"
-#include "cpu/functional/accesses.h"
+#include "cpu/functional/recent_lines.h"
 #include "cpu/functional/step_list.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define NO_LINE UINT64_MAX
-
-enum { RECENT_SETS = 1024, WIDE_SETS = 256, SPACE_SHIFT = 48, LEAST_PAGE_BITS = 12 };
-enum use { USE_READ, USE_WRITE, USE_OTHER, USE_COUNT };
-
-/* For each use, lines on which it is a repeat. Sets may share an entry; those of USE_OTHER stay empty.
- *
- * A walker that counts stamps the line at each repeat. If the cache lends it its stamps, any line that the cache holds
- * may be here. Otherwise only the latest of a set may, and the stamps go to `spare`. */
-struct recent_lines {
-    struct recent_set {
-        uint64_t lines[USE_COUNT];
-        tick_t *stamp;
-    } sets[RECENT_SETS];
-    uint64_t mask;
-    tick_t *clock, spare;
-    tick_t *lent;      /* the cache's stamps, or NULL */
-    uint64_t *tenants; /* by slot of the cache, the last line that was found there */
-};
+enum { WIDE_SETS = 256, SPACE_SHIFT = 48, LEAST_PAGE_BITS = 12 };
 
 /* What a block counts, in lanes, so that one addition sums them all. */
 enum { INSTRUCTIONS, LOADS, STORES, FETCHES };
@@ -50,7 +32,6 @@ struct step {
 
 struct filter {
     struct recent_lines code, data;
-    bool stale;         /* records have passed it by */
     struct plan *plans; /* by block id */
     struct step *steps;
     uint64_t uncounted_fetches; /* that the cache has yet to hear of, modulo 2^64 */
@@ -60,35 +41,16 @@ struct filter {
 
 /* The filter. */
 
-static uint32_t repeat_sets(const struct port *port) {
-    return !port ? 1 : port->ops->repeat_sets ? port->ops->repeat_sets(port) : 0;
-}
-
-static void empty(struct recent_lines *recent) {
-    for (size_t i = 0; i <= recent->mask; i++)
-        recent->sets[i] = (struct recent_set){{NO_LINE, NO_LINE, NO_LINE}, &recent->spare};
-}
-
 static void forget_all(struct filter *filter) {
-    empty(&filter->code);
-    empty(&filter->data);
-    filter->stale = false;
+    recent_empty(&filter->code);
+    recent_empty(&filter->data);
 }
 
 /* Whether a filter can leave every count and state as they would be without it. */
 static bool can_filter_exactly(const struct functional *walker) {
     const struct port *fetch = walker->fetch.port, *data = walker->data.port;
     return walker->setup.alone && !walker->space_bits && !walker->setup.mmu && data && fetch != data &&
-           repeat_sets(data) && repeat_sets(fetch);
-}
-
-static void recent_init(struct recent_lines *recent, struct port *port, bool warms) {
-    struct stamping stamping = port && !warms ? port->ops->stamping(port) : (struct stamping){0};
-    recent->mask = stamping.stamps ? RECENT_SETS - 1 : (repeat_sets(port) - 1) % RECENT_SETS;
-    recent->lent = stamping.stamps;
-    recent->clock = stamping.stamps ? stamping.clock : &recent->spare;
-    recent->tenants = allocate(stamping.slots, sizeof *recent->tenants);
-    empty(recent);
+           repeat_sets_of(data) && repeat_sets_of(fetch);
 }
 
 void functional_init(struct functional *walker, const struct functional_setup *setup) {
@@ -107,8 +69,8 @@ void functional_init(struct functional *walker, const struct functional_setup *s
 void functional_free(struct functional *walker) {
     if (!walker->filter)
         return;
-    free(walker->filter->code.tenants);
-    free(walker->filter->data.tenants);
+    recent_free(&walker->filter->code);
+    recent_free(&walker->filter->data);
     free(walker->filter->plans);
     free(walker->filter->steps);
     free(walker->filter);
@@ -118,7 +80,7 @@ void functional_free(struct functional *walker) {
 static uint64_t mask_for(const struct entrance *to, enum filter_width width) {
     if (width == FILTER_WIDE)
         return WIDE_SETS - 1;
-    return (max_u64(repeat_sets(to->port), 1) - 1) % RECENT_SETS & low_mask(LEAST_PAGE_BITS) >> to->line_shift;
+    return (max_u64(repeat_sets_of(to->port), 1) - 1) % RECENT_SETS & low_mask(LEAST_PAGE_BITS) >> to->line_shift;
 }
 
 void functional_reset_filter(struct functional *walker, enum filter_width width) {
@@ -130,52 +92,6 @@ void functional_reset_filter(struct functional *walker, enum filter_width width)
 void functional_forget(struct functional *walker) {
     if (walker->filter)
         forget_all(walker->filter);
-}
-
-static ALWAYS_INLINE uint64_t *recent_entry(struct recent_lines *recent, enum use use, uint64_t line) {
-    return &recent->sets[line & recent->mask].lines[use];
-}
-
-static ALWAYS_INLINE void stamp(const struct recent_lines *recent, uint64_t line, uint64_t mask, tick_t *clock) {
-    *recent->sets[line & mask].stamp = (*clock)++;
-}
-
-static ALWAYS_INLINE void enter(struct recent_lines *recent, uint64_t line, bool reads, bool writes) {
-    *recent_entry(recent, USE_READ, line) = reads ? line : NO_LINE;
-    *recent_entry(recent, USE_WRITE, line) = writes ? line : NO_LINE;
-}
-
-/* With lent stamps. The line takes the place of whichever it evicted. */
-static ALWAYS_INLINE void find_line(struct recent_lines *recent, const struct entrance *to, uint64_t line) {
-    struct line_place place = to->port->ops->place_of(to->port, line << to->line_shift);
-    if (!place.is_present)
-        return;
-    uint64_t evicted = recent->tenants[place.slot], *entry = recent_entry(recent, USE_READ, evicted);
-    uint64_t *written = recent_entry(recent, USE_WRITE, evicted);
-    *entry = *entry == evicted ? NO_LINE : *entry;
-    *written = *written == evicted ? NO_LINE : *written;
-    recent->tenants[place.slot] = line;
-    recent->sets[line & recent->mask].stamp = &recent->lent[place.slot];
-    enter(recent, line, place.may_read, place.may_write);
-}
-
-/* After accesses that may have brought these lines in. */
-static void review(struct recent_lines *recent, const struct entrance *to, uint64_t first_line, uint64_t line_count) {
-    for (uint64_t line = first_line; line != first_line + line_count; line++) {
-        if (recent->lent)
-            find_line(recent, to, line);
-        else
-            enter(recent, line, false, false);
-    }
-}
-
-/* Without lent stamps, a line enters at its first hit, which many policies treat unlike a fill. */
-static void note_hit(struct recent_lines *recent, const struct entrance *to, uint64_t line, enum use use) {
-    if (recent->lent)
-        find_line(recent, to, line);
-    else
-        enter(recent, line, use == USE_READ || *recent_entry(recent, USE_READ, line) == line,
-              use == USE_WRITE || *recent_entry(recent, USE_WRITE, line) == line);
 }
 
 /* Plans. */
@@ -214,6 +130,10 @@ static ALWAYS_INLINE struct step step_of(const struct functional *walker, const 
     return (struct step){record->pc, operand, last_offset(walker, operand.size), use_of(walker, operand.kind)};
 }
 
+static bool is_upkeep(struct operand operand) {
+    return operand.kind == ACCESS_CLEAN || operand.kind == ACCESS_INVALIDATE;
+}
+
 static bool plan_steps(const struct functional *walker, const struct block *block, struct plan *plan) {
     struct filter *filter = walker->filter;
     plan->first_step = (uint32_t)filter->step_count;
@@ -222,7 +142,7 @@ static bool plan_steps(const struct functional *walker, const struct block *bloc
             return false;
         for (unsigned i = 0; i < record->operand_count; i++) {
             struct step step = step_of(walker, record, i);
-            if (step.operand.kind == ACCESS_CLEAN || step.operand.kind == ACCESS_INVALIDATE)
+            if (is_upkeep(step.operand))
                 return false;
             plan->counts[LOADS] += access_loads(record->operands[i].kind);
             plan->counts[STORES] += access_stores(step.operand.kind);
@@ -253,16 +173,19 @@ static ALWAYS_INLINE const struct plan *plan_of(const struct functional *walker,
 
 /* Data. */
 
-static bool repeat_two_lines(struct functional *walker, enum use use, enum packet_cause cause, uint64_t line) {
-    struct recent_lines *recent = &walker->filter->data;
-    if (*recent_entry(recent, use, line) != line || *recent_entry(recent, use, line + 1) != line + 1)
+/* Makes an access to one line or two, if it is a repeat on each. */
+static ALWAYS_INLINE bool try_repeat(struct functional *walker, enum packet_cause cause, enum use use, uint64_t line,
+                                     uint64_t lines) {
+    struct recent_lines *recent = cause == CAUSE_FETCH ? &walker->filter->code : &walker->filter->data;
+    struct port *port = cause == CAUSE_FETCH ? walker->fetch.port : walker->data.port;
+    uint64_t last = line + lines - 1;
+    if (*recent_entry(recent, use, line) != line || lines > 2 || *recent_entry(recent, use, last) != last)
         return false;
     if (walker->setup.warms)
         return true;
-    stamp(recent, line, recent->mask, recent->clock);
-    stamp(recent, line + 1, recent->mask, recent->clock);
-    walker->data.port->ops->count_repeats(walker->data.port, cause,
-                                          walker->setup.rules.spanning == SPANNING_EACH ? 2 : 1);
+    recent_stamp(recent, line, recent->mask, recent->clock);
+    recent_stamp(recent, last, recent->mask, recent->clock);
+    port->ops->count_repeats(port, cause, walker->setup.rules.spanning == SPANNING_EACH ? lines : 1);
     return true;
 }
 
@@ -270,23 +193,25 @@ static NEVER_INLINE void run_step(struct functional *walker, const struct step *
     struct recent_lines *recent = &walker->filter->data;
     const struct entrance *to = &walker->data;
     uint64_t line = address >> to->line_shift;
-    uint64_t more_lines = ((address & (to->line_bytes - 1)) + step->last_offset) >> to->line_shift;
+    uint64_t lines = lines_spanned(to, address, step->last_offset);
     enum packet_cause cause = step->use == USE_WRITE ? CAUSE_STORE : CAUSE_LOAD;
-    if (more_lines == 1 && repeat_two_lines(walker, step->use, cause, line))
+    if (try_repeat(walker, cause, step->use, line, lines))
         return;
-    if (more_lines || step->use == USE_OTHER) {
+    if (lines > 1 || step->use == USE_OTHER) {
         functional_run_operand(walker, step->pc, step->operand, address);
-        review(recent, to, line, 1 + more_lines);
+        recent_review(recent, to, line, lines);
         return;
     }
     uint64_t physical = functional_translate(walker, CAUSE_LOAD, address);
-    if (!functional_try_hit(walker, to, address, physical, step->pc, cause)) {
+    /* With lent stamps the filter knows nearly all that the cache holds, so a probe would only fail. */
+    bool is_likely_absent = recent->lent && *recent_entry(recent, USE_READ, line) != line;
+    if (is_likely_absent || !functional_try_hit(walker, to, address, physical, step->pc, cause)) {
         uint64_t size = min_u64(max_u64(step->operand.size, 1), bytes_to_line_end(to, address));
         functional_send(walker, to, address, physical, size, step->pc, cause);
-        review(recent, to, line, 1);
+        recent_review(recent, to, line, 1);
         return;
     }
-    note_hit(recent, to, line, step->use);
+    recent_note_hit(recent, to, line, step->use);
 }
 
 static ALWAYS_INLINE bool is_repeat(const struct recent_lines *recent, const struct step *step, uint64_t address,
@@ -305,7 +230,7 @@ static ALWAYS_INLINE const uint64_t *run_steps(struct functional *walker, const 
         for (; i < count && is_repeat(recent, &steps[list[i]], addresses[i], shift, mask); i++) {
             repeated_writes += steps[list[i]].use;
             if (!warms)
-                stamp(recent, addresses[i] >> shift, mask, &clock);
+                recent_stamp(recent, addresses[i] >> shift, mask, &clock);
         }
         *recent->clock = clock;
         if (i == count)
@@ -357,15 +282,42 @@ static ALWAYS_INLINE void warm_record(struct functional *walker, const struct in
     }
 }
 
+/* These two keep the filter true, for the planned blocks around the record. */
+static NEVER_INLINE void count_filtered_fetch(struct functional *walker, const struct instruction *record) {
+    const struct entrance *to = &walker->fetch;
+    uint64_t line = record->pc >> to->line_shift;
+    uint64_t lines = lines_spanned(to, record->pc, last_offset(walker, record->length));
+    if (try_repeat(walker, CAUSE_FETCH, USE_READ, line, lines))
+        return;
+    functional_fetch(walker, record->pc, max_u64(record->length, 1));
+    recent_review(&walker->filter->code, to, line, lines);
+}
+
+static NEVER_INLINE void count_filtered_operand(struct functional *walker, const struct instruction *record,
+                                                unsigned index, uint64_t address) {
+    struct step step = step_of(walker, record, index);
+    if (LIKELY(!is_upkeep(step.operand))) {
+        run_step(walker, &step, address);
+        return;
+    }
+    functional_run_operand(walker, step.pc, step.operand, address);
+    recent_forget_bytes(&walker->filter->code, &walker->fetch, address, step.operand.size);
+    recent_forget_bytes(&walker->filter->data, &walker->data, address, step.operand.size);
+}
+
 static void count_record(struct functional *walker, const struct instruction *record, const uint64_t *addresses) {
-    if (walker->filter)
-        walker->filter->stale = true;
-    if (LIKELY(!(record->flags & INSTRUCTION_BARE) && walker->fetch.port))
+    bool fetches = !(record->flags & INSTRUCTION_BARE) && walker->fetch.port;
+    if (fetches && walker->filter)
+        count_filtered_fetch(walker, record);
+    else if (fetches)
         functional_fetch(walker, record->pc, max_u64(record->length, 1));
     for (unsigned i = 0; i < record->operand_count; i++) {
         walker->stats.loads += access_loads(record->operands[i].kind);
         walker->stats.stores += access_stores(record->operands[i].kind);
-        functional_run_operand(walker, record->pc, functional_operand(walker, record, i), addresses[i]);
+        if (walker->filter)
+            count_filtered_operand(walker, record, i, addresses[i]);
+        else
+            functional_run_operand(walker, record->pc, functional_operand(walker, record, i), addresses[i]);
     }
 }
 
@@ -394,13 +346,13 @@ static NEVER_INLINE bool touch_code(struct functional *walker, const struct plan
     for (uint64_t line = plan->first_line; walker->fetch.port && line <= plan->last_line; line++) {
         uint64_t address = line << walker->fetch.line_shift;
         if (*recent_entry(recent, USE_READ, line) == line) {
-            stamp(recent, line, recent->mask, recent->clock);
+            recent_stamp(recent, line, recent->mask, recent->clock);
             continue;
         }
         if (walker->setup.warms || !functional_try_hit(walker, &walker->fetch, address, address, address, CAUSE_FETCH))
             return false;
         walker->filter->uncounted_fetches--; /* the plan counts it too */
-        note_hit(recent, &walker->fetch, line, USE_READ);
+        recent_note_hit(recent, &walker->fetch, line, USE_READ);
     }
     return true;
 }
@@ -423,7 +375,7 @@ static NEVER_INLINE const uint64_t *count_with_fetch_misses(struct functional *w
         }
         waiting += record->operand_count;
     }
-    review(&walker->filter->code, &walker->fetch, plan->first_line, plan->last_line - plan->first_line + 1);
+    recent_review(&walker->filter->code, &walker->fetch, plan->first_line, plan->last_line - plan->first_line + 1);
     return count_steps(walker, list, waiting, addresses);
 }
 
@@ -465,8 +417,8 @@ static ALWAYS_INLINE void list_repeats(struct filter *filter, struct progress *p
             recent->sets[last & mask].lines[USE_READ] != last)
             break;
         if (!warms) {
-            stamp(recent, first, mask, &clock);
-            stamp(recent, last, mask, &clock);
+            recent_stamp(recent, first, mask, &clock);
+            recent_stamp(recent, last, mask, &clock);
         }
         list_block(&at, plan);
     }
@@ -518,8 +470,6 @@ static ALWAYS_INLINE const uint64_t *run_blocks(struct functional *walker, const
             addresses = run_unplanned(walker, block++, addresses, warms);
             continue;
         }
-        if (walker->filter->stale)
-            forget_all(walker->filter);
         block = run_planned(walker, block, blocks + count, &addresses, warms);
     }
     return addresses;

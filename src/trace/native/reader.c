@@ -40,7 +40,7 @@ struct reader {
 
     uint64_t chunk_offset;
     size_t chunk_allowance, chunk_blocks_left;
-    struct bytes chunk_streams;
+    struct bytes chunk_streams, spare_streams;
     struct cursor schedule;
     struct turn turn;
     uint32_t signals_to_repeat; /* after a jump: the threads below this */
@@ -183,6 +183,8 @@ static bool read_part(struct reader *reader, struct thread_state *thread, bool w
         return false;
     if (!wanted)
         return section_skip(&reader->file, &section, error);
+    thread->streams = reader->spare_streams;
+    reader->spare_streams = (struct bytes){0};
     if (!read_streams(reader, &section, streams, PART_STREAM_COUNT, &thread->streams, &reader->chunk_allowance, error))
         return false;
     thread->part_offset = section.offset;
@@ -200,10 +202,14 @@ static bool read_parts(struct reader *reader, bool wanted, struct error *error) 
     return true;
 }
 
+/* The largest buffer of streams is kept for the next chunk, as fresh memory costs the host a fault for each page. */
 static void free_parts(struct reader *reader) {
     for (struct thread_state *thread = reader->threads; thread < reader->threads + reader->thread_count; thread++) {
+        bool is_kept = thread->streams.capacity > reader->spare_streams.capacity;
+        free((is_kept ? reader->spare_streams : thread->streams).data);
+        if (is_kept)
+            reader->spare_streams = thread->streams;
         decoder_free(thread->decoder);
-        free(thread->streams.data);
         thread->decoder = NULL;
         thread->streams = (struct bytes){0};
     }
@@ -408,6 +414,7 @@ static void reader_close(struct trace_source *source) {
     drop_symbols(reader);
     catalogue_free(&reader->catalogue);
     free(reader->chunk_streams.data);
+    free(reader->spare_streams.data);
     free(reader->index_stream.data);
     free(reader->packed_symbols.data);
     free(reader);
