@@ -182,7 +182,8 @@ static ALWAYS_INLINE uint16_t *list_slots(uint16_t *list, uint16_t first, unsign
     return list + count;
 }
 
-static void decode_blocks(struct decoder *decoder, uint64_t most, struct batch_storage *storage, struct batch *batch) {
+static NEVER_INLINE void decode_blocks(struct decoder *decoder, uint64_t most, struct batch_storage *storage,
+                                       struct batch *batch) {
     struct block *block = storage->blocks, *end = block + min_u64(most, BATCH_BLOCKS);
     uint16_t *slot = storage->slots;
     struct node *nodes = decoder->nodes, *node = &nodes[decoder->current];
@@ -208,27 +209,18 @@ static void decode_blocks(struct decoder *decoder, uint64_t most, struct batch_s
     batch->address_count = (size_t)(slot - storage->slots);
 }
 
-/* Selects rather than branches, as tokens are what is hard to predict. */
-static ALWAYS_INLINE bool decode_token(struct decoder *decoder, uint32_t self, uint64_t *address) {
-    static const uint64_t masks[TOKEN_SIZE_MASK + 1] = {
-        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, 0xffffffffffffffff};
+/* For any token, though most need less. It selects rather than branches, as these are what is hard to predict. */
+static ALWAYS_INLINE bool apply_token(struct decoder *decoder, uint32_t self, const uint8_t *token, uint64_t difference,
+                                      uint64_t *address) {
     struct slot *slot = &decoder->slots[self];
-    struct column *column = &decoder->columns[self];
-    const uint8_t *token = decoder->tokens + column->tokens;
-    unsigned head = token[1], kind = head >> TOKEN_BASE_SHIFT, size = head & TOKEN_SIZE_MASK;
+    unsigned head = token[1], kind = head >> TOKEN_BASE_SHIFT;
     uint16_t back;
-    uint64_t number;
     memcpy(&back, token + 2, sizeof back);
-    memcpy(&number, decoder->differences + column->differences, sizeof number);
     const uint32_t bases[] = {
         [BASE_SELF] = self, [BASE_PREVIOUS] = 0, [BASE_NAMED] = (uint16_t)(self - back), [BASE_RULE] = slot->base};
     uint32_t base = bases[kind];
-    if (UNLIKELY(head == TOKEN_END || base >= decoder->slot_count))
+    if (UNLIKELY(base >= decoder->slot_count))
         return false;
-    column->tokens += token_size(head);
-    column->differences += size;
-    slot->run = token[token_size(head)];
-    uint64_t difference = unfold_sign(number & masks[size]) << (head / TOKEN_SCALED % 2 * 3);
     difference += (uint64_t)(int64_t)slot->difference & (0 - (uint64_t)(kind == BASE_RULE));
     *address = decoder->slots[base].last + difference;
     uint32_t adopt = 0 - head / TOKEN_ADOPT % 2;
@@ -237,8 +229,35 @@ static ALWAYS_INLINE bool decode_token(struct decoder *decoder, uint32_t self, u
     return true;
 }
 
+static ALWAYS_INLINE void pass_token(struct slot *slot, struct column *column, const uint8_t *token, unsigned size) {
+    column->tokens += size;
+    slot->run = token[size];
+}
+
+static ALWAYS_INLINE bool decode_token(struct decoder *decoder, uint32_t self, uint64_t *address) {
+    static const uint64_t masks[TOKEN_SIZE_MASK + 1] = {
+        0, 0xff, 0xffff, 0xffffff, 0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff, 0xffffffffffffffff};
+    struct slot *slot = &decoder->slots[self];
+    struct column *column = &decoder->columns[self];
+    const uint8_t *token = decoder->tokens + column->tokens;
+    unsigned head = token[1], size = head & TOKEN_SIZE_MASK;
+    uint64_t number;
+    memcpy(&number, decoder->differences + column->differences, sizeof number);
+    if (UNLIKELY(head == TOKEN_END))
+        return false;
+    column->differences += size;
+    uint64_t difference = unfold_sign(number & masks[size]) << (head / TOKEN_SCALED % 2 * 3);
+    if (LIKELY(head < TOKEN_ADOPT)) { /* a step from the slot's own last address, which leaves its rule alone */
+        pass_token(slot, column, token, token_size(BASE_SELF << TOKEN_BASE_SHIFT));
+        *address = slot->last + difference;
+        return true;
+    }
+    pass_token(slot, column, token, token_size(head));
+    return apply_token(decoder, self, token, difference, address);
+}
+
 /* Here and above, what the next round needs is loaded before this round stores, which reads 10% faster. */
-static bool decode_addresses(struct decoder *decoder, struct batch_storage *storage, size_t count) {
+static NEVER_INLINE bool decode_addresses(struct decoder *decoder, struct batch_storage *storage, size_t count) {
     struct slot *slots = decoder->slots;
     uint32_t next = storage->slots[0], after_next = storage->slots[1];
     for (size_t i = 0; i < count; i++) {
