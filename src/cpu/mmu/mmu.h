@@ -36,8 +36,7 @@ struct mmu {
 struct mmu *mmu_create(const struct placement *placement, const struct mmu_config *config,
                        const struct trace_info *info, uint8_t core, uint8_t space, bool shares_space);
 
-/* Turns page faults on if the trace shows which touches are the first: if it is a recording from the program's start.
- */
+/* Turns page faults on if the trace is a recording from the program's start, which shows each page's first touch. */
 void mmu_expect_faults(struct mmu *mmu, const struct trace_source *source);
 bool mmu_takes_faults(const struct mmu *mmu);
 /* For one of several cores that share a space. The touchers must outlive it. */
