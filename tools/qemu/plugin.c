@@ -197,15 +197,17 @@ static void on_translation(struct qemu_plugin_tb *translation) {
     for (size_t i = 0; i < count; i++) {
         struct qemu_plugin_insn *instruction = qemu_plugin_tb_get_insn(translation, i);
         size_t length = message.rest[i] = min_u64(qemu_plugin_insn_size(instruction), INSTRUCTION_MAX_BYTES);
-        const uint8_t *own = memcpy(message.rest + count + size, bytes + size, length);
-        if (!hints_watch(translation, i, message.fixed.pc + size, own, length))
+        uint8_t *own = bytes + size;
+        uint64_t pc = message.fixed.pc + size;
+        if (!hints_watch(translation, i, pc, own, length))
             return;
         bool synchronises = (guest.is_x86 ? x86_64_synchronises : aarch64_synchronises)(own, length);
         step |= (uint64_t)synchronises << STEP_SYNCHRONISES_SHIFT;
         step |= (uint64_t)computes(own, length) << STEP_COMPUTES_SHIFT;
-        watch_accesses(instruction, i, message.fixed.pc + size, bytes + size, length, synchronises);
+        watch_accesses(instruction, i, pc, own, length, synchronises);
         size += length;
     }
+    memcpy(message.rest + count, bytes, size);
     step |= announce(&message.fixed, sizeof message.fixed + count + size, bytes);
     qemu_plugin_register_vcpu_tb_exec_cb(translation,
                                          step >> STEP_SYNCHRONISES_SHIFT & 1 ? atomic_step_callback : step_callback,
